@@ -1,0 +1,181 @@
+package membership
+
+import (
+	"strings"
+	"time"
+)
+
+// Source says how far an inventory's silence about a member can be trusted.
+type Source string
+
+const (
+	// NoInventory means that only etcd is known.
+	NoInventory Source = ""
+	// Declared inventories say what someone wants: an unlisted member is unwanted.
+	Declared Source = "declared"
+	// Observed inventories say what seems to exist: absence is not proof (rule 4).
+	Observed Source = "observed"
+)
+
+// Inventory is a control plane's etcd clusters and the machines that should
+// hold their members.
+type Inventory struct {
+	Source   Source
+	Clusters []ClusterSpec
+	Machines []Machine
+	Platform Platform
+	// Unseen lists what could not be consulted, such as a dead API server.
+	Unseen []string
+	// Flags is the shell-quoted command line that reaches this control plane,
+	// for the commands that remedies quote.
+	Flags string
+}
+
+// Platform is everything that differs between platforms and bears on a plan.
+// The zero value is a platform that adds its own members and has no quirks.
+type Platform struct {
+	// QuorateAdds is set where nothing else adds and promotes members.
+	QuorateAdds bool
+	// StartHook and StopHook say which hooks there are to run.
+	StartHook, StopHook bool
+	// OwnsLearners is set where a supervisor evicts stalled learners itself, so
+	// that an unmatched one is left to it.
+	OwnsLearners bool
+	// EvictsSurplus is set where agents that outnumber the wanted members evict
+	// an arbitrary one. See [Seat.AgentRunning].
+	EvictsSurplus bool
+	// JoinAdvice tells an operator how a machine gets its member, where the
+	// platform adds members.
+	JoinAdvice string
+	// Aftercare tells an operator what to do on a host whose member has gone.
+	Aftercare string
+	// RecoveryAdvice is the platform's own way back from lost quorum, if it has
+	// one that must be used instead of quorate's.
+	RecoveryAdvice string
+}
+
+// ClusterSpec describes one etcd cluster of the control plane.
+type ClusterSpec struct {
+	Name string
+	// ID, if set, is the only cluster that may be acted on.
+	ID     ClusterID
+	Naming Naming
+	// ClientScheme and ClientPort turn a machine's address into a client URL.
+	ClientScheme string
+	ClientPort   int
+	// PeerPort is where a newcomer listens. Zero means where the members do.
+	PeerPort int
+	// EtcdctlFlags is the shell-quoted command line with which etcdctl reaches
+	// this cluster, for the commands that remedies quote.
+	EtcdctlFlags string
+}
+
+// Naming is a platform's rule for a machine's member name. The zero value names
+// a member after its machine.
+type Naming struct {
+	Prefix, Suffix string
+	// HexSuffix is set where a hyphen and eight random hex digits follow.
+	HexSuffix bool
+}
+
+// MemberName is the name that a machine's new member takes.
+func (n Naming) MemberName(machine string) string { return n.Prefix + machine + n.Suffix }
+
+// MachineName is the machine, in lower case, that a member's name stands for.
+// It is empty if the name does not follow the rule.
+func (n Naming) MachineName(member string) string {
+	name := strings.ToLower(member)
+	if n.HexSuffix {
+		hyphen := len(name) - len("-01234567")
+		if hyphen < 0 || name[hyphen] != '-' || strings.Trim(name[hyphen+1:], "0123456789abcdef") != "" {
+			return ""
+		}
+		name = name[:hyphen]
+	}
+	name, hasPrefix := strings.CutPrefix(name, strings.ToLower(n.Prefix))
+	name, hasSuffix := strings.CutSuffix(name, strings.ToLower(n.Suffix))
+	if !hasPrefix || !hasSuffix {
+		return ""
+	}
+	return name
+}
+
+// MachineState says whether a machine is to keep its members.
+type MachineState string
+
+// A machine whose state is unset is present.
+const (
+	Present MachineState = "present"
+	Leaving MachineState = "leaving"
+)
+
+// Machine is a host that holds one member of each etcd cluster.
+type Machine struct {
+	Name string
+	// Addresses are IP addresses or host names. The first is dialled and given
+	// to newcomers; all are used for matching.
+	Addresses []string
+	Zone      string
+	State     MachineState
+	// LeavingSince orders machines that leave together, oldest first.
+	LeavingSince time.Time
+	// Seats holds, by cluster name, what does not follow from the ClusterSpec.
+	Seats map[string]Seat
+}
+
+// Seat is a machine's place in one cluster. Every field is optional.
+type Seat struct {
+	// MemberName is the member's exact name, and overrides [Naming].
+	MemberName string
+	// ClientURL and PeerURL override the URLs made from the machine's address.
+	ClientURL, PeerURL string
+	// AgentRunning is set once the platform's agent for this seat is up, whether
+	// or not it has a member yet.
+	AgentRunning bool
+}
+
+// Machine returns the machine of that name, ignoring case, or nil.
+func (inv *Inventory) Machine(name string) *Machine {
+	for i := range inv.Machines {
+		if strings.EqualFold(inv.Machines[i].Name, name) {
+			return &inv.Machines[i]
+		}
+	}
+	return nil
+}
+
+// ClientURL is where m's member of this cluster serves clients, if that is known.
+func (s ClusterSpec) ClientURL(m *Machine) string {
+	if url := m.Seats[s.Name].ClientURL; url != "" {
+		return url
+	}
+	return machineURL(s.ClientScheme, m, s.ClientPort)
+}
+
+// PeerURL is where m's member of this cluster serves its peers, as far as the
+// inventory alone tells.
+func (s ClusterSpec) PeerURL(m *Machine) string {
+	if url := m.Seats[s.Name].PeerURL; url != "" {
+		return url
+	}
+	return machineURL(s.ClientScheme, m, s.PeerPort)
+}
+
+// MemberName is the name of m's member of this cluster.
+func (s ClusterSpec) MemberName(m *Machine) string {
+	if name := m.Seats[s.Name].MemberName; name != "" {
+		return name
+	}
+	return s.Naming.MemberName(m.Name)
+}
+
+// names reports whether a member of that name is m's.
+func (s ClusterSpec) names(m *Machine, member string) bool {
+	if member == "" {
+		return false
+	}
+	if name := m.Seats[s.Name].MemberName; name != "" {
+		return strings.EqualFold(name, member)
+	}
+	return s.Naming.MachineName(member) == strings.ToLower(m.Name)
+}

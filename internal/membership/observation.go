@@ -1,0 +1,123 @@
+package membership
+
+import "time"
+
+// Observation is what one round of probes learned of one etcd cluster. It is
+// evidence only: [Assess] draws the conclusions.
+type Observation struct {
+	// Cluster is the name of the [ClusterSpec] that was observed.
+	Cluster string
+	// At is when the round began.
+	At time.Time
+	// Answers has one entry for each client URL that was tried.
+	Answers []Answer
+	// PeerAnswers has one entry for each peer URL that was tried. A peer URL is
+	// tried only if its member is slow to prove itself at a client URL.
+	PeerAnswers []PeerAnswer
+	// Pinned is the cluster that earlier rounds of this run settled on.
+	Pinned ClusterID
+	// ClientCertificate is the certificate that quorate presents, if any.
+	ClientCertificate Certificate
+}
+
+// Member is an entry of etcd's member list.
+type Member struct {
+	ID MemberID
+	// Name and ClientURLs are empty until the member has started once.
+	Name       string
+	Learner    bool
+	PeerURLs   []string
+	ClientURLs []string
+}
+
+// Reach is how far a probe got.
+type Reach string
+
+// The zero Reach is a probe that was never made.
+const (
+	// Answered means that etcd replied and gave its IDs.
+	Answered Reach = "answered"
+	// Unreachable means that no connection could be made.
+	Unreachable Reach = "unreachable"
+	// Mute means that the connection was accepted and nothing came back, as with
+	// a frozen process or a member restarted without quorum.
+	Mute Reach = "mute"
+	// Leaderless means that etcd replied, but needs a leader to let quorate in.
+	Leaderless Reach = "leaderless"
+	// Blocked means that name resolution, TLS, authentication or a tunnel failed,
+	// which says nothing of the member's health (rule 5).
+	Blocked Reach = "blocked"
+)
+
+// Answer is the result of probing one client URL.
+type Answer struct {
+	URL string
+	// Endpoint is set if the operator gave this URL.
+	Endpoint bool
+	// For lists the members that should be at this URL.
+	For   []MemberID
+	Reach Reach
+	// Detail says, for people, why the probe got no further.
+	Detail string
+	// Certificate is the one that the server presented, even if it was rejected.
+	Certificate Certificate
+
+	// The rest is set only if Reach is Answered.
+
+	ClusterID ClusterID
+	MemberID  MemberID
+	Status    Status
+	// Members is the responder's member list. Learners give none.
+	Members []Member
+	// Linearizable is set if Members came from a linearizable read through this
+	// member alone, under the IDs above.
+	Linearizable bool
+}
+
+// Status is a member's account of itself.
+type Status struct {
+	Version string
+	DBSize  int64
+	// Leader is zero if the member knows of none.
+	Leader       MemberID
+	Term         uint64
+	CommitIndex  uint64
+	AppliedIndex uint64
+	Revision     int64
+	// Alarms are the whole cluster's, as far as this member knows.
+	Alarms []Alarm
+}
+
+// PeerAnswer is the result of probing one peer URL.
+type PeerAnswer struct {
+	URL string
+	// Reach is Answered if any byte came back, be it a TLS alert.
+	Reach  Reach
+	Detail string
+	// ClusterID and Members are set if the peer accepted quorate's certificate.
+	ClusterID ClusterID
+	Members   []Member
+}
+
+// AlarmType is a kind of etcd alarm.
+type AlarmType string
+
+// The alarms that etcd raises.
+const (
+	NoSpace    AlarmType = "NOSPACE"
+	Corruption AlarmType = "CORRUPT"
+)
+
+// Alarm is an active alarm. It outlives the member that raised it.
+type Alarm struct {
+	Type   AlarmType
+	Member MemberID
+}
+
+// Certificate is what findings need to know of an X.509 certificate. The zero
+// value is no certificate.
+type Certificate struct {
+	// Name is its file, or else its subject.
+	Name     string
+	NotAfter time.Time
+}
