@@ -1,0 +1,153 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/portforward"
+	"k8s.io/client-go/transport/spdy"
+	"k8s.io/streaming/pkg/httpstream"
+)
+
+const (
+	// refusalGrace is how long a new tunnel is watched for the container
+	// runtime's report that nothing listens. The protocol has no message for
+	// success, and the report follows the stream's acceptance at once.
+	refusalGrace = 50 * time.Millisecond
+	// maxReport bounds what is read of such a report.
+	maxReport = 4 << 10
+)
+
+// PortForward connects to a port of a Pod in kube-system through the API
+// server, by WebSocket or else by SPDY. The container runtime makes the last hop
+// to the Pod's loopback address. ctx bounds the dial, not the connection.
+func (c *Client) PortForward(ctx context.Context, pod string, port int) (net.Conn, error) {
+	// client-go's dialers take no context, so a late tunnel is closed on arrival.
+	result := make(chan dialResult)
+	go func() {
+		conn, err := c.openTunnel(ctx, pod, port)
+		select {
+		case result <- dialResult{conn, err}:
+		case <-ctx.Done():
+			dialResult{conn, err}.discard()
+		}
+	}()
+	var r dialResult
+	select {
+	case r = <-result:
+	case <-ctx.Done():
+		r.err = context.Cause(ctx)
+	}
+	if r.err != nil {
+		return nil, fmt.Errorf("port-forward to %s: %w", pod, r.err)
+	}
+	return r.conn, nil
+}
+
+func (c *Client) openTunnel(ctx context.Context, pod string, port int) (net.Conn, error) {
+	session, err := c.upgrade(pod)
+	if err != nil {
+		return nil, err
+	}
+	stop := context.AfterFunc(ctx, func() { _ = session.Close() })
+	defer stop()
+	t, err := newTunnel(session, port)
+	if err != nil {
+		_ = session.Close()
+		return nil, err
+	}
+	select {
+	case <-t.reported:
+		_ = t.Close()
+		return nil, t.failure
+	case <-time.After(refusalGrace):
+		return t, nil
+	}
+}
+
+// upgrade makes a session for one tunnel. Sessions are not shared, because a
+// stream that is not being read stalls all the others.
+func (c *Client) upgrade(pod string) (httpstream.Connection, error) {
+	request := c.rest.Post().Namespace(metav1.NamespaceSystem).Resource("pods").Name(pod).SubResource("portforward")
+	if err := request.Error(); err != nil {
+		return nil, err
+	}
+	webSocket, err := portforward.NewSPDYOverWebsocketDialerForStreaming(request.URL(), c.config)
+	if err != nil {
+		return nil, err
+	}
+	transport, upgrader, err := spdy.RoundTripperFor(c.config)
+	if err != nil {
+		return nil, err
+	}
+	plain := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, request.URL())
+	session, _, err := portforward.NewFallbackDialerForStreaming(webSocket, plain, func(err error) bool {
+		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
+	}).Dial(portforward.PortForwardProtocolV1Name)
+	return session, err
+}
+
+// tunnel is a forwarded port. Its Conn is one end of a pipe, which supplies the
+// deadlines that streams lack; the other end is copied to and from the stream.
+type tunnel struct {
+	net.Conn
+	close func() error
+	// reported is closed once the far end has given up, and failure says why.
+	reported chan struct{}
+	failure  error
+}
+
+func newTunnel(session httpstream.Connection, port int) (*tunnel, error) {
+	open := func(kind string) (httpstream.Stream, error) {
+		header := http.Header{}
+		header.Set(corev1.StreamType, kind)
+		header.Set(corev1.PortHeader, strconv.Itoa(port))
+		header.Set(corev1.PortForwardRequestIDHeader, "0")
+		return session.CreateStream(header)
+	}
+	reports, err := open(corev1.StreamTypeError)
+	if err != nil {
+		return nil, err
+	}
+	_ = reports.Close() // only our half: nothing is ever written to it
+	data, err := open(corev1.StreamTypeData)
+	if err != nil {
+		return nil, err
+	}
+
+	near, far := net.Pipe()
+	t := &tunnel{Conn: near, reported: make(chan struct{})}
+	t.close = sync.OnceValue(func() error {
+		// Closing the session writes to the API server, which may be frozen.
+		go session.Close() //nolint:errcheck // nobody is left to tell
+		return near.Close()
+	})
+	go func() {
+		report, _ := io.ReadAll(io.LimitReader(reports, maxReport))
+		t.failure = errors.New("the tunnel was closed")
+		if len(report) > 0 {
+			t.failure = errors.New(string(report))
+		}
+		close(t.reported)
+	}()
+	go func() {
+		_, _ = io.Copy(data, far)
+	}()
+	go func() {
+		_, _ = io.Copy(far, data)
+		_ = far.Close()
+	}()
+	return t, nil
+}
+
+// Close ends the tunnel and its session.
+func (t *tunnel) Close() error { return t.close() }
