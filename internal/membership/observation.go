@@ -44,8 +44,10 @@ const (
 	Mute Reach = "mute"
 	// Leaderless means that etcd replied, but needs a leader to let quorate in.
 	Leaderless Reach = "leaderless"
-	// Blocked means that name resolution, TLS, authentication or a tunnel failed,
-	// which says nothing of the member's health (rule 5).
+	// Unresolved means that the URL's host name gave no address.
+	Unresolved Reach = "unresolved"
+	// Blocked means that TLS, authentication or a tunnel failed, which says
+	// nothing of the member's health (rule 5).
 	Blocked Reach = "blocked"
 )
 
@@ -78,6 +80,7 @@ type Answer struct {
 type Status struct {
 	Version string
 	DBSize  int64
+	Learner bool
 	// Leader is zero if the member knows of none.
 	Leader       MemberID
 	Term         uint64

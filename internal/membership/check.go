@@ -1,0 +1,147 @@
+package membership
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Outage is a set of machines that would be down together.
+type Outage struct {
+	// Machines are named as for [Request.Targets].
+	Machines []string
+	// Zone stands for every machine in it.
+	Zone string
+	// MinTolerance is how many further failures must remain bearable.
+	MinTolerance int
+}
+
+// Verdict is the answer to a check. It is "yes" if there are no refusals.
+type Verdict struct {
+	Refusals Refusals
+	// Notes are sentences that give the grounds for a yes.
+	Notes []string
+}
+
+// CheckStop says whether every cluster keeps quorum during the outage. A member
+// that only might be affected is counted as affected.
+func (v *View) CheckStop(o Outage) Verdict {
+	var verdict Verdict
+	for _, c := range v.Clusters {
+		verdict.refuse(v.unproved(c), v.untrusted(c), v.misfit(c))
+	}
+	if len(verdict.Refusals) > 0 {
+		return verdict
+	}
+	for _, name := range o.Machines {
+		if len(v.anyCalled(name)) == 0 && v.Inventory.Machine(name) == nil {
+			verdict.refuse(v.unknownName(name))
+			return verdict
+		}
+	}
+	if o.Zone != "" && !slices.ContainsFunc(v.Inventory.Machines, func(m Machine) bool { return m.Zone == o.Zone }) {
+		verdict.refuse(&Refusal{
+			Outcome: Failed, Code: CodeUnknownName, Summary: fmt.Sprintf("no machine is in zone %q", o.Zone),
+			Remedy: Remedy{"Zones come from the inventory; see them with", []string{v.command("status")}},
+		})
+		return verdict
+	}
+	affected := v.anyCalled(o.Machines...)
+	for _, c := range v.Clusters {
+		stopped := filter(c.Members, func(m *MemberState) bool {
+			return m.healthyVoter() && (slices.Contains(affected, m) || o.Zone != "" && (m.Zone() == o.Zone || m.Zone() == ""))
+		})
+		verdict.weighOutage(v, c, stopped, o.MinTolerance)
+	}
+	return verdict
+}
+
+func (verdict *Verdict) weighOutage(v *View, c *Cluster, stopped []*MemberState, minTolerance int) {
+	before := c.Tally()
+	during := Tally{before.Voters, before.Healthy - len(stopped)}
+	arithmetic := fmt.Sprintf("It has %s and needs %s; %d would be up", plural(during.Voters, "voter"), during.need(), during.Healthy)
+	remedy := Remedy{Text: "Stop fewer machines at a time, or add members first"}
+	if sick := c.roster().sick(); len(sick) > 0 {
+		arithmetic += ", as " + conditions(sick)
+		remedy = Remedy{Text: "Bring " + labels(sick) + " back first"}
+	}
+	switch {
+	case len(stopped) == 0 && !during.HasMajority():
+		verdict.refuse(c.refuse(CodeUnprovedQuorum, nil, "too few voters of %s are proved healthy", c.Spec.Name).because("%s", arithmetic).mend(remedy))
+	case !during.HasMajority():
+		verdict.refuse(c.refuse(CodeWouldLoseQuorum, stopped[0], "stopping %s would leave %s without quorum", labels(stopped), c.Spec.Name).
+			because("%s", arithmetic).mend(remedy))
+	case len(stopped) > 0 && during.Tolerance() < minTolerance:
+		verdict.refuse(c.refuse(CodeMinTolerance, stopped[0], "stopping %s would lower the fault tolerance of %s to %d, and --min-tolerance is %d",
+			labels(stopped), c.Spec.Name, during.Tolerance(), minTolerance).because("%s", arithmetic).mend(remedy))
+	default:
+		note := fmt.Sprintf("%s keeps quorum: %d of %s stay up, and %d more could fail.", c.Spec.Name, during.Healthy, plural(during.Voters, "voter"), during.Tolerance())
+		if slices.Contains(stopped, c.Leader) {
+			note += fmt.Sprintf(" %s leads it, so a hard stop will pause writes for an election.", c.Leader.Label())
+		}
+		verdict.Notes = append(verdict.Notes, note)
+	}
+}
+
+// CheckDestroy says whether none of the machines holds a member any more.
+func (v *View) CheckDestroy(machines []string) Verdict {
+	var verdict Verdict
+	for _, c := range v.Clusters {
+		verdict.refuse(v.unproved(c), v.misfit(c))
+		if len(c.Strangers) > 0 {
+			verdict.refuse(v.untrusted(c))
+		}
+	}
+	if len(verdict.Refusals) > 0 {
+		return verdict
+	}
+	// An unknown name may be a typo, unless every member is accounted for.
+	accounted := !slices.ContainsFunc(v.Clusters, func(c *Cluster) bool {
+		return slices.ContainsFunc(c.Members, func(m *MemberState) bool { return m.Machine == nil })
+	})
+	for _, name := range machines {
+		held := v.anyCalled(name)
+		switch {
+		case len(held) > 0:
+			verdict.refuse(v.stillMember(name, held))
+		case v.Inventory.Machine(name) == nil && !accounted:
+			verdict.refuse(v.unknownName(name).because("Without a machine for every member, an unknown name cannot be told from a typo"))
+		default:
+			verdict.Notes = append(verdict.Notes, name+" holds no member.")
+		}
+	}
+	return verdict
+}
+
+func (v *View) stillMember(name string, held []*MemberState) *Refusal {
+	remedy := Remedy{Text: "Remove it first"}
+	for _, m := range held {
+		if command := v.command("remove", v.handle(m)); !slices.Contains(remedy.Commands, command) {
+			remedy.Commands = append(remedy.Commands, command)
+		}
+	}
+	var clusters []string
+	for _, m := range held {
+		clusters = append(clusters, m.Ref().Cluster)
+	}
+	return held[0].cluster.refuse(CodeStillMember, held[0], "%s still holds a member of %s", name, strings.Join(slices.Compact(clusters), " and ")).
+		because("Destroying the machine would leave that member listed, and counted towards quorum").mend(remedy)
+}
+
+// anyCalled returns every member that is, or might be, on a machine that one of
+// the words names.
+func (v *View) anyCalled(words ...string) []*MemberState {
+	var members []*MemberState
+	for _, c := range v.Clusters {
+		members = append(members, filter(c.Members, func(m *MemberState) bool {
+			return slices.ContainsFunc(m.group.members, func(sibling *MemberState) bool {
+				return slices.ContainsFunc(words, sibling.isCalled) || slices.ContainsFunc(words, sibling.mightBeCalled)
+			})
+		})...)
+	}
+	return members
+}
+
+func (verdict *Verdict) refuse(refusals ...*Refusal) {
+	verdict.Refusals = append(verdict.Refusals, filter(refusals, func(r *Refusal) bool { return r != nil })...)
+}

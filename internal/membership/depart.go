@@ -1,0 +1,174 @@
+package membership
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// A move takes one machine out of its clusters, or brings one in. It is finished
+// in all of them before the next begins.
+type move struct {
+	// leavers is set for a departure, and joiners for an arrival. A joiner that
+	// has yet to be added has no ID.
+	leavers, joiners []*MemberState
+}
+
+// sortLeavers splits the unwanted members into repairs, which only ever help,
+// and departures of live machines. Each comes in its preferred order (rule 3).
+func (p *planner) sortLeavers() (repairs, departures []move) {
+	var broken []*MemberState
+	p.eachMember(func(m *MemberState) {
+		switch {
+		case !p.goes(m):
+		case m.Learner || m.Silent || !m.group.live() && p.view.allHaveQuorum():
+			broken = append(broken, m)
+		default:
+			i := slices.IndexFunc(departures, func(d move) bool { return d.leavers[0].group == m.group })
+			if i < 0 {
+				i, departures = len(departures), append(departures, move{})
+			}
+			departures[i].leavers = append(departures[i].leavers, m)
+		}
+	})
+
+	slices.SortStableFunc(broken, func(a, b *MemberState) int {
+		return cmp.Or(trueFirst(a.Learner, b.Learner), trueFirst(a.Silent, b.Silent), byTurn(a.group, b.group))
+	})
+	for _, m := range broken {
+		repairs = append(repairs, move{leavers: []*MemberState{m}})
+	}
+	slices.SortStableFunc(departures, func(a, b move) int {
+		return cmp.Or(
+			cmp.Compare(count(a.leavers, (*MemberState).healthy), count(b.leavers, (*MemberState).healthy)), // half gone first
+			byTurn(a.leavers[0].group, b.leavers[0].group))
+	})
+	return repairs, departures
+}
+
+// byTurn orders machines that are equally due to leave: leaders last (rule 7),
+// else whichever has been leaving for longest.
+func byTurn(a, b *group) int {
+	order := trueFirst(!a.leads(), !b.leads())
+	if a.machine != nil && b.machine != nil {
+		order = cmp.Or(order, a.machine.LeavingSince.Compare(b.machine.LeavingSince))
+	}
+	return cmp.Or(order, byLabel(a.members[0], b.members[0]))
+}
+
+// depart removes one machine's members, or none of them.
+func (p *planner) depart(from position, d move) (position, []Step, *Refusal) {
+	at := slices.Clone(from)
+	var steps []Step
+	for _, m := range d.leavers {
+		r := at.of(m.cluster)
+		if refusal := cmp.Or(p.admitRemoval(*r, m), p.spareAgents(m)); refusal != nil {
+			return nil, nil, refusal
+		}
+		if m == r.leader {
+			step, refusal := p.handOver(r)
+			if refusal != nil {
+				return nil, nil, refusal
+			}
+			steps = append(steps, step)
+		}
+		*r = r.without(m)
+		step := r.step(Remove, m, p.unwanted[m])
+		step.Via = ids(r.helpers(nil, p.goes))
+		steps = append(steps, step)
+	}
+	if awaits := p.awaitedLearner(from, d); awaits != "" {
+		steps[0].Awaits, steps[0].Yields = awaits, true
+	}
+	return at, append(steps, p.stop(at, d.leavers[0].Machine)...), nil
+}
+
+// handOver moves leadership to a healthy voter, one that stays if there is one
+// (rule 7). Removing a leader instead stalls writes for an election timeout.
+func (p *planner) handOver(r *roster) (Step, *Refusal) {
+	c, leader := r.cluster, r.leader
+	if leader.leads() && leader.URL == "" {
+		return Step{}, c.refuse(CodeLeaderUnreachable, leader, "%s leads %s and cannot be asked to hand over", leader.Label(), c.Spec.Name).
+			because("%s", leader.condition()).
+			mend(Remedy{Text: "Stop etcd on it, so that the others elect a leader, and run this again"})
+	}
+	r.leader = r.helpers(leader, p.goes)[0] // admitRemoval found a healthy majority without it
+	step := r.step(MoveLeader, r.leader, leader.Label()+" leads and is to go")
+	step.Via = []MemberID{leader.ID}
+	return step, nil
+}
+
+// spareAgents refuses a live removal while a newcomer's agent waits for a seat.
+// The removed machine's agent runs on, so the agents would outnumber the members.
+func (p *planner) spareAgents(m *MemberState) *Refusal {
+	if !p.view.Inventory.Platform.EvictsSurplus || m.Silent {
+		return nil
+	}
+	c := m.cluster
+	for _, machine := range p.view.vacant(c) {
+		if machine.Seats[c.Spec.Name].AgentRunning {
+			return c.refuse(CodeNewcomerRunning, m, "%s cannot leave %s while the manager of %s is running", m.Label(), c.Spec.Name, machine.Name).
+				because("%s would join at once, the managers would outnumber the members, and they would evict an arbitrary one", machine.Name).
+				mend(Remedy{Text: fmt.Sprintf("Stop %s and let its manager expire, then run this again. Start it only once %s is removed and stopped", machine.Name, m.Label())})
+		}
+	}
+	return nil
+}
+
+// awaitedLearner holds a live machine back while a learner that the platform
+// added is still catching up. One that does not answer holds nothing (rule 6).
+func (p *planner) awaitedLearner(at position, d move) string {
+	if p.req.Goal != Converge || p.view.Inventory.Platform.QuorateAdds {
+		return ""
+	}
+	for _, m := range filter(d.leavers, (*MemberState).healthyVoter) {
+		for _, learner := range at.of(m.cluster).members {
+			if learner.Learner && learner.healthy() && !learner.caughtUp() {
+				return learner.catchingUp()
+			}
+		}
+	}
+	return ""
+}
+
+// stop returns the stop hooks that are due for a leaving machine once it is
+// proved to hold no member of any cluster.
+func (p *planner) stop(at position, machine *Machine) []Step {
+	if !p.view.Inventory.Platform.StopHook || p.req.Goal != Converge || !p.view.allHaveQuorum() ||
+		machine == nil || machine.State != Leaving {
+		return nil
+	}
+	var steps []Step
+	for _, r := range at {
+		if slices.ContainsFunc(r.cluster.maybeOn(machine), func(m *MemberState) bool { return slices.Contains(r.members, m) }) {
+			return nil
+		}
+		step := r.step(Stop, &MemberState{Machine: machine, cluster: r.cluster}, "its machine is leaving and holds no member")
+		if !p.req.did(step) {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+// stopIdle returns the stop hooks of machines that hold no member already.
+func (p *planner) stopIdle(at position) []Step {
+	var steps []Step
+	for i := range p.view.Inventory.Machines {
+		steps = append(steps, p.stop(at, &p.view.Inventory.Machines[i])...)
+	}
+	return steps
+}
+
+// deferStops moves stop hooks behind the last repair. A hook for a dead machine
+// may well fail or hang, and no repair should wait for that.
+func (p *planner) deferStops() {
+	steps := p.plan.Steps
+	repairs := 0
+	for i, s := range steps {
+		if s.Action == Remove && !p.view.Cluster(s.Cluster).Member(s.Member).healthyVoter() {
+			repairs = i + 1
+		}
+	}
+	slices.SortStableFunc(steps[:repairs], func(a, b Step) int { return trueFirst(a.Action != Stop, b.Action != Stop) })
+}

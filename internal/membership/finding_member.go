@@ -1,0 +1,122 @@
+package membership
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// certificateNotice is how long before it expires a certificate is reported.
+const certificateNotice = 30 * 24 * time.Hour
+
+func (m *MemberState) finding(code Code, severity Severity, remedy Remedy, format string, args ...any) Finding {
+	f := m.cluster.finding(code, severity, remedy, format, args...)
+	f.Member = m.ID
+	if m.Machine != nil {
+		f.Machine = m.Machine.Name
+	}
+	return f
+}
+
+// memberFindings reports on one member of a cluster that has quorum. If compare
+// is set, there is an inventory to compare it with.
+func (v *View) memberFindings(m *MemberState, compare bool) []Finding {
+	var all []Finding
+	add := func(code Code, severity Severity, remedy Remedy, format string, args ...any) {
+		all = append(all, m.finding(code, severity, remedy, format, args...))
+	}
+	remove := func(text string) Remedy { return Remedy{text, []string{v.removal(m)}} }
+	orphan := compare && m.unmatched()
+
+	switch {
+	case !compare:
+	case m.Doubt != "":
+		add(CodeAmbiguousMember, Warning, v.clarify(m), "Member %s (%s) is left alone because %s", m.ID, m.Label(), m.Doubt)
+	case m.leaving():
+		add(CodeLeavingMember, Warning, Remedy{"Take it out", []string{v.command("apply")}}, "Machine %s is leaving and still holds %s", m.Machine.Name, m.Label())
+	case orphan && m.Silent:
+		add(CodeOrphanMember, Warning, remove("Remove it"), "%s has no machine and is %s: %s", m.Label(), m.Health, m.Detail)
+	case orphan && v.Inventory.Source == Declared:
+		add(CodeOrphanMember, Warning, remove("List its machine, or remove it"), "%s is not in the inventory, and is %s", m.Label(), m.Health)
+	case orphan:
+		add(CodeOrphanMember, Warning, remove("Find out why its machine is not listed. If it is meant to go"),
+			"%s has no machine, but is %s and so is kept", m.Label(), m.Health)
+	case m.drifted():
+		add(CodePeerAddressDrift, Warning, v.mendDrift(m), "%s has peer URL %s, but machine %s is at %s",
+			m.Label(), strings.Join(m.PeerURLs, ","), m.Machine.Name, strings.Join(m.Machine.Addresses, ", "))
+		if m.Silent {
+			return all // no wonder; and it must not be taken for dead
+		}
+	}
+
+	switch {
+	case m.Learner && m.healthy():
+		remedy := Remedy{Text: "Whatever added it should promote it once it has caught up"}
+		if v.Inventory.Platform.QuorateAdds && m.Machine != nil {
+			remedy = Remedy{"Promote it once it has caught up", []string{v.command("apply")}}
+		}
+		add(CodeLearner, Info, remedy, "%s is a learner, %d entries behind", m.Label(), m.Lag)
+	case m.Learner && m.Health == Unstarted && m.Machine != nil && !m.leaving() && v.Inventory.Platform.QuorateAdds:
+		add(CodeStuckLearner, Warning, Remedy{"Start and promote it", []string{v.command("apply")}}, "Learner %s. No other member can join before it", m.condition())
+	case m.Learner:
+		add(CodeStuckLearner, Warning, v.rejoin(m, "Start etcd on it. If that cannot work"), "Learner %s. No other member can join before it", m.condition())
+	case m.Silent && !orphan:
+		add(CodeDeadMember, Warning, v.rejoin(m, "Bring it back. If its machine is gone, was rebuilt or lost its disk"), "%s", m.condition())
+	case m.Health == Isolated:
+		add(CodeIsolatedMember, Warning, Remedy{Text: "Check the network and peer certificates between it and the others, and its disk"}, "%s", m.condition())
+	case m.Health == Unverified, m.Health == Foreign:
+		add(CodeUnverifiedMember, Warning, remove("It is not taken for dead. Mend the way to it, or if you know that it is gone"), "%s", m.condition())
+	}
+	return all
+}
+
+// clarify is the remedy for a member in doubt. It never proposes to remove one
+// that works.
+func (v *View) clarify(m *MemberState) Remedy {
+	if m.Silent {
+		return Remedy{"If it is left over from an earlier machine", []string{v.removal(m)}}
+	}
+	return Remedy{Text: "Correct the inventory, or remove the member that is stale, so that each machine has one"}
+}
+
+func (v *View) mendDrift(m *MemberState) Remedy {
+	url, refusal := m.cluster.peerURLFor(m.Machine)
+	// Before 3.5.31 and 3.6.12, updating a learner lists it as a voter.
+	if m.Learner || refusal != nil {
+		return v.rejoin(m, "If the machine's address is right")
+	}
+	return Remedy{"If the machine has moved, tell its peers", []string{m.cluster.etcdctl("member", "update", m.ID.String(), "--peer-urls="+url)}}
+}
+
+// certificateFindings reports each certificate once, however many clusters use it.
+func (v *View) certificateFindings() []Finding {
+	var all []Finding
+	var seen []Certificate
+	check := func(c *Cluster, member MemberID, whose string, cert Certificate) {
+		left := cert.NotAfter.Sub(v.At)
+		if cert.NotAfter.IsZero() || left > certificateNotice || member == 0 && slices.Contains(seen, cert) {
+			return
+		}
+		seen = append(seen, cert)
+		what, date := fmt.Sprintf("%s (%s)", whose, cert.Name), cert.NotAfter.UTC().Format(time.RFC3339)
+		f := c.finding(CodeCertificateExpiring, Warning, Remedy{Text: "Renew it; etcd reads a replaced certificate file without a restart"}, "%s expires on %s", what, date)
+		if left < 0 {
+			f.Code, f.Severity, f.Message = CodeCertificateExpired, Critical, fmt.Sprintf("%s expired on %s", what, date)
+		}
+		f.Member = member
+		all = append(all, f)
+	}
+	for _, c := range v.Clusters {
+		check(c, 0, "The client certificate", c.obs.ClientCertificate)
+		for _, m := range c.Members {
+			check(c, m.ID, "The certificate of "+m.Label(), m.Certificate)
+		}
+		if len(c.Members) == 0 {
+			for _, a := range c.obs.Answers {
+				check(c, 0, "The certificate at "+a.URL, a.Certificate)
+			}
+		}
+	}
+	return all
+}

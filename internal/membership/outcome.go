@@ -1,0 +1,61 @@
+package membership
+
+import (
+	"errors"
+	"slices"
+)
+
+// Outcome is how a command ended.
+type Outcome string
+
+const (
+	// OK means done, nothing to do, healthy, or safe.
+	OK Outcome = "ok"
+	// Failed means bad input, no connection, or a step that failed.
+	Failed Outcome = "error"
+	// Attention means that there is a finding or a pending step to look at.
+	Attention Outcome = "attention"
+	// Refused means that what was asked is unsafe.
+	Refused Outcome = "refused"
+	// QuorumLost means that a member gave evidence that quorum is lost.
+	QuorumLost Outcome = "no-quorum"
+	// Waiting means that time ran out on a machine or on the lock.
+	Waiting Outcome = "waiting"
+	// Unsettled means that a change was sent and may or may not take effect.
+	Unsettled Outcome = "unknown"
+)
+
+// Worst returns the outcome that speaks for several.
+func Worst(outcomes ...Outcome) Outcome {
+	for _, o := range []Outcome{QuorumLost, Refused, Failed, Unsettled, Waiting, Attention} {
+		if slices.Contains(outcomes, o) {
+			return o
+		}
+	}
+	return OK
+}
+
+// The classes of error that sending a step, or taking the lock, can end in. An
+// error of no class is a plain failure: the step did not happen and will not.
+var (
+	// ErrSettling means that etcd wants its members connected for five seconds.
+	ErrSettling = errors.New("etcd admits a change only once its members have been connected for five seconds")
+	// ErrTransient means that nothing happened, for a reason known to pass.
+	ErrTransient = errors.New("not admitted yet")
+	// ErrUnclear means that the step may have happened, or may still (rule 9).
+	ErrUnclear = errors.New("no clear reply")
+	// ErrNotFound means that etcd does not know the member to be removed.
+	ErrNotFound = errors.New("etcd does not know the member")
+	// ErrAlarm means that an alarm forbids the write that the lock needs.
+	ErrAlarm = errors.New("an alarm forbids writes")
+	// ErrLockLost means that the lock's lease ran out or its key was deleted.
+	ErrLockLost = errors.New("the lock was lost")
+)
+
+// LockHeldError means that somebody else has the lock.
+type LockHeldError struct {
+	// Holder is how the holder describes itself.
+	Holder string
+}
+
+func (e *LockHeldError) Error() string { return "the lock is held by " + e.Holder }

@@ -1,0 +1,111 @@
+package membership
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Refusal is why something that was asked for will not be done: the member,
+// the arithmetic and the way out.
+type Refusal struct {
+	// Outcome is Refused, QuorumLost, or Failed for bad input and no connection.
+	Outcome Outcome
+	Code    Code
+	Cluster string
+	Member  MemberID
+	// Summary is a clause; Details are sentences. Neither has a full stop.
+	Summary string
+	Details []string
+	Remedy  Remedy
+}
+
+// Error returns the whole refusal on one line.
+func (r *Refusal) Error() string {
+	parts := append([]string{r.Summary}, r.Details...)
+	if remedy := r.Remedy.String(); remedy != "" {
+		parts = append(parts, remedy)
+	}
+	return strings.Join(parts, ". ")
+}
+
+// Refusals are all the reasons against one request.
+type Refusals []*Refusal
+
+// Outcome is the worst of the refusals' outcomes, or OK if there is none.
+func (rs Refusals) Outcome() Outcome {
+	outcome := OK
+	for _, r := range rs {
+		outcome = Worst(outcome, r.Outcome)
+	}
+	return outcome
+}
+
+func (c *Cluster) refuse(code Code, m *MemberState, format string, args ...any) *Refusal {
+	r := &Refusal{Outcome: Refused, Code: code, Cluster: c.Spec.Name, Summary: fmt.Sprintf(format, args...)}
+	if m != nil {
+		r.Member = m.ID
+	}
+	return r
+}
+
+func (r *Refusal) because(format string, args ...any) *Refusal {
+	r.Details = append(r.Details, fmt.Sprintf(format, args...))
+	return r
+}
+
+func (r *Refusal) mend(remedy Remedy) *Refusal {
+	r.Remedy = remedy
+	return r
+}
+
+// unproved refuses anything in a cluster without a linearizable member list
+// (rule 1). It returns nil if there is one.
+func (v *View) unproved(c *Cluster) *Refusal {
+	switch c.Standing {
+	case NoQuorum:
+		r := c.refuse(CodeNoQuorum, nil, "%s has lost quorum", c.Spec.Name).because("%s", c.survivors()).mend(v.regainQuorum(c))
+		r.Outcome = QuorumLost
+		return r
+	case WrongCluster:
+		return c.refuse(CodeForeignCluster, nil, "%s should be cluster %s, but %s", c.Spec.Name, c.ID, c.Strangers[0].describe()).
+			mend(Remedy{Text: "Check the endpoints. If the cluster was rebuilt or recovered, put its new ID in the inventory"})
+	case Unknown:
+		r := c.refuse(CodeUnreachable, nil, "cannot read the members of %s", c.Spec.Name).because("%s", c.Problem).
+			mend(Remedy{Text: "Check the endpoints and credentials; one voter that answers is enough"})
+		r.Outcome = Failed
+		return r
+	case HasQuorum:
+	}
+	return nil
+}
+
+// untrusted refuses where two clusters answer or data is corrupt (rule 5).
+func (v *View) untrusted(c *Cluster) *Refusal {
+	switch {
+	case len(c.Strangers) > 0 && c.Standing != WrongCluster:
+		return c.refuse(CodeForeignCluster, nil, "two clusters answer at the addresses of %s", c.Spec.Name).
+			because("It is cluster %s, but %s", c.ID, c.Strangers[0].describe()).mend(v.expelStranger(c))
+	case c.alarmed(Corruption):
+		return c.refuse(CodeCorrupt, nil, "%s has a CORRUPT alarm", c.Spec.Name).
+			because("Until it is disarmed, only a member that you name can be removed").mend(v.mendCorruption(c))
+	}
+	return nil
+}
+
+// misfit refuses an inventory that no member fits (rule 4).
+func (v *View) misfit(c *Cluster) *Refusal {
+	if v.Inventory.Source == NoInventory || len(c.Members) == 0 || c.fitsInventory() {
+		return nil
+	}
+	var machines []string
+	for _, m := range v.Inventory.Machines {
+		machines = append(machines, m.Name)
+	}
+	remedy := Remedy{Text: "Check that the inventory and the endpoints are for the same control plane"}
+	if v.Inventory.Source == Declared {
+		remedy.Text += ". If every machine really is being replaced"
+		remedy.Commands = []string{v.command("apply", "--replace-all")}
+	}
+	return c.refuse(CodeInventoryMismatch, nil, "no member of %s matches any machine, so the inventory is wrong", c.Spec.Name).
+		because("The members are %s; the machines are %s", labels(c.Members), strings.Join(machines, ", ")).mend(remedy)
+}

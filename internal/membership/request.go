@@ -1,0 +1,96 @@
+package membership
+
+import (
+	"slices"
+	"time"
+)
+
+// Goal is the kind of thing that a plan is for.
+type Goal string
+
+const (
+	// Converge makes membership match the inventory.
+	Converge Goal = ""
+	// RemoveNamed removes [Request.Targets].
+	RemoveNamed Goal = "remove"
+	// Leave removes [Request.Self], unless it is the only member there is.
+	Leave Goal = "leave"
+	// Join makes a voter of the machine that [Request.Self] names.
+	Join Goal = "join"
+)
+
+// Request is what is asked of the planner. The zero value asks, on behalf of a
+// person who will confirm the plan, for the inventory's membership.
+type Request struct {
+	Goal Goal
+	// Targets are machine names, member names, hex IDs or peer URLs.
+	Targets []string
+	Self    Self
+	// Clusters, if set, confines named removals and joins to these clusters.
+	Clusters []string
+	// IgnoreNotFound makes a target that fits nothing a success.
+	IgnoreNotFound bool
+
+	// MinTolerance refuses a step that lowers fault tolerance to below it.
+	MinTolerance int
+	// ReplaceAll says that it is meant that no member matches a machine.
+	ReplaceAll bool
+
+	// AddOnly ends a join once the learner is listed.
+	AddOnly bool
+	// Data is the joining machine's data directory, if it is known.
+	Data *DataDir
+
+	// Unattended is set when no person will confirm the plan. With an observed
+	// inventory, a member without a machine is then removed only once Absences
+	// shows that it has been so, and silent, for all of DeadAfter (rule 4).
+	Unattended bool
+	DeadAfter  time.Duration
+	Absences   Absences
+
+	// Confirmed is the plan that was agreed to. If it is set, no member is
+	// removed that it does not remove.
+	Confirmed *Plan
+	// Done lists the steps that this run has taken. Hooks leave no trace in
+	// etcd, so this is what keeps one run from planning them again.
+	Done []Step
+}
+
+// DataDir says whose data a directory holds. The IDs are zero if it holds none.
+type DataDir struct {
+	Path      string
+	ClusterID ClusterID
+	MemberID  MemberID
+}
+
+func (r *Request) covers(c *Cluster) bool {
+	return len(r.Clusters) == 0 || slices.Contains(r.Clusters, c.Spec.Name)
+}
+
+func (r *Request) did(step Step) bool { return slices.ContainsFunc(r.Done, step.Same) }
+
+// Absences records since when each member has been both without a machine and
+// silent, without a break.
+type Absences map[MemberRef]time.Time
+
+// After returns the record as it stands after one more round. Whatever that
+// round did not prove absent starts its wait again.
+func (a Absences) After(v *View) Absences {
+	next := Absences{}
+	for _, c := range v.Clusters {
+		if c.Standing != HasQuorum || v.Inventory.Source == NoInventory {
+			continue
+		}
+		for _, m := range c.Members {
+			if !m.unmatched() || !m.Silent {
+				continue
+			}
+			since, known := a[m.Ref()]
+			if !known {
+				since = v.At
+			}
+			next[m.Ref()] = since
+		}
+	}
+	return next
+}

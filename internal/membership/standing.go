@@ -1,0 +1,211 @@
+package membership
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Stranger is another cluster that answered at one of a cluster's addresses.
+type Stranger struct {
+	ID   ClusterID
+	URLs []string
+	// Members is its member list, if it gave one.
+	Members []Member
+	// HasQuorum is set if it served a linearizable read, and so accepts writes.
+	HasQuorum bool
+}
+
+// assess fills in everything that the observation alone tells.
+func (c *Cluster) assess() {
+	c.ID = c.identify()
+	var own []Answer
+	for _, a := range c.obs.Answers {
+		switch {
+		case a.Reach != Answered:
+		case a.ClusterID == c.ID:
+			own = append(own, a)
+		default:
+			c.addStranger(a)
+		}
+	}
+	// The most trustworthy answer comes first.
+	slices.SortStableFunc(own, func(a, b Answer) int {
+		return cmp.Or(
+			trueFirst(a.Linearizable, b.Linearizable),
+			cmp.Compare(b.Status.Term, a.Status.Term),
+			trueFirst(a.Status.Leader != 0, b.Status.Leader != 0),
+			cmp.Compare(b.Status.AppliedIndex, a.Status.AppliedIndex))
+	})
+	proved := len(own) > 0 && own[0].Linearizable
+
+	c.Alarms = alarmsOf(own)
+	for _, m := range c.memberList(own) {
+		c.Members = append(c.Members, c.assessMember(m, own, proved))
+	}
+	if !proved {
+		c.judgeWithoutQuorum(own)
+		return
+	}
+	c.Standing = HasQuorum
+	c.Leader = c.Member(own[0].Status.Leader)
+	c.measureLag(own)
+	c.InFlux = c.Leader == nil || c.Leader.Silent || slices.ContainsFunc(c.Members, func(m *MemberState) bool {
+		return !m.Learner && m.Status.Learner // promoted, and about to hear of it
+	})
+	for _, a := range own[1:] {
+		if a.Linearizable && !sameConfiguration(a.Members, own[0].Members) {
+			c.Standing, c.InFlux = Unknown, true
+			c.Problem = fmt.Sprintf("%s and %s give different member lists", own[0].URL, a.URL)
+		}
+	}
+}
+
+// identify picks the cluster that is meant, among those that answered: the one
+// that the inventory or an earlier round names, else the one at most addresses
+// of those that an endpoint reaches.
+func (c *Cluster) identify() ClusterID {
+	if id := cmp.Or(c.Spec.ID, c.obs.Pinned); id != 0 {
+		return id
+	}
+	answers := filter(c.obs.Answers, func(a Answer) bool { return a.Reach == Answered })
+	if len(answers) == 0 {
+		for _, p := range c.obs.PeerAnswers {
+			if p.ClusterID != 0 {
+				return p.ClusterID
+			}
+		}
+		return 0
+	}
+	responders := func(id ClusterID) int {
+		seen := map[MemberID]bool{}
+		for _, a := range answers {
+			if a.ClusterID == id {
+				seen[a.MemberID] = true
+			}
+		}
+		return len(seen)
+	}
+	return slices.MinFunc(answers, func(a, b Answer) int {
+		return cmp.Or(trueFirst(a.Endpoint, b.Endpoint), cmp.Compare(responders(b.ClusterID), responders(a.ClusterID)))
+	}).ClusterID
+}
+
+func (c *Cluster) addStranger(a Answer) {
+	i := slices.IndexFunc(c.Strangers, func(s Stranger) bool { return s.ID == a.ClusterID })
+	if i < 0 {
+		i = len(c.Strangers)
+		c.Strangers = append(c.Strangers, Stranger{ID: a.ClusterID})
+	}
+	s := &c.Strangers[i]
+	s.URLs = append(s.URLs, a.URL)
+	s.HasQuorum = s.HasQuorum || a.Linearizable
+	if s.Members == nil {
+		s.Members = a.Members
+	}
+}
+
+// memberList takes the best list there is. A member restarted without quorum
+// gives one only on its peer port.
+func (c *Cluster) memberList(own []Answer) []Member {
+	for _, a := range own {
+		if len(a.Members) > 0 {
+			return a.Members
+		}
+	}
+	for _, p := range c.obs.PeerAnswers {
+		if p.ClusterID == c.ID && len(p.Members) > 0 {
+			return p.Members
+		}
+	}
+	return nil
+}
+
+func alarmsOf(answers []Answer) []Alarm {
+	var alarms []Alarm
+	for _, a := range answers {
+		alarms = append(alarms, a.Status.Alarms...)
+	}
+	slices.SortFunc(alarms, func(a, b Alarm) int {
+		return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Member, b.Member))
+	})
+	return slices.Compact(alarms)
+}
+
+func sameConfiguration(a, b []Member) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(x Member) bool {
+		return !slices.ContainsFunc(b, func(y Member) bool { return x.ID == y.ID && x.Learner == y.Learner })
+	})
+}
+
+func (c *Cluster) measureLag(own []Answer) {
+	var committed uint64
+	for _, a := range own {
+		committed = max(committed, a.Status.CommitIndex)
+	}
+	for _, m := range c.Members {
+		if m.URL != "" {
+			m.Lag = committed - min(committed, m.Status.AppliedIndex)
+		}
+	}
+}
+
+// judgeWithoutQuorum tells lost quorum from a cluster that is merely out of
+// reach. Only a member's own word that it has no leader counts.
+func (c *Cluster) judgeWithoutQuorum(own []Answer) {
+	led := slices.IndexFunc(own, func(a Answer) bool { return a.Status.Leader != 0 })
+	isolated := count(c.Members, func(m *MemberState) bool { return !m.Learner && m.Health == Isolated })
+	unverified := count(c.Members, func(m *MemberState) bool { return !m.Learner && m.Health == Unverified })
+	leaderless := len(own) > 0 || isolated > 0 ||
+		slices.ContainsFunc(c.obs.Answers, func(a Answer) bool { return a.Reach == Leaderless }) ||
+		len(c.Members) == 0 && c.restartedBlind()
+	quorum := c.Tally().Quorum()
+
+	c.Standing = Unknown
+	switch {
+	case led >= 0 && own[led].Status.Learner:
+		c.Problem = own[led].URL + " is a learner, which cannot list the members; give a voter's endpoint"
+	case led >= 0:
+		// A deposed leader names itself for an election timeout or two.
+		c.InFlux = true
+		c.Problem = own[led].URL + " names a leader but served no linearizable read: " + own[led].Detail
+	case leaderless && unverified >= quorum:
+		c.Problem = "the members that answer have no leader, and a majority could not be verified"
+	case leaderless:
+		c.Standing = NoQuorum
+		c.InFlux = isolated >= quorum // enough are up to hold an election
+	case len(c.Strangers) > 0:
+		c.Standing = WrongCluster
+	default:
+		c.Problem = describeFailures(c.obs.Answers)
+	}
+}
+
+// restartedBlind recognises a member restarted without quorum whose peer port
+// does not trust quorate, and so gives no member list.
+func (c *Cluster) restartedBlind() bool {
+	return slices.ContainsFunc(c.obs.Answers, func(a Answer) bool {
+		return a.Reach == Mute && slices.ContainsFunc(c.obs.PeerAnswers, func(p PeerAnswer) bool {
+			return p.Reach == Answered && parseAddress(p.URL).host == parseAddress(a.URL).host
+		})
+	})
+}
+
+func describeFailures(answers []Answer) string {
+	if len(answers) == 0 {
+		return "there is no endpoint to try"
+	}
+	var details []string
+	urls := map[string][]string{}
+	for _, a := range answers {
+		if urls[a.Detail] == nil {
+			details = append(details, a.Detail)
+		}
+		urls[a.Detail] = append(urls[a.Detail], a.URL)
+	}
+	for i, detail := range details {
+		details[i] = strings.Join(urls[detail], ", ") + ": " + detail
+	}
+	return strings.Join(details, "; ")
+}

@@ -1,0 +1,187 @@
+package membership
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// View is a control plane as one round of probes found it.
+type View struct {
+	Inventory Inventory
+	// At is when the round began.
+	At time.Time
+	// Clusters are in the inventory's order.
+	Clusters []*Cluster
+}
+
+// Standing says what a round proved of a cluster as a whole.
+type Standing string
+
+const (
+	// HasQuorum means that the member list came from a linearizable read.
+	HasQuorum Standing = "quorum"
+	// NoQuorum means that a member gave evidence that quorum is lost.
+	NoQuorum Standing = "no-quorum"
+	// WrongCluster means that only other clusters answered.
+	WrongCluster Standing = "wrong-cluster"
+	// Unknown means that nothing was proved.
+	Unknown Standing = "unknown"
+)
+
+// Cluster is one etcd cluster of a [View].
+type Cluster struct {
+	Spec     ClusterSpec
+	ID       ClusterID
+	Standing Standing
+	// Problem says why the standing is Unknown.
+	Problem string
+	// InFlux is set if the round caught an election or a change half way, so
+	// that another look will probably see something else.
+	InFlux bool
+	// Members are ordered by name. Without quorum the list may be stale.
+	Members []*MemberState
+	// Leader is nil if there is none.
+	Leader *MemberState
+	Alarms []Alarm
+	// Strangers are the other clusters that answered at this one's addresses.
+	Strangers []Stranger
+
+	obs Observation
+}
+
+// MemberState is a member with all that is known of it.
+type MemberState struct {
+	Member
+	Health Health
+	// Detail says why the member is not healthy.
+	Detail string
+	// Silent is set if every port of the member was tried and none gave a sign
+	// of life. Only then is it taken for dead (rule 5).
+	Silent bool
+	// URL is where the member answered under its own ID, if it did. Status and
+	// Lag are known only then.
+	URL    string
+	Status Status
+	// Lag is how many committed entries the member has yet to apply.
+	Lag         uint64
+	Certificate Certificate
+
+	// Machine is nil if the member matches none, or if there is Doubt.
+	Machine *Machine
+	// Doubt says why the member's machine is unclear.
+	Doubt string
+
+	cluster  *Cluster
+	suspects []*Machine // the machines that Doubt is about
+	group    *group
+}
+
+// Assess draws the conclusions from one round of probes. A cluster that has no
+// observation is of Unknown standing.
+func Assess(inv Inventory, observations []Observation) *View {
+	v := &View{Inventory: inv}
+	for _, spec := range inv.Clusters {
+		c := &Cluster{Spec: spec}
+		for _, obs := range observations {
+			if obs.Cluster == spec.Name {
+				c.obs = obs
+			}
+		}
+		if v.At.IsZero() || c.obs.At.Before(v.At) {
+			v.At = c.obs.At
+		}
+		c.assess()
+		c.match(v.Inventory.Machines)
+		v.Clusters = append(v.Clusters, c)
+	}
+	v.rejectTwins()
+	v.groupMembers()
+	return v
+}
+
+// rejectTwins catches two cluster entries that reach one cluster, which would
+// otherwise have every step sent to it twice.
+func (v *View) rejectTwins() {
+	for i, c := range v.Clusters {
+		for _, earlier := range v.Clusters[:i] {
+			if c.Standing == HasQuorum && c.ID == earlier.ID {
+				c.Standing = Unknown
+				c.Problem = "its endpoints reach cluster " + c.ID.String() + ", as do those of " + earlier.Spec.Name
+			}
+		}
+	}
+}
+
+// Cluster returns the cluster of that name, or nil.
+func (v *View) Cluster(name string) *Cluster {
+	return find(v.Clusters, func(c *Cluster) bool { return c.Spec.Name == name })
+}
+
+// InFlux reports whether any cluster is worth another look. See [Cluster.InFlux].
+func (v *View) InFlux() bool {
+	return slices.ContainsFunc(v.Clusters, func(c *Cluster) bool { return c.InFlux })
+}
+
+// allHaveQuorum reports whether every member list is linearizable.
+func (v *View) allHaveQuorum() bool {
+	return !slices.ContainsFunc(v.Clusters, func(c *Cluster) bool { return c.Standing != HasQuorum })
+}
+
+// Member returns the member of that ID, or nil.
+func (c *Cluster) Member(id MemberID) *MemberState {
+	return find(c.Members, func(m *MemberState) bool { return m.ID == id })
+}
+
+// MemberOn returns the member that clearly is the machine's, or nil.
+func (c *Cluster) MemberOn(machine *Machine) *MemberState {
+	return find(c.Members, func(m *MemberState) bool { return m.Machine != nil && m.Machine.Name == machine.Name })
+}
+
+// maybeOn returns the members that are the machine's, or might be.
+func (c *Cluster) maybeOn(machine *Machine) []*MemberState {
+	return filter(c.Members, func(m *MemberState) bool {
+		return m.Machine == machine || slices.Contains(m.suspects, machine)
+	})
+}
+
+// Tally counts the cluster's voters.
+func (c *Cluster) Tally() Tally { return c.roster().tally() }
+
+// alarmed reports whether an alarm of that type is active.
+func (c *Cluster) alarmed(t AlarmType) bool {
+	return slices.ContainsFunc(c.Alarms, func(a Alarm) bool { return a.Type == t })
+}
+
+// Ref names the member across clusters.
+func (m *MemberState) Ref() MemberRef { return MemberRef{m.cluster.Spec.Name, m.ID} }
+
+// Label is what to call the member in a sentence.
+func (m *MemberState) Label() string {
+	switch {
+	case m.Name != "":
+		return m.Name
+	case m.Machine != nil:
+		return m.cluster.Spec.MemberName(m.Machine)
+	}
+	return m.ID.String()
+}
+
+// Zone is that of the member's machine, if both are known.
+func (m *MemberState) Zone() string {
+	if m.Machine == nil {
+		return ""
+	}
+	return m.Machine.Zone
+}
+
+func (m *MemberState) healthy() bool      { return m.Health == Healthy }
+func (m *MemberState) healthyVoter() bool { return m.healthy() && !m.Learner }
+func (m *MemberState) leads() bool        { return m == m.cluster.Leader }
+func (m *MemberState) unmatched() bool    { return m.Machine == nil && m.Doubt == "" }
+func (m *MemberState) leaving() bool      { return m.Machine != nil && m.Machine.State == Leaving }
+
+// byLabel is the order of members wherever nothing else decides.
+func byLabel(a, b *MemberState) int {
+	return cmp.Or(cmp.Compare(a.Label(), b.Label()), cmp.Compare(a.ID, b.ID))
+}

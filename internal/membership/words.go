@@ -1,0 +1,84 @@
+package membership
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Quote makes word one argument of a POSIX shell command.
+func Quote(word string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%"
+	if word != "" && strings.Trim(word, plain) == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// commandLine quotes words and appends flags, which are quoted already.
+func commandLine(program string, words []string, flags string) string {
+	for _, word := range words {
+		program += " " + Quote(word)
+	}
+	return strings.TrimSpace(program + " " + flags)
+}
+
+// command is a quorate command for this control plane, ready to paste.
+func (v *View) command(words ...string) string {
+	return commandLine("quorate", words, v.Inventory.Flags)
+}
+
+// etcdctl is an etcdctl command for this cluster, ready to paste.
+func (c *Cluster) etcdctl(words ...string) string {
+	return commandLine("etcdctl", words, c.Spec.EtcdctlFlags)
+}
+
+func join[T any](items []T, separator string, text func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = text(item)
+	}
+	return strings.Join(texts, separator)
+}
+
+func labels(members []*MemberState) string { return join(members, ", ", (*MemberState).Label) }
+
+func conditions(members []*MemberState) string { return join(members, "; ", (*MemberState).condition) }
+
+func machineNames(machines []*Machine) string {
+	return join(machines, ", ", func(m *Machine) string { return m.Name })
+}
+
+// plural is "1 voter" or "2 voters".
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// need is how many of its voters a cluster needs: "both", "3 of them".
+func (t Tally) need() string {
+	switch t.Voters {
+	case 1:
+		return "it"
+	case 2:
+		return "both"
+	}
+	return fmt.Sprintf("%d of them", t.Quorum())
+}
+
+func (s Stranger) describe() string {
+	text := fmt.Sprintf("cluster %s answers at %s", s.ID, strings.Join(s.URLs, ", "))
+	if len(s.Members) > 0 {
+		text += " with members " + join(s.Members, ", ", func(m Member) string {
+			if m.Name == "" {
+				return m.ID.String()
+			}
+			return m.Name
+		})
+	}
+	if s.HasQuorum {
+		text += ", and has quorum"
+	}
+	return text
+}
