@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,6 +44,35 @@ func LoadConfig(path, context string) (*rest.Config, error) {
 		return nil, fmt.Errorf("kubeconfig %s selects no cluster: set its current-context, or give --context", path)
 	case err != nil:
 		return nil, fmt.Errorf("read kubeconfig: %w", err)
+	}
+	return config, nil
+}
+
+// LoadHostConfig reads a kubeconfig of a host that may be mounted elsewhere.
+// locate turns the file's path, and the paths within it, into local ones.
+func LoadHostConfig(hostPath string, locate func(hostPath string) string) (*rest.Config, error) {
+	file, err := clientcmd.LoadFromFile(locate(hostPath))
+	if err != nil {
+		return nil, fmt.Errorf("read kubeconfig %s: %w", locate(hostPath), err)
+	}
+	for _, user := range file.AuthInfos {
+		if user.Exec != nil {
+			// Nobody chose this file, so it does not get to start programs.
+			return nil, fmt.Errorf("kubeconfig %s runs a credential plugin: name it with --kubeconfig to allow that", locate(hostPath))
+		}
+	}
+	for _, reference := range clientcmd.GetConfigFileReferences(file) {
+		if *reference == "" {
+			continue
+		}
+		if !filepath.IsAbs(*reference) {
+			*reference = filepath.Join(filepath.Dir(hostPath), *reference)
+		}
+		*reference = locate(*reference)
+	}
+	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("read kubeconfig %s: %w", locate(hostPath), err)
 	}
 	return config, nil
 }

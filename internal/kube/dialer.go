@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,8 @@ type DialerConfig struct {
 	// It should name none for a peer port, since etcd does not serve peers on
 	// the loopback address, where a tunnel ends.
 	Pod func(host string, port int) string
+	// Resolve, if set, gives the address to dial for a host name, or else "".
+	Resolve func(host string) string
 	// OnControlPlane is set on a control-plane host, from which members are
 	// known to be within reach.
 	OnControlPlane bool
@@ -92,7 +95,11 @@ func (d *Dialer) Dial(ctx context.Context, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, d.config.Timeout, errors.New("timed out"))
 	defer cancel()
 
-	direct := &route{dial: func() (net.Conn, error) { return d.direct(ctx, "tcp", address) }}
+	target := address
+	if d.config.Resolve != nil {
+		target = net.JoinHostPort(cmp.Or(d.config.Resolve(host), host), portText)
+	}
+	direct := &route{dial: func() (net.Conn, error) { return d.direct(ctx, "tcp", target) }}
 	routes := []*route{direct}
 	var tunnel *route
 	port, _ := strconv.Atoi(portText) // a service name has no Pod

@@ -1,0 +1,170 @@
+package kubeadm
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/shlex"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/quorate-etcd/quorate/internal/platform/layout"
+)
+
+// The programs whose Pods are read.
+const (
+	etcd      = "etcd"
+	apiServer = "kube-apiserver"
+)
+
+// process is how a Pod runs one program.
+type process struct {
+	settings layout.Settings
+	// mounts maps directories and files in the container to the host's.
+	mounts map[string]string
+}
+
+// findProcess finds a program among a Pod's containers: by its command, or by
+// the container's name where the image's entry point starts it.
+func findProcess(pod *corev1.Pod, program string) (process, bool) {
+	var found *corev1.Container
+	var arguments []string
+	for i := range pod.Spec.Containers {
+		container := &pod.Spec.Containers[i]
+		words := commandLine(pod, container)
+		if at := slices.IndexFunc(words, func(w string) bool { return isProgram(w, program) }); at >= 0 {
+			found, arguments = container, words[at+1:]
+			break
+		}
+		if container.Name == program {
+			found, arguments = container, words
+		}
+	}
+	if found == nil {
+		return process{}, false
+	}
+	p := process{settings: layout.Settings{}, mounts: hostMounts(pod, found)}
+	if program == etcd {
+		for name, value := range environment(pod, found) {
+			if flag, ok := strings.CutPrefix(name, "ETCD_"); ok {
+				p.settings[strings.ReplaceAll(strings.ToLower(flag), "_", "-")] = value
+			}
+		}
+	}
+	p.parseFlags(arguments)
+	return p, true
+}
+
+func isProgram(word, program string) bool {
+	return !strings.HasPrefix(word, "-") && path.Base(word) == program
+}
+
+// commandLine returns a container's command and arguments, with its variables
+// expanded, and with the script of `sh -c` split into words.
+func commandLine(pod *corev1.Pod, container *corev1.Container) []string {
+	env := environment(pod, container)
+	words := slices.Concat(container.Command, container.Args)
+	for i := range words {
+		words[i] = expand(words[i], env)
+	}
+	if len(words) < 3 || !strings.HasSuffix(words[0], "sh") {
+		return words
+	}
+	script := strings.ReplaceAll(words[len(words)-1], "\\\n", " ")
+	var split []string
+	for line := range strings.Lines(script) {
+		// A line that cannot be split yields no settings, which is reported.
+		lineWords, _ := shlex.Split(line)
+		// Only a line with flags can be the one that starts the program.
+		if slices.ContainsFunc(lineWords, func(w string) bool { return strings.HasPrefix(w, "--") }) {
+			split = append(split, lineWords...)
+		}
+	}
+	return split
+}
+
+// environment holds the variables whose values the Pod itself tells.
+func environment(pod *corev1.Pod, container *corev1.Container) map[string]string {
+	fields := map[string]string{
+		"spec.nodeName": pod.Spec.NodeName,
+		"status.podIP":  pod.Status.PodIP,
+		"status.hostIP": pod.Status.HostIP,
+	}
+	env := map[string]string{}
+	for _, variable := range container.Env {
+		value := expand(variable.Value, env)
+		if from := variable.ValueFrom; from != nil && from.FieldRef != nil {
+			value = fields[from.FieldRef.FieldPath]
+		}
+		if value != "" && len(value) <= maxVariable {
+			env[variable.Name] = value
+		}
+	}
+	return env
+}
+
+// maxVariable stops variables that are built from each other from growing
+// without bound.
+const maxVariable = 4 << 10
+
+// expand replaces $(NAME) as the kubelet does, leaving unknown names in place.
+func expand(text string, env map[string]string) string {
+	if !strings.Contains(text, "$(") {
+		return text
+	}
+	return regexp.MustCompile(`\$\$|\$\([^()]*\)`).ReplaceAllStringFunc(text, func(reference string) string {
+		if reference == "$$" {
+			return "$"
+		}
+		return cmp.Or(env[reference[2:len(reference)-1]], reference)
+	})
+}
+
+// parseFlags takes one dash or two, and a value after "=", after a space or in
+// the next word. As in etcd, the last of a repeated flag counts.
+func (p process) parseFlags(words []string) {
+	for i, word := range words {
+		word = strings.TrimSpace(word)
+		if !strings.HasPrefix(word, "-") {
+			continue
+		}
+		name, value := strings.TrimLeft(word, "-"), ""
+		if at := strings.IndexAny(name, "= "); at >= 0 {
+			name, value = name[:at], strings.TrimSpace(name[at+1:])
+		} else if i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
+			value = words[i+1]
+		}
+		p.settings[name] = value
+	}
+}
+
+func hostMounts(pod *corev1.Pod, container *corev1.Container) map[string]string {
+	mounts := map[string]string{}
+	for _, mount := range container.VolumeMounts {
+		for _, volume := range pod.Spec.Volumes {
+			if volume.Name == mount.Name && volume.HostPath != nil {
+				mounts[path.Clean(mount.MountPath)] = path.Join(volume.HostPath.Path, mount.SubPath)
+			}
+		}
+	}
+	return mounts
+}
+
+// hostPath returns where on the host the file that a setting names is, or "" if
+// the setting is unset. The innermost mount decides.
+func (p process) hostPath(setting string) string {
+	if p.settings[setting] == "" {
+		return ""
+	}
+	file := path.Join("/", p.settings[setting])
+	for dir := file; ; dir = path.Dir(dir) {
+		if host, ok := p.mounts[dir]; ok {
+			return path.Join(host, strings.TrimPrefix(file, dir))
+		}
+		if dir == "/" {
+			return file
+		}
+	}
+}

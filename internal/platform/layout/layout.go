@@ -1,0 +1,84 @@
+// Package layout is the vocabulary in which each platform tells package
+// platform where its etcd is and how its Nodes hold members.
+package layout
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/quorate-etcd/quorate/internal/kube"
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// ErrExternal means that etcd runs on hosts that have no Node. Nodes are then no
+// inventory at all: against them, every member would look like an orphan.
+var ErrExternal = errors.New("etcd is external")
+
+// Provider is one platform.
+type Provider interface {
+	// Detect returns the file that shows root to be one of this platform's
+	// control-plane hosts, or "".
+	Detect(root Root) string
+	// ReadHost reads the layout from the files of a host that Detect knew.
+	ReadHost(root Root) (Layout, error)
+	// Discover learns what it can of the layout from the API server alone.
+	Discover(ctx context.Context, api API) (Layout, error)
+}
+
+// API is what a platform may read from Kubernetes. [kube.Client] is one.
+type API interface {
+	kube.NodeLister
+	SystemPods(ctx context.Context, selector string) ([]corev1.Pod, error)
+	SystemConfigMap(ctx context.Context, name string) (map[string]string, error)
+}
+
+// Layout is one control plane as its platform lays it out.
+type Layout struct {
+	Clusters []Cluster
+	Platform membership.Platform
+	// Machines lists the control plane's machines, once in every round. It is
+	// nil, or fails with [ErrExternal], where etcd's hosts have no Nodes.
+	Machines func(ctx context.Context, api API) ([]membership.Machine, error)
+	// Resolve, if set, gives the address of a host name that the system's
+	// resolver may not know, or else "".
+	Resolve func(host string) string
+
+	// The rest is set only by [Provider.ReadHost].
+
+	// SelfName and SelfPeerURLs identify the host's own members, if it has any.
+	SelfName     string
+	SelfPeerURLs []string
+	// Kubeconfigs are the host's own, best first, as paths on that host.
+	Kubeconfigs []string
+	// APIPort is where each control-plane machine serves the Kubernetes API.
+	APIPort int
+}
+
+// Cluster is one etcd cluster of a [Layout].
+type Cluster struct {
+	Spec membership.ClusterSpec
+	// Endpoints are client URLs. Without any, the machines' are used.
+	Endpoints []string
+	// Fallbacks, if set, gives other client URLs that the host knows of. It is
+	// called only if none of Endpoints accepts a connection.
+	Fallbacks func() []string
+	// Credentials are as paths on a control-plane host, even from
+	// [Provider.Discover], where they tell the operator what to fetch.
+	Credentials Credentials
+	// ServerName, if set, is verified in place of the host that was dialled.
+	ServerName string
+	// ClientURLs, if set, replaces the URLs that a member advertises.
+	ClientURLs func(membership.Member) []string
+	// Pod, if set, names the Pod in kube-system that runs a machine's member.
+	Pod func(machine membership.Machine) string
+}
+
+// Credentials are the files of an etcd client. They are empty for plain HTTP.
+type Credentials struct {
+	CA, Cert, Key string
+}
+
+// StaticEtcdPod is the [Cluster.Pod] of a static pod named etcd.
+func StaticEtcdPod(machine membership.Machine) string { return "etcd-" + machine.Name }
