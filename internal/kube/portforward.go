@@ -133,7 +133,7 @@ func newTunnel(session httpstream.Connection, port int) (*tunnel, error) {
 	})
 	go func() {
 		report, _ := io.ReadAll(io.LimitReader(reports, maxReport))
-		t.failure = errors.New("the tunnel was closed")
+		t.failure = io.EOF
 		if len(report) > 0 {
 			t.failure = errors.New(string(report))
 		}
@@ -147,6 +147,19 @@ func newTunnel(session httpstream.Connection, port int) (*tunnel, error) {
 		_ = far.Close()
 	}()
 	return t, nil
+}
+
+// Read ends with the far end's report, if one came after the dial.
+func (t *tunnel) Read(p []byte) (int, error) {
+	n, err := t.Conn.Read(p)
+	if errors.Is(err, io.EOF) {
+		select {
+		case <-t.reported:
+			err = t.failure
+		case <-time.After(time.Second):
+		}
+	}
+	return n, err
 }
 
 // Close ends the tunnel and its session.

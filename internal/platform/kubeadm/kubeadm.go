@@ -27,7 +27,7 @@ func stacked() layout.Layout {
 			Pod:         layout.StaticEtcdPod,
 		}},
 		Platform: membership.Platform{
-			JoinAdvice: "run `kubeadm reset` on the machine if it held a member before, then `kubeadm join --control-plane`",
+			JoinAdvice: "Run `kubeadm reset` on the machine if it held a member before, then `kubeadm join --control-plane`",
 			Aftercare:  "Run `kubeadm reset` on the host, where etcd restarts in a loop until then, and delete its Node.",
 		},
 		Machines: machines,

@@ -26,19 +26,19 @@ type process struct {
 	mounts map[string]string
 }
 
-// findProcess finds a program among a Pod's containers: by its command, or by
-// the container's name where the image's entry point starts it.
+// findProcess finds a program among a Pod's containers: by the container's
+// name, or else by its command.
 func findProcess(pod *corev1.Pod, program string) (process, bool) {
 	var found *corev1.Container
 	var arguments []string
 	for i := range pod.Spec.Containers {
 		container := &pod.Spec.Containers[i]
 		words := commandLine(pod, container)
-		if at := slices.IndexFunc(words, func(w string) bool { return isProgram(w, program) }); at >= 0 {
-			found, arguments = container, words[at+1:]
+		if container.Name == program {
+			found, arguments = container, words
 			break
 		}
-		if container.Name == program {
+		if found == nil && runs(words, program) {
 			found, arguments = container, words
 		}
 	}
@@ -57,8 +57,18 @@ func findProcess(pod *corev1.Pod, program string) (process, bool) {
 	return p, true
 }
 
-func isProgram(word, program string) bool {
-	return !strings.HasPrefix(word, "-") && path.Base(word) == program
+// runs reports whether a command line starts program, perhaps through a
+// wrapper such as exec or nice.
+func runs(words []string, program string) bool {
+	for _, word := range words {
+		if strings.HasPrefix(word, "--") {
+			break
+		}
+		if path.Base(word) == program {
+			return true
+		}
+	}
+	return false
 }
 
 // commandLine returns a container's command and arguments, with its variables

@@ -1,0 +1,31 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: etcd
+  namespace: kube-system
+  labels: {component: etcd, tier: control-plane}
+spec:
+  hostNetwork: true
+  containers:
+  - name: etcd
+    image: etcd
+    command:
+    - etcd
+    - --advertise-client-urls=https://192.0.2.2:2379
+    - --cert-file=/etc/kubernetes/pki/etcd/server.crt
+    - --client-cert-auth=true
+    - --data-dir=/var/lib/etcd
+    - --initial-advertise-peer-urls=https://192.0.2.2:2380
+    - --initial-cluster=cp-1=https://192.0.2.1:2380,cp-2=https://192.0.2.2:2380
+    - --key-file=/etc/kubernetes/pki/etcd/server.key
+    - --listen-client-urls=https://127.0.0.1:2379,https://192.0.2.2:2379
+    - --name=cp-2
+    - --peer-cert-file=/etc/kubernetes/pki/etcd/peer.crt
+    - --peer-key-file=/etc/kubernetes/pki/etcd/peer.key
+    - --trusted-ca-file=/etc/kubernetes/pki/etcd/ca.crt
+    volumeMounts:
+    - {name: etcd-data, mountPath: /var/lib/etcd}
+    - {name: etcd-certs, mountPath: /etc/kubernetes/pki/etcd}
+  volumes:
+  - {name: etcd-certs, hostPath: {path: /etc/kubernetes/pki/etcd}}
+  - {name: etcd-data, hostPath: {path: /var/lib/etcd}}
