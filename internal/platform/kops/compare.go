@@ -1,0 +1,104 @@
+package kops
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// Edit is the difference that two manifests of one cluster make to etcd.
+type Edit struct {
+	Old, New *Manifest
+	// Leaving holds the groups of Old that lose a member or its volume, and
+	// Joining those of New that start with empty volumes. A group that is rebuilt
+	// is in both.
+	Leaving, Joining []*Group
+
+	// hazards are cured by staging the edit, and faults only by changing it.
+	hazards, faults []membership.Finding
+}
+
+// Compare works out what going from one manifest to the other does to etcd.
+func Compare(from, to *Manifest) (*Edit, error) {
+	if !strings.EqualFold(from.Name, to.Name) {
+		return nil, fmt.Errorf("the manifests are of two clusters, %s and %s", from.Name, to.Name)
+	}
+	e := &Edit{Old: from, New: to, faults: to.Risks()}
+	for _, c := range from.Clusters {
+		e.compareCluster(c)
+	}
+	for _, g := range from.Groups {
+		if hazard, ok := e.hazard(g); ok {
+			e.Leaving, e.hazards = append(e.Leaving, g), append(e.hazards, hazard)
+		}
+	}
+	for _, g := range to.Groups {
+		if before := from.group(g.Name); before == nil || slices.Contains(e.Leaving, before) {
+			e.Joining = append(e.Joining, g)
+		}
+	}
+	if len(from.Groups) == 1 && len(to.Groups) > 1 {
+		e.faults = append(e.faults, membership.Finding{
+			Code: codeGrowFromOne, Severity: membership.Warning,
+			Message: "etcd-manager adds the second member as a voter: writes stop until it has started, and stay stopped if it fails",
+			Remedy:  membership.Remedy{Text: "Take a backup first", Commands: []string{"quorate snapshot main.db --cluster main"}},
+		})
+	}
+	return e, nil
+}
+
+// Findings returns what stands against the edit, then the risks of its result.
+func (e *Edit) Findings() []membership.Finding { return slices.Concat(e.hazards, e.faults) }
+
+// Safe reports whether the edit can be applied in one go. One that takes a member
+// away never can: kops removes no member before it destroys the machine.
+func (e *Edit) Safe() bool {
+	_, critical := firstCritical(e.Findings())
+	return !critical
+}
+
+func (e *Edit) compareCluster(before Cluster) {
+	after := e.New.etcdCluster(before.Name)
+	if after.Name == "" {
+		e.faults = append(e.faults, membership.Finding{
+			Code: codeClusterDropped, Severity: membership.Critical, Cluster: before.Name,
+			Message: "The edit drops the etcd cluster " + before.Name + ", which kops refuses",
+			Remedy:  advice("Keep it in spec.etcdClusters"),
+		})
+	}
+	for _, was := range before.Members {
+		if now := find(after.Members, func(m Member) bool { return m.Name == was.Name }); now.node != nil && now.Group.Name != was.Group.Name {
+			e.faults = append(e.faults, membership.Finding{
+				Code: codeMemberRegrouped, Severity: membership.Critical, Cluster: before.Name,
+				Message: fmt.Sprintf("Member %s of %s moves from group %s to %s, which kops refuses", was.Name, before.Name, was.Group.Name, now.Group.Name),
+				Remedy:  advice(fmt.Sprintf("Give the member of %s a name that the old manifest does not use; it can then be swapped in", now.Group.Name)),
+			})
+		}
+	}
+}
+
+// hazard says how the edit takes a member away from one of the old groups.
+func (e *Edit) hazard(g *Group) (membership.Finding, bool) {
+	f := membership.Finding{Code: codeVolumeReplaced, Severity: membership.Critical, Remedy: advice("Apply the edit in stages, each of which removes the member first")}
+	after := e.New.group(g.Name)
+	for _, c := range e.New.Clusters {
+		was, now := e.Old.member(c.Name, g.Name), e.New.member(c.Name, g.Name)
+		switch {
+		case was.node == nil:
+			continue
+		case was.Name != now.Name:
+			f.Code = codeMemberDropped
+			f.Message = fmt.Sprintf("The edit drops the members of %s (%s), and nothing takes them out of etcd before their machine or volumes go", g.Name, e.Old.describe(g))
+		case g.isDefined() && after.isDefined() && after.Zone != "" && g.Zone != after.Zone:
+			f.Message = fmt.Sprintf("%s moves from %s to %s. A volume cannot change zone, so %s would lose their data while still listed", g.Name, g.Zone, after.Zone, e.Old.describe(g))
+		case was.encryption != now.encryption:
+			f.Message = fmt.Sprintf("The edit changes how the volume of %s is encrypted, which replaces it with an empty one while the member is still listed", MemberName(c.Name, was.Name))
+		default:
+			continue
+		}
+		return f, true
+	}
+	return f, false
+}

@@ -1,0 +1,146 @@
+package kops
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/quorate-etcd/quorate/internal/document"
+)
+
+// maxFolderDepth stops a loop of symbolic links.
+const maxFolderDepth = 8
+
+const renderFirst = "this is an unrendered template; render it first, for example with kops toolbox template"
+
+// object is one kops document and the file that it came from.
+type object struct {
+	file document.File
+	root *yaml.Node
+}
+
+func (o object) kind() string { return document.Text(o.root, "kind") }
+func (o object) name() string { return document.Text(o.root, "metadata", "name") }
+
+// Load reads one cluster's manifests from files, folders, or stdin for "-".
+func Load(stdin io.Reader, paths ...string) (*Manifest, error) {
+	var files []document.File
+	for _, path := range paths {
+		found, err := ReadFiles(path, stdin)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, found...)
+	}
+	return Parse(strings.Join(paths, ", "), files...)
+}
+
+// ReadFiles reads a file, or every manifest in and below a folder. A file that
+// cannot be read is an error and never skipped: it may hold an InstanceGroup,
+// whose absence would make its members unwanted.
+func ReadFiles(path string, stdin io.Reader) ([]document.File, error) {
+	return readTree(path, stdin, 0)
+}
+
+func readTree(path string, stdin io.Reader, depth int) ([]document.File, error) {
+	if !isFolder(path) {
+		file, err := document.Read(path, stdin)
+		return []document.File{file}, err
+	}
+	if depth > maxFolderDepth {
+		return nil, fmt.Errorf("%s: folders are nested more than %d deep", path, maxFolderDepth)
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	var files []document.File
+	for _, entry := range entries {
+		child := filepath.Join(path, entry.Name())
+		if strings.HasPrefix(entry.Name(), ".") || !isFolder(child) && !isManifestName(child) {
+			continue
+		}
+		found, err := readTree(child, nil, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, found...)
+	}
+	return files, nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return path != document.Stdin && err == nil && info.IsDir()
+}
+
+// isManifestName also takes the names in a copy of the state store.
+func isManifestName(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) ||
+		filepath.Base(path) == "config" || filepath.Base(filepath.Dir(path)) == "instancegroup"
+}
+
+// Recognize reports whether a file is meant as kops manifests, valid or not.
+func Recognize(file document.File) bool {
+	roots, err := file.YAML()
+	if err != nil {
+		return bytes.Contains(file.Data, []byte("kops.k8s.io/")) || bytes.Contains(file.Data, []byte("kops/v1"))
+	}
+	return slices.ContainsFunc(roots, isKops)
+}
+
+func isKops(root *yaml.Node) bool {
+	group, _, _ := strings.Cut(document.Text(root, "apiVersion"), "/")
+	return group == "kops.k8s.io" || group == "kops"
+}
+
+// Parse reads one cluster's manifests. Messages about all files together call
+// them source.
+func Parse(source string, files ...document.File) (*Manifest, error) {
+	var objects []object
+	for _, file := range files {
+		roots, err := file.YAML()
+		if err != nil {
+			return nil, explainTemplate(file, err)
+		}
+		for _, root := range roots {
+			switch o := (object{file, root}); {
+			case isKops(root):
+				objects = append(objects, o)
+			case o.kind() == "InstanceGroup":
+				return nil, file.Errorf(root, "an InstanceGroup needs an apiVersion such as kops.k8s.io/v1alpha2")
+			}
+		}
+	}
+	if source == document.Stdin {
+		source = files[0].Name
+	}
+	return newManifest(source, objects)
+}
+
+// explainTemplate looks for template syntax only in a file that is not YAML:
+// hooks and file assets may rightly hold braces.
+func explainTemplate(file document.File, cause error) error {
+	if errors.Is(cause, document.ErrTooLarge) {
+		return cause
+	}
+	number := 0
+	for line := range strings.Lines(string(file.Data)) {
+		number++
+		if code, _, _ := strings.Cut(line, "#"); isTemplate(code) {
+			return fmt.Errorf("%s:%d: %s (as YAML: %w)", file.Name, number, renderFirst, cause)
+		}
+	}
+	return cause
+}
+
+func isTemplate(text string) bool {
+	return slices.ContainsFunc([]string{"{{", "{%", "${", "%{", "<%"}, func(mark string) bool { return strings.Contains(text, mark) })
+}

@@ -1,0 +1,302 @@
+package kops
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/quorate-etcd/quorate/internal/document"
+)
+
+// Manifest is what one kops cluster's manifests say about etcd.
+type Manifest struct {
+	// Name is the kops cluster's.
+	Name string
+	// Clusters are the etcd clusters, in the manifest's order.
+	Clusters []Cluster
+	// Groups are the groups that members name, in order of first mention.
+	Groups []*Group
+
+	cloud   string
+	cluster object
+	subnets []subnet
+	// defined holds every InstanceGroup by name, workers too.
+	defined map[string]*Group
+	objects []object
+}
+
+// Cluster is one etcd cluster of a manifest.
+type Cluster struct {
+	Name    string
+	Members []Member
+}
+
+// Member is an entry of a cluster's etcdMembers.
+type Member struct {
+	// Name is the name in the manifest. See [MemberName] for the one in etcd.
+	Name  string
+	Group *Group
+
+	// encryption stands for the settings that only a new volume can change.
+	encryption string
+	node       *yaml.Node
+}
+
+// Group is an instance group. One that holds members is one machine.
+type Group struct {
+	Name string
+	// Zone is empty if it is not known, or the group spans several.
+	Zone string
+	// Missing is set if the input has InstanceGroups, but not this one.
+	Missing bool
+
+	// object has no root unless the input defines the group. Zone is then a
+	// guess from the group's name.
+	object         object
+	controlPlane   bool
+	etcdOnly       bool
+	zones, subnets []string
+}
+
+func (g *Group) isDefined() bool { return g.object.root != nil }
+
+type subnet struct {
+	name, zone, cidr string
+	node             *yaml.Node
+}
+
+// HasGroups reports whether the input has any InstanceGroup.
+func (m *Manifest) HasGroups() bool { return len(m.defined) > 0 }
+
+func (m *Manifest) group(name string) *Group {
+	return find(m.Groups, func(g *Group) bool { return g.Name == name })
+}
+
+// member returns the named group's member of a cluster, or the zero Member.
+func (m *Manifest) member(cluster, group string) Member {
+	return find(m.etcdCluster(cluster).Members, func(mb Member) bool { return mb.Group.Name == group })
+}
+
+func (m *Manifest) etcdCluster(name string) Cluster {
+	return find(m.Clusters, func(c Cluster) bool { return c.Name == name })
+}
+
+func (m *Manifest) subnet(name string) subnet {
+	return find(m.subnets, func(s subnet) bool { return s.name == name })
+}
+
+// find returns the first match, or the zero value.
+func find[T any](list []T, match func(T) bool) (found T) {
+	if i := slices.IndexFunc(list, match); i >= 0 {
+		return list[i]
+	}
+	return found
+}
+
+func newManifest(source string, objects []object) (*Manifest, error) {
+	m := &Manifest{objects: objects, defined: map[string]*Group{}}
+	for _, o := range objects {
+		if o.kind() != "Cluster" {
+			continue
+		}
+		if first := m.cluster; first.root != nil {
+			return nil, o.file.Errorf(o.root, "a second Cluster, %q, after %q at %s:%d: give one cluster's manifests at a time", o.name(), first.name(), first.file.Name, first.root.Line)
+		}
+		m.cluster = o
+	}
+	if m.cluster.root == nil {
+		return nil, fmt.Errorf("%s: no kops Cluster found; export it with its groups: kops get --name NAME -o yaml", source)
+	}
+	var r fieldReader
+	m.Name = r.name(m.cluster, m.cluster.root, "metadata", "name")
+	m.cloud = cloudOf(m.cluster.root)
+	for _, n := range r.list(m.cluster, m.cluster.root, subnetsPath(m.cluster.root)...) {
+		s := subnet{r.name(m.cluster, n, "name"), r.optional(m.cluster, n, "zone"), document.Text(n, "cidr"), n}
+		if isV1alpha1(m.cluster.root) {
+			s.zone = s.name
+		}
+		m.subnets = append(m.subnets, s)
+	}
+	for _, o := range objects {
+		if o.kind() == "InstanceGroup" {
+			m.readGroup(&r, o)
+		}
+	}
+	for _, n := range r.list(m.cluster, m.cluster.root, "spec", "etcdClusters") {
+		m.readCluster(&r, n)
+	}
+	if len(m.Clusters) == 0 {
+		r.fail(m.cluster, m.cluster.root, "the Cluster has no spec.etcdClusters")
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	return m, nil
+}
+
+func isV1alpha1(root *yaml.Node) bool {
+	return strings.HasSuffix(document.Text(root, "apiVersion"), "/v1alpha1")
+}
+
+// subnetsPath goes by what is there, since each API version moved the list.
+func subnetsPath(cluster *yaml.Node) []string {
+	switch {
+	case document.Field(cluster, "spec", "networking", "subnets") != nil:
+		return []string{"spec", "networking", "subnets"}
+	case isV1alpha1(cluster):
+		return []string{"spec", "zones"}
+	}
+	return []string{"spec", "subnets"}
+}
+
+// cloudOf reads a name up to v1alpha2, and an object with one key from v1alpha3.
+func cloudOf(cluster *yaml.Node) string {
+	provider := document.Field(cluster, "spec", "cloudProvider")
+	for key := range document.Fields(provider) {
+		return strings.ToLower(key.Value)
+	}
+	return strings.ToLower(document.Text(provider))
+}
+
+func (m *Manifest) readGroup(r *fieldReader, o object) {
+	g := &Group{Name: r.name(o, o.root, "metadata", "name"), object: o}
+	if owner := r.optional(o, o.root, "metadata", "labels", "kops.k8s.io/cluster"); owner != "" && !strings.EqualFold(owner, m.Name) {
+		r.fail(o, o.root, "InstanceGroup %q belongs to the cluster %q, not to %q", g.Name, owner, m.Name)
+	}
+	if first := m.defined[g.Name]; first != nil {
+		r.fail(o, o.root, "InstanceGroup %q is also defined at %s:%d", g.Name, first.object.file.Name, first.object.root.Line)
+	}
+	m.defined[g.Name] = g
+
+	for role := range strings.SplitSeq(r.optional(o, o.root, "spec", "role"), ",") {
+		switch strings.ToLower(strings.ReplaceAll(strings.TrimSpace(role), "-", "")) {
+		case "master", "masters", "controlplane":
+			g.controlPlane = true
+		case "etcd":
+			g.etcdOnly = true
+		}
+	}
+	for _, n := range r.list(o, o.root, "spec", "zones") {
+		g.zones = append(g.zones, r.name(o, n))
+	}
+	for _, n := range r.list(o, o.root, "spec", "subnets") {
+		name := r.name(o, n)
+		g.subnets = append(g.subnets, name)
+		if zone := m.subnet(name).zone; zone != "" {
+			g.zones = append(g.zones, zone)
+		}
+	}
+	slices.Sort(g.zones)
+	if g.zones = slices.Compact(g.zones); len(g.zones) == 1 {
+		g.Zone = g.zones[0]
+	}
+}
+
+func (m *Manifest) readCluster(r *fieldReader, node *yaml.Node) {
+	o := m.cluster
+	c := Cluster{Name: r.name(o, node, "name")}
+	if _, ok := portsOf(c.Name); !ok {
+		r.fail(o, node, "unknown etcd cluster %q: kops has main, events, cilium and leases", c.Name)
+	}
+	if m.etcdCluster(c.Name).Name != "" {
+		r.fail(o, node, "etcd cluster %q is listed twice", c.Name)
+	}
+	entries := r.list(o, node, "etcdMembers")
+	if len(entries) == 0 || len(entries) > maxMembers {
+		r.fail(o, node, "etcd cluster %q has %d etcdMembers: it needs between 1 and %d", c.Name, len(entries), maxMembers)
+		return
+	}
+	for _, n := range entries {
+		member := Member{Name: r.name(o, n, "name"), node: n}
+		if isV1alpha1(o.root) && document.Field(n, "instanceGroup") == nil {
+			member.Group = m.mention("master-" + r.name(o, n, "zone"))
+		} else {
+			member.Group = m.mention(r.name(o, n, "instanceGroup"))
+		}
+		if slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(document.Text(n, "encryptedVolume"))) {
+			member.encryption = "on " + cmp.Or(document.Text(n, "kmsKeyId"), document.Text(n, "kmsKeyID"))
+		}
+		for _, other := range c.Members {
+			if strings.EqualFold(other.Name, member.Name) {
+				r.fail(o, n, "etcd cluster %q has two members named %q", c.Name, member.Name)
+			} else if other.Group == member.Group {
+				r.fail(o, n, "members %q and %q of %q share the instance group %q: each needs its own", other.Name, member.Name, c.Name, member.Group.Name)
+			}
+		}
+		c.Members = append(c.Members, member)
+	}
+	m.Clusters = append(m.Clusters, c)
+}
+
+// maxMembers is far above any real cluster, and bounds the work on a file.
+const maxMembers = 99
+
+// mention returns the group that a member names.
+func (m *Manifest) mention(name string) *Group {
+	if g := m.group(name); g != nil {
+		return g
+	}
+	g := m.defined[name]
+	if g == nil {
+		g = &Group{Name: name, Missing: m.HasGroups()}
+		// kops names control-plane groups after their zone.
+		for _, s := range m.subnets {
+			if len(s.zone) > len(g.Zone) && strings.Contains("-"+name+"-", "-"+s.zone+"-") {
+				g.Zone = s.zone
+			}
+		}
+	}
+	m.Groups = append(m.Groups, g)
+	return g
+}
+
+// fieldReader reads the fields that matter here, and keeps the first fault.
+type fieldReader struct{ err error }
+
+func (r *fieldReader) fail(o object, at *yaml.Node, format string, args ...any) {
+	if r.err == nil {
+		r.err = o.file.Errorf(at, format, args...)
+	}
+}
+
+func (r *fieldReader) optional(o object, n *yaml.Node, path ...string) string {
+	field := document.Field(n, path...)
+	switch {
+	case field == nil:
+		return ""
+	case isTemplate(field.Value), strings.HasPrefix(field.Value, "$"):
+		r.fail(o, field, "%q: %s", field.Value, renderFirst)
+	case field.Kind != yaml.ScalarNode:
+		r.fail(o, field, "%s must be text", fieldName(path))
+	}
+	return field.Value
+}
+
+// name reads a name that goes into host names and commands.
+func (r *fieldReader) name(o object, n *yaml.Node, path ...string) string {
+	name := r.optional(o, n, path...)
+	isAlphanumeric := func(c rune) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' }
+	isForeign := func(c rune) bool { return !isAlphanumeric(c) && !strings.ContainsRune("-._", c) }
+	switch {
+	case name == "":
+		r.fail(o, n, "%s is missing", fieldName(path))
+	case !isAlphanumeric(rune(name[0])), strings.ContainsFunc(name, isForeign):
+		r.fail(o, document.Field(n, path...), "%q is not a valid name: use letters and digits, and then also - . _", name)
+	}
+	return name
+}
+
+func (r *fieldReader) list(o object, n *yaml.Node, path ...string) []*yaml.Node {
+	if field := document.Field(n, path...); field != nil && field.Kind != yaml.SequenceNode {
+		if field.Kind == yaml.ScalarNode {
+			r.optional(o, field) // a template's placeholder is the likelier cause
+		}
+		r.fail(o, field, "%s must be a list", fieldName(path))
+	}
+	return document.Items(n, path...)
+}
+
+func fieldName(path []string) string { return cmp.Or(strings.Join(path, "."), "an entry") }

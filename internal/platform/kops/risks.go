@@ -1,0 +1,180 @@
+package kops
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/quorate-etcd/quorate/internal/document"
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// Finding codes of the offline checks. docs/kops.md explains each.
+const (
+	codeEvenMembers        membership.Code = "kops-even-members"
+	codeGroupMissing       membership.Code = "kops-group-missing"
+	codeGroupInvalid       membership.Code = "kops-group-invalid"
+	codeGroupWithoutMember membership.Code = "kops-group-without-member"
+	codeGroupEmpty         membership.Code = "kops-group-empty"
+	codeSingleMember       membership.Code = "kops-single-member"
+	codeSharedZone         membership.Code = "kops-shared-zone"
+	codeNoGroups           membership.Code = "kops-no-groups"
+	codeMemberDropped      membership.Code = "kops-member-dropped"
+	codeVolumeReplaced     membership.Code = "kops-volume-replaced"
+	codeMemberRegrouped    membership.Code = "kops-member-regrouped"
+	codeClusterDropped     membership.Code = "kops-cluster-dropped"
+	codeGrowFromOne        membership.Code = "kops-grow-from-one"
+)
+
+// Tolerance is how many of the cluster's members can fail.
+func (c Cluster) Tolerance() int { return (len(c.Members) - 1) / 2 }
+
+// Risks returns what is wrong with the layout. A critical finding is one that
+// kops refuses, or that leaves a member without a machine.
+func (m *Manifest) Risks() []membership.Finding {
+	var findings []membership.Finding
+	for _, g := range m.Groups {
+		findings = append(findings, m.groupRisks(g)...)
+	}
+	for _, c := range m.Clusters {
+		findings = append(findings, m.clusterRisks(c)...)
+	}
+	if zones := m.sharedZones(); len(zones) > 0 && m.cloud != "hetzner" {
+		findings = append(findings, membership.Finding{
+			Code: codeSharedZone, Severity: membership.Info,
+			Message: "Several members share " + strings.Join(zones, " and ") + ". A machine attaches any free etcd volume in its zone, so it may hold another group's member",
+			Remedy:  membership.Remedy{Text: "Before deleting a group, ask the live cluster", Commands: []string{"quorate check destroy GROUP --platform kops"}},
+		})
+	}
+	if !m.HasGroups() {
+		findings = append(findings, membership.Finding{
+			Code: codeNoGroups, Severity: membership.Info,
+			Message: "The input has no InstanceGroups: every member's group is assumed to exist, and its zone is guessed from its name",
+			Remedy:  membership.Remedy{Text: "For the whole picture, check the output of", Commands: []string{"kops get --name " + m.Name + " -o yaml"}},
+		})
+	}
+	return findings
+}
+
+func (m *Manifest) groupRisks(g *Group) []membership.Finding {
+	invalid := func(format string, args ...any) []membership.Finding {
+		return []membership.Finding{{
+			Code: codeGroupInvalid, Severity: membership.Critical,
+			Message: "Instance group " + g.Name + " " + fmt.Sprintf(format, args...),
+			Remedy:  advice("Give the group the control-plane role and a subnet of the Cluster in exactly one zone"),
+		}}
+	}
+	switch unknown := find(g.subnets, func(name string) bool { return m.subnet(name).node == nil }); {
+	case g.Missing:
+		return []membership.Finding{{
+			Code: codeGroupMissing, Severity: membership.Critical,
+			Message: fmt.Sprintf("Instance group %s is not in the input, but etcdMembers still names it. Without a machine, %s can only count against quorum", g.Name, m.describe(g)),
+			Remedy:  advice("If the group is gone for good, quorate apply -f with these manifests removes its members; then drop them from etcdMembers. If not, add the group to the input"),
+		}}
+	case !g.isDefined():
+		return nil
+	case !g.controlPlane && !g.etcdOnly:
+		return invalid("holds etcd members but has no control-plane role")
+	case unknown != "":
+		return invalid("uses subnet %s, which the Cluster does not define", unknown)
+	case len(g.zones) != 1:
+		return invalid("covers %d zones, and an etcd volume lives in one", len(g.zones))
+	case document.Text(g.object.root, "spec", "maxSize") == "0", document.Text(g.object.root, "spec", "minSize") == "0":
+		return []membership.Finding{{
+			Code: codeGroupEmpty, Severity: membership.Warning,
+			Message: fmt.Sprintf("Instance group %s may run no machine, which leaves %s down", g.Name, m.describe(g)),
+			Remedy:  advice("Set its minSize and maxSize to 1"),
+		}}
+	}
+	return nil
+}
+
+func (m *Manifest) clusterRisks(c Cluster) []membership.Finding {
+	var findings []membership.Finding
+	add := func(f membership.Finding) {
+		f.Cluster = c.Name
+		findings = append(findings, f)
+	}
+	size := len(c.Members)
+	if size%2 == 0 {
+		add(membership.Finding{
+			Code: codeEvenMembers, Severity: membership.Critical,
+			Message: fmt.Sprintf("%s has %d members, and kops accepts only an odd number", c.Name, size),
+			Remedy:  advice("Add or drop members in pairs"),
+		})
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.defined)) {
+		if m.defined[name].controlPlane && m.member(c.Name, name).node == nil {
+			add(membership.Finding{
+				Code: codeGroupWithoutMember, Severity: membership.Critical,
+				Message: fmt.Sprintf("Control-plane group %s has no member in %s, which kops refuses", name, c.Name),
+				Remedy:  advice("Add the member, or take the group out of the manifests too"),
+			})
+		}
+	}
+	var groups []*Group
+	for _, member := range c.Members {
+		groups = append(groups, member.Group)
+	}
+	switch zone, count := largestZone(groups); {
+	case size == 1:
+		add(membership.Finding{
+			Code: codeSingleMember, Severity: membership.Warning,
+			Message: c.Name + " has one member: it stops whenever that machine does",
+			Remedy:  advice("Run three members in three zones"),
+		})
+	case count > c.Tolerance() && size > 2:
+		add(membership.Finding{
+			Code: membership.CodeZoneRisk, Severity: membership.Warning,
+			Message: fmt.Sprintf("%s loses quorum with zone %s: %d of its %d members are there, and it can lose %d", c.Name, zone, count, size, c.Tolerance()),
+			Remedy:  advice("Spread the members over at least three zones"),
+		})
+	}
+	return findings
+}
+
+func countZones(groups []*Group) map[string]int {
+	counts := map[string]int{}
+	for _, g := range groups {
+		if g.Zone != "" {
+			counts[g.Zone]++
+		}
+	}
+	return counts
+}
+
+func largestZone(groups []*Group) (zone string, count int) {
+	counts := countZones(groups)
+	for _, z := range slices.Sorted(maps.Keys(counts)) {
+		if counts[z] > count {
+			zone, count = z, counts[z]
+		}
+	}
+	return zone, count
+}
+
+func (m *Manifest) sharedZones() []string {
+	counts := countZones(m.Groups)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(counts)), func(z string) bool { return counts[z] < 2 })
+}
+
+// memberNames returns what etcd calls a group's members.
+func (m *Manifest) memberNames(g *Group) []string {
+	var names []string
+	for _, c := range m.Clusters {
+		if member := m.member(c.Name, g.Name); member.node != nil {
+			names = append(names, MemberName(c.Name, member.Name))
+		}
+	}
+	return names
+}
+
+func (m *Manifest) describe(g *Group) string { return strings.Join(m.memberNames(g), ", ") }
+
+func firstCritical(findings []membership.Finding) (membership.Finding, bool) {
+	f := find(findings, func(f membership.Finding) bool { return f.Severity == membership.Critical })
+	return f, f.Code != ""
+}
+
+func advice(text string) membership.Remedy { return membership.Remedy{Text: text} }
