@@ -1,0 +1,146 @@
+package sandboxtest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/quorate-etcd/quorate/internal/sandbox"
+)
+
+// Result is how a program ended.
+type Result struct {
+	Args []string
+	// Code is the exit code, or -1 after a fatal signal.
+	Code           int
+	Stdout, Stderr string
+	Elapsed        time.Duration
+}
+
+func (r Result) String() string {
+	return fmt.Sprintf("%s\nexit %d after %v\nstdout:\n%s\nstderr:\n%s",
+		strings.Join(r.Args, " "), r.Code, r.Elapsed.Round(time.Millisecond), r.Stdout, r.Stderr)
+}
+
+// Want ends the test unless the program exited with this code and printed each
+// of the phrases on either stream.
+func (r Result) Want(t testing.TB, code int, phrases ...string) Result {
+	t.Helper()
+	if r.Code != code {
+		t.Fatalf("want exit %d from %v", code, r)
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(r.Stdout, phrase) && !strings.Contains(r.Stderr, phrase) {
+			t.Fatalf("want %q from %v", phrase, r)
+		}
+	}
+	return r
+}
+
+// JSON decodes standard output, which must be one document, into v.
+func (r Result) JSON(t testing.TB, v any) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(r.Stdout), v); err != nil {
+		t.Fatalf("%v in the output of %v", err, r)
+	}
+}
+
+// Command prepares a run of quorate. Its environment lacks the variables that
+// could point it at a developer's own clusters.
+func Command(t testing.TB, args ...string) *exec.Cmd {
+	t.Helper()
+	cmd := exec.Command(Quorate(t), args...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		return strings.HasPrefix(pair, "ETCD") || strings.HasPrefix(pair, "KUBE")
+	})
+	cmd.Env = append(cmd.Env, "HOME="+t.TempDir())
+	return cmd
+}
+
+// Run runs quorate to its end.
+func Run(t testing.TB, args ...string) Result {
+	t.Helper()
+	return Spawn(t, Command(t, args...)).Wait()
+}
+
+// Program is a running command whose output is being kept.
+type Program struct {
+	*sandbox.Child
+
+	t              testing.TB
+	cmd            *exec.Cmd
+	started        time.Time
+	stdout, stderr lockedBuffer
+}
+
+// Spawn starts any command, and kills it at the end of the test.
+func Spawn(t testing.TB, cmd *exec.Cmd) *Program {
+	t.Helper()
+	p := &Program{t: t, cmd: cmd, started: time.Now()}
+	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
+	cmd.WaitDelay = time.Second // A hook may outlive a killed run, and hold its pipes.
+	var err error
+	p.Child, err = sandbox.Spawn(cmd)
+	Check(t, err)
+	t.Cleanup(p.Kill)
+	return p
+}
+
+// Output returns standard output and then standard error, so far.
+func (p *Program) Output() string { return p.stdout.String() + p.stderr.String() }
+
+// WaitFor waits until the program has printed a phrase on either stream.
+func (p *Program) WaitFor(phrase string) {
+	p.t.Helper()
+	Eventually(p.t, fmt.Sprintf("the output %q", phrase), func() error {
+		running := p.Running()
+		if strings.Contains(p.Output(), phrase) {
+			return nil
+		}
+		if !running {
+			p.t.Fatalf("want %q from %v", phrase, p.Wait())
+		}
+		return errors.New("so far there is:\n" + p.Output())
+	})
+}
+
+// Wait waits for the program to exit. One that takes twice [Patience] is killed
+// and fails the test.
+func (p *Program) Wait() Result {
+	p.t.Helper()
+	watchdog := time.AfterFunc(2*Patience, p.Kill)
+	_ = p.Child.Wait() // The exit code says it all.
+	result := Result{
+		Args: p.cmd.Args, Code: p.cmd.ProcessState.ExitCode(),
+		Stdout: p.stdout.String(), Stderr: p.stderr.String(), Elapsed: time.Since(p.started),
+	}
+	if !watchdog.Stop() {
+		p.t.Fatalf("gave up on %v", result)
+	}
+	return result
+}
+
+type lockedBuffer struct {
+	mu  sync.Mutex
+	buf bytes.Buffer
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buf.Write(p)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buf.String()
+}
