@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/client/pkg/v3/fileutil"
@@ -54,9 +53,7 @@ func logFiles(walDir string) ([]string, error) {
 	}
 	var paths []string
 	for _, e := range entries {
-		var seq, index uint64
-		_, err := fmt.Sscanf(e.Name(), "%016x-%016x.wal", &seq, &index)
-		if err == nil && strings.HasSuffix(e.Name(), ".wal") {
+		if _, _, ok := parseLogName(e.Name()); ok {
 			paths = append(paths, filepath.Join(walDir, e.Name()))
 		}
 	}
@@ -77,11 +74,11 @@ func readFileIdentity(path string) (Identity, error) {
 		err = decoder.Decode(&rec)
 	}
 	if err != nil {
-		return Identity{}, fmt.Errorf("%s does not begin as an etcd log does: %w", path, err)
+		return Identity{}, damaged(path, "it does not begin as an etcd log does (%v)", err)
 	}
 	var md etcdserverpb.Metadata
 	if rec.GetType() != wal.MetadataType || proto.Unmarshal(rec.Data, &md) != nil || md.GetNodeID() == 0 {
-		return Identity{}, fmt.Errorf("%s does not say which member wrote it", path)
+		return Identity{}, damaged(path, "it does not say which member wrote it")
 	}
 	return Identity{membership.ClusterID(md.GetClusterID()), membership.MemberID(md.GetNodeID())}, nil
 }

@@ -1,0 +1,139 @@
+package recovery
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Snapshot describes a snapshot file that was written and verified.
+type Snapshot struct {
+	Path     string  `json:"path"`
+	Size     int64   `json:"sizeBytes"`
+	Revision int64   `json:"revision"`
+	Version  Version `json:"version"`
+	// SHA256 is that of the whole file, as sha256sum prints it.
+	SHA256 string `json:"sha256"`
+}
+
+// SaveSnapshot stores what stream writes, which is etcd's snapshot stream, as a
+// new file of mode 0600. The file gets its name only once its checksum holds,
+// its pages have been read back and it is on disk.
+func SaveSnapshot(ctx context.Context, path string, stream func(io.Writer) error) (Snapshot, error) {
+	work, err := newWorkspace(path)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	defer work.close()
+	sum := newChecksum()
+	if err := writeFile(work.output, func(f *os.File) error { return stream(io.MultiWriter(f, sum)) }); err != nil {
+		return Snapshot{}, err
+	}
+	if !sum.holds() {
+		return Snapshot{}, damaged("the snapshot that etcd sent", "its checksum does not match")
+	}
+	db, err := openDatabase(work.output)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	defer db.close()
+	if err := db.verify(ctx); err != nil {
+		return Snapshot{}, err
+	}
+	return Snapshot{path, db.file.Size(), db.revision, db.version, sum.whole()}, work.publish()
+}
+
+// OpenSnapshot opens a snapshot file and verifies its checksum. With bare set
+// it also accepts a database copied from a data directory, which has none.
+func OpenSnapshot(ctx context.Context, path string, bare bool) (*Source, error) {
+	db, err := openDatabase(path)
+	if err != nil {
+		return nil, err
+	}
+	// Pages are multiples of a sector, so only a checksum leaves this remainder.
+	const sector = 512
+	if db.file.Size()%sector == sha256.Size {
+		err = verifyChecksum(ctx, path, db.file.Size())
+	} else if !bare {
+		err = fmt.Errorf("%s has %w: it was cut short, or copied out of a data directory", path, ErrNoChecksum)
+	}
+	if err != nil {
+		db.close()
+		return nil, err
+	}
+	s := &Source{State: State{Path: path}, db: db}
+	s.describeDatabase()
+	return s, nil
+}
+
+func verifyChecksum(ctx context.Context, path string, size int64) error {
+	sum := newChecksum()
+	if err := copyFrom(ctx, sum, path, size); err != nil {
+		return err
+	}
+	if !sum.holds() {
+		return damaged(path, "its checksum does not match")
+	}
+	return nil
+}
+
+// checksum hashes a stream except for its last bytes, where etcd puts the hash.
+type checksum struct {
+	hash hash.Hash
+	tail []byte
+}
+
+func newChecksum() *checksum { return &checksum{hash: sha256.New()} }
+
+func (c *checksum) Write(p []byte) (int, error) {
+	c.tail = append(c.tail, p...)
+	if body := len(c.tail) - sha256.Size; body > 0 {
+		c.hash.Write(c.tail[:body])
+		c.tail = append(c.tail[:0], c.tail[body:]...)
+	}
+	return len(p), nil
+}
+
+func (c *checksum) holds() bool { return bytes.Equal(c.hash.Sum(nil), c.tail) }
+
+// whole ends the stream and returns the hash of all of it.
+func (c *checksum) whole() string {
+	c.hash.Write(c.tail)
+	return hex.EncodeToString(c.hash.Sum(nil))
+}
+
+// copyFrom copies the first size bytes of a file, in pieces so that it can be
+// cancelled. Between files, the kernel does the copying.
+func copyFrom(ctx context.Context, dst io.Writer, path string, size int64) error {
+	src, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	const piece = 64 << 20
+	for ; size > 0 && ctx.Err() == nil; size -= piece {
+		if _, err := io.CopyN(dst, src, min(size, piece)); err != nil {
+			return fmt.Errorf("copy %s: %w", path, err)
+		}
+	}
+	return ctx.Err()
+}
+
+// writeFile creates a private file, and the directories above it.
+func writeFile(path string, fill func(*os.File) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(fill(f), f.Close())
+}
