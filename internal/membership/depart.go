@@ -106,7 +106,11 @@ func (p *planner) spareAgents(m *MemberState) *Refusal {
 	}
 	c := m.cluster
 	for _, machine := range p.view.vacant(c) {
-		if machine.Seats[c.Spec.Name].AgentRunning {
+		// A machine that this run has emptied is no newcomer: its agent is never seated again.
+		emptied := slices.ContainsFunc(p.req.Done, func(s Step) bool {
+			return s.Action == Remove && s.Machine != nil && s.Machine.Name == machine.Name
+		})
+		if machine.Seats[c.Spec.Name].AgentRunning && !emptied {
 			return c.refuse(CodeNewcomerRunning, m, "%s cannot leave %s while the manager of %s is running", m.Label(), c.Spec.Name, machine.Name).
 				because("%s would join at once, the managers would outnumber the members, and they would evict an arbitrary one", machine.Name).
 				mend(Remedy{Text: fmt.Sprintf("Stop %s and let its manager expire, then run this again. Start it only once %s is removed and stopped", machine.Name, m.Label())})

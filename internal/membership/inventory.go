@@ -1,6 +1,7 @@
 package membership
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -112,6 +113,9 @@ const (
 // Machine is a host that holds one member of each etcd cluster.
 type Machine struct {
 	Name string
+	// Aliases are other names that people know it by, such as its instance
+	// group's. They serve on the command line, never for matching.
+	Aliases []string
 	// Addresses are IP addresses or host names. The first is dialled and given
 	// to newcomers; all are used for matching.
 	Addresses []string
@@ -132,12 +136,20 @@ type Seat struct {
 	// AgentRunning is set once the platform's agent for this seat is up, whether
 	// or not it has a member yet.
 	AgentRunning bool
+	// Unidentified is set where the platform could not tell which member is the
+	// machine's, so that any member without a machine may be.
+	Unidentified bool
 }
 
-// Machine returns the machine of that name, ignoring case, or nil.
+// isCalled reports whether word is the machine's name or an alias, ignoring case.
+func (m *Machine) isCalled(word string) bool {
+	return strings.EqualFold(word, m.Name) || slices.ContainsFunc(m.Aliases, func(a string) bool { return strings.EqualFold(word, a) })
+}
+
+// Machine returns the machine of that name or alias, ignoring case, or nil.
 func (inv *Inventory) Machine(name string) *Machine {
 	for i := range inv.Machines {
-		if strings.EqualFold(inv.Machines[i].Name, name) {
+		if inv.Machines[i].isCalled(name) {
 			return &inv.Machines[i]
 		}
 	}

@@ -33,6 +33,7 @@ func (c *Cluster) matchMember(m *MemberState, machines []*Machine) {
 	named := filter(machines, func(machine *Machine) bool { return c.Spec.names(machine, m.Name) })
 	hosting := filter(machines, func(machine *Machine) bool { return c.Spec.hosts(machine, m.PeerURLs) })
 	answering := filter(machines, func(machine *Machine) bool { return c.answersOn(m, machine) })
+	unidentified := filter(machines, func(machine *Machine) bool { return machine.Seats[c.Spec.Name].Unidentified })
 
 	switch {
 	case len(named) > 1:
@@ -49,6 +50,8 @@ func (c *Cluster) matchMember(m *MemberState, machines []*Machine) {
 		m.doubt(hosting, "it has the address of machine %s, but another name, and does not answer", hosting[0].Name)
 	case len(answering) > 0:
 		m.doubt(answering, "it answers on machine %s, whose name and address it does not have", machineNames(answering))
+	case len(unidentified) > 0:
+		m.doubt(unidentified, "it may be the member of %s, which could not be asked", machineNames(unidentified))
 	}
 }
 

@@ -49,11 +49,11 @@ func (m *MemberState) isCalled(word string) bool {
 		return true
 	}
 	return strings.EqualFold(word, m.Name) || strings.ToLower(word) == m.stem() ||
-		m.Machine != nil && strings.EqualFold(word, m.Machine.Name)
+		m.Machine != nil && m.Machine.isCalled(word)
 }
 
 func (m *MemberState) mightBeCalled(word string) bool {
-	return slices.ContainsFunc(m.suspects, func(s *Machine) bool { return strings.EqualFold(word, s.Name) })
+	return slices.ContainsFunc(m.suspects, func(s *Machine) bool { return s.isCalled(word) })
 }
 
 func (v *View) unclearName(word string, c *Cluster, candidates []*MemberState) *Refusal {
