@@ -51,7 +51,7 @@ func (p *planner) admitLearner(r roster, newcomer *MemberState) ([]*MemberState,
 	if refusal := p.admitAny(r); refusal != nil {
 		return nil, refusal
 	}
-	via := filter(r.helpers(nil, p.goes), func(m *MemberState) bool { return admitsLearner(m.Status.Version, r.tally()) })
+	via := filter(r.helpers(p.goes), func(m *MemberState) bool { return admitsLearner(m.Status.Version, r.tally()) })
 	if len(via) > 0 {
 		return via, nil
 	}

@@ -132,11 +132,13 @@ func (p *planner) start(r roster, m *MemberState) Step {
 func (p *planner) promote(r *roster, m *MemberState) Step {
 	// Only the leader knows a learner's progress, and older followers fail to
 	// forward the call when authentication is on.
-	via := r.helpers(nil, func(other *MemberState) bool { return other != r.leader })
+	via := r.helpers(func(other *MemberState) bool { return other != r.leader })
 	*r = r.promoted(m)
 	step := r.step(Promote, m, "once it has caught up")
 	step.Via = ids(via)
 	switch {
+	case m.Health == Unstarted && !m.Silent && m.cluster.Leader != nil:
+		step.Awaits = fmt.Sprintf("%s to copy the database (%.1f MB) and start serving", m.Label(), float64(m.cluster.Leader.Status.DBSize)/1e6)
 	case !m.healthy():
 		step.Awaits = fmt.Sprintf("%s to answer (%s)", m.Label(), m.Detail)
 	case !m.caughtUp():

@@ -21,6 +21,8 @@ type Verdict struct {
 	Refusals Refusals
 	// Notes are sentences that give the grounds for a yes.
 	Notes []string
+	// Routes avoids the machines that the check was about.
+	Routes Routes
 }
 
 // CheckStop says whether every cluster keeps quorum during the outage. A member
@@ -47,16 +49,17 @@ func (v *View) CheckStop(o Outage) Verdict {
 		return verdict
 	}
 	affected := v.anyCalled(o.Machines...)
-	for _, c := range v.Clusters {
-		stopped := filter(c.Members, func(m *MemberState) bool {
-			return m.healthyVoter() && (slices.Contains(affected, m) || o.Zone != "" && (m.Zone() == o.Zone || m.Zone() == ""))
-		})
-		verdict.weighOutage(v, c, stopped, o.MinTolerance)
+	stops := func(m *MemberState) bool {
+		return m.healthyVoter() && (slices.Contains(affected, m) || o.Zone != "" && (m.Zone() == o.Zone || m.Zone() == ""))
 	}
+	for _, c := range v.Clusters {
+		verdict.weighOutage(c, filter(c.Members, stops), o.MinTolerance)
+	}
+	verdict.Routes = v.routes(stops)
 	return verdict
 }
 
-func (verdict *Verdict) weighOutage(v *View, c *Cluster, stopped []*MemberState, minTolerance int) {
+func (verdict *Verdict) weighOutage(c *Cluster, stopped []*MemberState, minTolerance int) {
 	before := c.Tally()
 	during := Tally{before.Voters, before.Healthy - len(stopped)}
 	arithmetic := fmt.Sprintf("It has %s and needs %s; %d would be up", plural(during.Voters, "voter"), during.need(), during.Healthy)

@@ -43,6 +43,7 @@ const (
 	CodeLearnerSlotTaken  Code = "learner-slot-taken"
 	CodeNoPeerURL         Code = "no-peer-url"
 	CodeNewcomerRunning   Code = "newcomer-running"
+	CodeLockUnavailable   Code = "lock-unavailable"
 	CodeNotConfirmed      Code = "not-confirmed"
 	CodeStaleData         Code = "stale-data"
 	CodeStillMember       Code = "still-member"

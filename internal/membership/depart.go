@@ -74,7 +74,7 @@ func (p *planner) depart(from position, d move) (position, []Step, *Refusal) {
 		}
 		*r = r.without(m)
 		step := r.step(Remove, m, p.unwanted[m])
-		step.Via = ids(r.helpers(nil, p.goes))
+		step.Via = ids(r.helpers(p.goes))
 		steps = append(steps, step)
 	}
 	if awaits := p.awaitedLearner(from, d); awaits != "" {
@@ -92,7 +92,7 @@ func (p *planner) handOver(r *roster) (Step, *Refusal) {
 			because("%s", leader.condition()).
 			mend(Remedy{Text: "Stop etcd on it, so that the others elect a leader, and run this again"})
 	}
-	r.leader = r.helpers(leader, p.goes)[0] // admitRemoval found a healthy majority without it
+	r.leader = r.without(leader).helpers(p.goes)[0] // admitRemoval found a healthy majority without it
 	step := r.step(MoveLeader, r.leader, leader.Label()+" leads and is to go")
 	step.Via = []MemberID{leader.ID}
 	return step, nil

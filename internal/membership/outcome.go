@@ -46,8 +46,6 @@ var (
 	ErrUnclear = errors.New("no clear reply")
 	// ErrNotFound means that etcd does not know the member to be removed.
 	ErrNotFound = errors.New("etcd does not know the member")
-	// ErrAlarm means that an alarm forbids the write that the lock needs.
-	ErrAlarm = errors.New("an alarm forbids writes")
 	// ErrLockLost means that the lock's lease ran out or its key was deleted.
 	ErrLockLost = errors.New("the lock was lost")
 )

@@ -18,13 +18,26 @@ func (v *View) Plan(req Request) Plan {
 	if p.survey() && p.choose() {
 		p.walk()
 	}
-	p.plan.Routes = map[string][]MemberID{}
+	if refusal := v.Unlockable(); refusal != nil && len(p.plan.Steps) > 0 && !req.NoLock {
+		p.plan.Steps, p.plan.Warnings = nil, nil
+		p.refuse(refusal)
+	}
+	p.plan.Routes = v.routes(p.goes)
+	return p.plan
+}
+
+// Routes gives, for each cluster that has quorum, the URL of a healthy voter
+// through which to hold its lock: one that stays, if there is one (rule 7).
+type Routes map[string]string
+
+func (v *View) routes(goes func(*MemberState) bool) Routes {
+	routes := Routes{}
 	for _, c := range v.Clusters {
-		if c.Standing == HasQuorum {
-			p.plan.Routes[c.Spec.Name] = ids(c.roster().helpers(nil, p.goes))
+		if helpers := c.roster().helpers(goes); c.Standing == HasQuorum && len(helpers) > 0 {
+			routes[c.Spec.Name] = helpers[0].URL
 		}
 	}
-	return p.plan
+	return routes
 }
 
 // Repeat returns a step that ended unclearly, ready to be sent again, if it is

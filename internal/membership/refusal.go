@@ -92,6 +92,27 @@ func (v *View) untrusted(c *Cluster) *Refusal {
 	return nil
 }
 
+// Unlockable refuses if an alarm forbids the write that a lock needs (rule 10).
+func (v *View) Unlockable() *Refusal {
+	for _, c := range v.Clusters {
+		if c.Standing == HasQuorum && len(c.Alarms) > 0 {
+			return c.refuse(CodeLockUnavailable, nil, "the lock of %s cannot be taken under its %s alarm", c.Spec.Name, c.Alarms[0].Type).
+				because("Taking it is a write, and the alarm forbids writes").
+				mend(Remedy{Text: "Make sure that nobody else is changing the membership, and run this again with --no-lock"})
+		}
+	}
+	return nil
+}
+
+// NotAdmitted is the refusal for a step that looks safe from outside and that
+// etcd keeps turning down as unhealthy, long after its members should have settled.
+func (v *View) NotAdmitted(step Step) *Refusal {
+	c := v.Cluster(step.Cluster)
+	return c.refuse(CodeNotAdmitted, c.Member(step.Member), "etcd will not %s", step).
+		because("Every voter that was asked calls the cluster unhealthy, so some of them are not steadily connected to each other").
+		mend(Remedy{Text: "Look in etcd's log for peers that become inactive, mend those links, and run this again"})
+}
+
 // misfit refuses an inventory that no member fits (rule 4).
 func (v *View) misfit(c *Cluster) *Refusal {
 	if v.Inventory.Source == NoInventory || len(c.Members) == 0 || c.fitsInventory() {

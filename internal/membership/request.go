@@ -35,6 +35,8 @@ type Request struct {
 	MinTolerance int
 	// ReplaceAll says that it is meant that no member matches a machine.
 	ReplaceAll bool
+	// NoLock says that the steps will be sent without the lock.
+	NoLock bool
 
 	// AddOnly ends a join once the learner is listed.
 	AddOnly bool

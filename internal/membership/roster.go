@@ -75,11 +75,11 @@ func (r roster) step(action Action, m *MemberState, reason string) Step {
 	}
 }
 
-// helpers returns the healthy voters other than except: first those that stay,
+// helpers returns the healthy voters: first those that stay,
 // and among them first the leader, which has been connected to the rest for
 // longer than any newcomer.
-func (r roster) helpers(except *MemberState, goes func(*MemberState) bool) []*MemberState {
-	helpers := filter(r.members, func(m *MemberState) bool { return m.healthyVoter() && m != except })
+func (r roster) helpers(goes func(*MemberState) bool) []*MemberState {
+	helpers := filter(r.members, (*MemberState).healthyVoter)
 	slices.SortStableFunc(helpers, func(a, b *MemberState) int {
 		return cmp.Or(trueFirst(!goes(a), !goes(b)), trueFirst(a == r.leader, b == r.leader))
 	})

@@ -115,10 +115,8 @@ type Plan struct {
 	// Warnings are the risks of the membership that the steps end in.
 	Warnings []Finding
 	// Note explains a plan that has nothing to do, where that needs explaining.
-	Note string
-	// Routes lists, for each cluster that has quorum, the healthy voters through
-	// which to hold its lock, best first (rule 7).
-	Routes map[string][]MemberID
+	Note   string
+	Routes Routes
 }
 
 // Removes reports whether the plan removes that member.

@@ -1,0 +1,77 @@
+// Package controlplane ties an inventory to the connections that reach its etcd
+// clusters. Every source of machines ends in a [ControlPlane], and the command
+// line and the controller open it in the same way.
+package controlplane
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/user"
+	"time"
+
+	"github.com/quorate-etcd/quorate/internal/etcdadmin"
+	"github.com/quorate-etcd/quorate/internal/inventory"
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/reconcile"
+)
+
+// ControlPlane is everything needed to observe and change one control plane.
+type ControlPlane struct {
+	// Description says what was detected and from where, if anything was.
+	Description string
+	// Inventory is called in every round.
+	Inventory func(context.Context) (membership.Inventory, error)
+	// Connections has one entry for each cluster of the inventory.
+	Connections []etcdadmin.Config
+	// Hooks are those that the inventory's Platform announces.
+	Hooks inventory.Hooks
+	// Self is this machine's member, if this machine has etcd settings.
+	Self *membership.Self
+	// Notes, if set, returns what the operator should know of how the clusters
+	// were reached, such as through a tunnel.
+	Notes func() []string
+}
+
+// Fixed returns an Inventory function for an inventory that never changes.
+func Fixed(inv membership.Inventory) func(context.Context) (membership.Inventory, error) {
+	return func(context.Context) (membership.Inventory, error) { return inv, nil }
+}
+
+// Session is an open control plane. It keeps its connections until it is closed.
+type Session struct {
+	*reconcile.Loop
+	// Admins are the loop's clusters, by name.
+	Admins map[string]*etcdadmin.Cluster
+}
+
+// Open returns a session on behalf of command, such as "quorate apply", which is
+// how the lock describes it. It connects to nothing yet.
+func (cp *ControlPlane) Open(command string, probeTimeout time.Duration) *Session {
+	s := &Session{
+		Loop:   &reconcile.Loop{Inventory: cp.Inventory, Hook: cp.Hooks.Run, Holder: holder(command), Clusters: map[string]reconcile.Cluster{}},
+		Admins: map[string]*etcdadmin.Cluster{},
+	}
+	for _, cfg := range cp.Connections {
+		cfg.ProbeTimeout = probeTimeout
+		s.Admins[cfg.Cluster] = etcdadmin.New(cfg)
+		s.Clusters[cfg.Cluster] = s.Admins[cfg.Cluster]
+	}
+	return s
+}
+
+// Close drops the session's connections.
+func (s *Session) Close() {
+	for _, admin := range s.Admins {
+		admin.Close()
+	}
+}
+
+func holder(command string) string {
+	who := fmt.Sprintf("uid %d", os.Getuid())
+	if u, err := user.Current(); err == nil {
+		who = u.Username
+	}
+	host, _ := os.Hostname() // the process ID is still something to go by
+	return fmt.Sprintf("%s (%s@%s, pid %d, started %s)", command, who, host, os.Getpid(), time.Now().UTC().Format(time.RFC3339))
+}

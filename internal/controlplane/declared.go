@@ -1,0 +1,87 @@
+package controlplane
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/quorate-etcd/quorate/internal/etcdadmin"
+	"github.com/quorate-etcd/quorate/internal/inventory"
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// localEndpoint is where etcdctl looks when it is told nothing.
+const localEndpoint = "127.0.0.1:2379"
+
+// Bare returns the control plane of one cluster whose machines are unknown.
+func Bare(conn Connection) (*ControlPlane, error) {
+	cfg, spec, err := conn.Or(Connection{Endpoints: []string{localEndpoint}}).Resolve(inventory.DefaultCluster)
+	if err != nil {
+		return nil, err
+	}
+	return &ControlPlane{
+		Inventory:   Fixed(membership.Inventory{Clusters: []membership.ClusterSpec{spec}, Platform: membership.Platform{QuorateAdds: true}}),
+		Connections: []etcdadmin.Config{cfg},
+	}, nil
+}
+
+// Declared returns the control plane of an inventory file. Flags override what
+// the file says of a connection, and ambient, from the environment, fills in what
+// it does not. A cluster that is still without certificates uses the first one's.
+func Declared(file *inventory.File, flags, ambient Connection) (*ControlPlane, error) {
+	clusters := file.Clusters
+	switch {
+	case len(clusters) == 0:
+		clusters = []inventory.Cluster{{Name: inventory.DefaultCluster}}
+	case len(clusters) > 1 && len(flags.Endpoints) > 0:
+		return nil, errors.New("--endpoints cannot stand for several clusters; give each its endpoints in the inventory")
+	case len(clusters) > 1:
+		ambient.Endpoints = nil
+	}
+
+	cp := &ControlPlane{Hooks: file.Hooks}
+	inv := membership.Inventory{
+		Source:   membership.Declared,
+		Platform: membership.Platform{QuorateAdds: true, StartHook: len(file.Hooks.Start) > 0, StopHook: len(file.Hooks.Stop) > 0},
+	}
+	addressed := slices.ContainsFunc(file.Machines, func(m inventory.Machine) bool { return len(m.Addresses) > 0 })
+	for _, c := range clusters {
+		conn := flags.Or(connectionOf(c.Endpoints, c.TLS)).Or(ambient).Or(connectionOf(nil, clusters[0].TLS))
+		if len(conn.Endpoints) == 0 && !addressed {
+			conn.Endpoints = []string{localEndpoint}
+		}
+		cfg, spec, err := conn.Resolve(c.Name)
+		if err != nil {
+			return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
+		}
+		spec.ID, spec.Naming, spec.PeerPort = c.ID, c.Naming, c.PeerPort
+		spec.ClientPort = cmp.Or(c.ClientPort, spec.ClientPort)
+		cp.Connections, inv.Clusters = append(cp.Connections, cfg), append(inv.Clusters, spec)
+	}
+	for _, m := range file.Machines {
+		inv.Machines = append(inv.Machines, seated(m, inv.Clusters))
+	}
+	cp.Inventory = Fixed(inv)
+	return cp, nil
+}
+
+func connectionOf(endpoints []string, files inventory.TLS) Connection {
+	return Connection{Endpoints: endpoints, CACert: files.CACert, Cert: files.Cert, Key: files.Key}
+}
+
+// seated spells out the URLs of a machine that has ports of its own.
+func seated(m inventory.Machine, specs []membership.ClusterSpec) membership.Machine {
+	m.Seats = map[string]membership.Seat{}
+	for _, spec := range specs {
+		if ports, own := m.Ports[spec.Name]; own {
+			url := func(port int) string {
+				return spec.ClientScheme + "://" + net.JoinHostPort(m.Addresses[0], strconv.Itoa(port))
+			}
+			m.Seats[spec.Name] = membership.Seat{ClientURL: url(ports.Client), PeerURL: url(ports.Peer)}
+		}
+	}
+	return m.Machine
+}

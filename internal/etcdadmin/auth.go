@@ -1,0 +1,73 @@
+package etcdadmin
+
+import (
+	"context"
+	"sync"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// authority is the voter that last proved itself. A learner wants a token like
+// any member but cannot issue one, so its link gets one from here.
+type authority struct {
+	mu    sync.Mutex
+	voter *link
+	known chan struct{} // closed once voter is set
+}
+
+func (a *authority) set(voter *link) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.voter == nil {
+		close(a.known)
+	}
+	a.voter = voter
+}
+
+func (a *authority) get(ctx context.Context) (*link, bool) {
+	select {
+	case <-a.known:
+	case <-ctx.Done():
+		return nil, false
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.voter, true
+}
+
+// needsLogIn reports whether there is a user who has not logged in on this link.
+func (l *link) needsLogIn() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.cluster.cfg.User != "" && !l.loggedIn
+}
+
+// logIn gets the link a fresh token.
+func (l *link) logIn(ctx context.Context) error {
+	token, err := l.authenticate(ctx)
+	if is(err, errNotForLearner) {
+		if voter, ok := l.cluster.authority.get(ctx); ok {
+			token, err = voter.authenticate(ctx)
+		}
+	}
+	if err != nil && !is(err, rpctypes.ErrAuthNotEnabled) {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.token, l.loggedIn = token, true
+	return nil
+}
+
+func (l *link) authenticate(ctx context.Context) (string, error) {
+	conn, _, err := l.connection()
+	if err != nil {
+		return "", err
+	}
+	// Logging in goes through raft, and without a leader would only hang.
+	reply, err := pb.NewAuthClient(conn).Authenticate(clientv3.WithRequireLeader(ctx),
+		&pb.AuthenticateRequest{Name: l.cluster.cfg.User, Password: l.cluster.cfg.Password})
+	return reply.GetToken(), err
+}

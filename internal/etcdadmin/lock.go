@@ -1,0 +1,179 @@
+package etcdadmin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/client/v3/concurrency"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+const (
+	// lockPrefix is also what `etcdctl lock` takes, so that others can share it.
+	lockPrefix = "/quorate/lock"
+	// lockTTL is how long a killed holder keeps the lock, give or take an election.
+	lockTTL = 10 * time.Second
+)
+
+// lock is a lock that is held.
+type lock struct {
+	client *clientv3.Client
+	lease  clientv3.LeaseID
+	mutex  *concurrency.Mutex
+}
+
+// Route sends the lock's calls through the member at that URL from now on.
+func (c *Cluster) Route(via string) { c.route.set(c.life, c.link(via)) }
+
+// TryLock takes the cluster's lock, through the member given to Route, or returns
+// a *membership.LockHeldError. Waiters are told that holder has it.
+func (c *Cluster) TryLock(ctx context.Context, holder string) error {
+	client := clientv3.NewCtxClient(c.life)
+	client.KV = clientv3.NewKVFromKVClient(pb.NewKVClient(&c.route), client)
+	client.Lease = clientv3.NewLeaseFromLeaseClient(pb.NewLeaseClient(&c.route), client, lockTTL)
+	c.lock = &lock{client: client}
+
+	err := c.lock.take(ctx, holder)
+	if err != nil {
+		_ = c.Unlock(ctx) // at worst, the lease expires
+	}
+	return c.classifyLock(err)
+}
+
+func (l *lock) take(ctx context.Context, holder string) error {
+	// Looking first keeps a waiter from writing on every try.
+	if err := l.vacant(ctx); err != nil {
+		return err
+	}
+	// The session would grant the lease itself, but with no time limit.
+	grant, err := l.client.Grant(ctx, int64(lockTTL.Seconds()))
+	if err != nil {
+		return err
+	}
+	l.lease = grant.ID
+	session, err := concurrency.NewSession(l.client, concurrency.WithLease(l.lease))
+	if err != nil {
+		return err
+	}
+	l.mutex = concurrency.NewMutex(session, lockPrefix)
+	if err := l.mutex.TryLock(ctx); errors.Is(err, concurrency.ErrLocked) {
+		return &membership.LockHeldError{Holder: "a run that has just started"}
+	} else if err != nil {
+		return err
+	}
+	return l.ifOwner(ctx, clientv3.OpPut(l.mutex.Key(), holder, clientv3.WithLease(l.lease)))
+}
+
+func (l *lock) vacant(ctx context.Context) error {
+	first, err := l.client.Get(ctx, lockPrefix+"/", clientv3.WithFirstCreate()...)
+	if err != nil || len(first.Kvs) == 0 {
+		return err
+	}
+	key := first.Kvs[0]
+	if len(key.Value) == 0 {
+		return &membership.LockHeldError{Holder: "the owner of " + string(key.Key)}
+	}
+	return &membership.LockHeldError{Holder: string(key.Value)}
+}
+
+func (l *lock) ifOwner(ctx context.Context, ops ...clientv3.Op) error {
+	reply, err := l.client.Txn(ctx).If(l.mutex.IsOwner()).Then(ops...).Commit()
+	if err == nil && !reply.Succeeded {
+		return membership.ErrLockLost
+	}
+	return err
+}
+
+// VerifyLock proves, by a linearizable read, that the lock is still held.
+func (c *Cluster) VerifyLock(ctx context.Context) error {
+	if c.lock == nil {
+		return membership.ErrLockLost
+	}
+	return c.classifyLock(c.lock.ifOwner(ctx))
+}
+
+// Unlock frees the lock, if it is held. If that fails, it is left to expire.
+func (c *Cluster) Unlock(ctx context.Context) error {
+	defer c.Abandon()
+	if c.lock == nil || c.lock.lease == clientv3.NoLease {
+		return nil
+	}
+	if _, err := c.lock.client.Revoke(ctx, c.lock.lease); err != nil && !is(err, rpctypes.ErrLeaseNotFound) {
+		return fmt.Errorf("freeing the lock of %s: %w", c.cfg.Cluster, err)
+	}
+	return nil
+}
+
+// Abandon stops renewing the lock, so that it expires.
+func (c *Cluster) Abandon() {
+	if c.lock != nil {
+		_ = c.lock.client.Close() // it only reports its own cancellation
+		c.lock = nil
+	}
+}
+
+// classifyLock takes an unknown error to pass: unlike a step, an attempt on the
+// lock is harmless to repeat.
+func (c *Cluster) classifyLock(err error) error {
+	_, held := errors.AsType[*membership.LockHeldError](err)
+	switch {
+	case err == nil, held, errors.Is(err, membership.ErrLockLost):
+		return err
+	case denied(err):
+		return errors.New(describeDenial(err, c.cfg.User))
+	}
+	return fmt.Errorf("%w: %s", membership.ErrTransient, status.Convert(err).Message())
+}
+
+// route is a grpc.ClientConnInterface that can be moved from member to member
+// under a lease, which must outlast the removal of any one of them.
+type route struct {
+	mu     sync.Mutex
+	link   *link
+	ctx    context.Context //nolint:containedctx // ends when the route moves
+	cancel context.CancelFunc
+}
+
+func (r *route) set(life context.Context, l *link) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.link == l {
+		return
+	}
+	if r.cancel != nil {
+		r.cancel()
+	}
+	r.link = l
+	r.ctx, r.cancel = context.WithCancel(life)
+}
+
+func (r *route) current() (*link, context.Context) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.link, r.ctx
+}
+
+// Invoke implements grpc.ClientConnInterface.
+func (r *route) Invoke(ctx context.Context, method string, args, reply any, opts ...grpc.CallOption) error {
+	l, _ := r.current()
+	return l.Invoke(ctx, method, args, reply, opts...)
+}
+
+// NewStream implements grpc.ClientConnInterface. The stream breaks when the route
+// moves, and the lease client then opens another.
+func (r *route) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
+	l, moved := r.current()
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(moved, cancel)
+	context.AfterFunc(ctx, func() { stop() })
+	return l.NewStream(ctx, desc, method, opts...)
+}

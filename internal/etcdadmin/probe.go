@@ -1,0 +1,186 @@
+package etcdadmin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc/status"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// electionPoll is how often a probe asks again while a leader is being elected.
+const electionPoll = 25 * time.Millisecond
+
+// probe finds out all that one client URL will tell before ctx ends. It passes
+// what it has to early as soon as it has a member list, so that the other members
+// need not wait for a read that may never return.
+func (l *link) probe(ctx context.Context, early func(membership.Answer)) membership.Answer {
+	var best membership.Answer
+	for redialled := false; ; {
+		a, err := l.attempt(ctx, early)
+		if ctx.Err() == nil || best.Reach == "" || a.Reach == membership.Answered {
+			best = a
+		}
+		switch {
+		case err == nil:
+			return a
+		case is(err, rpctypes.ErrLeaderChanged, rpctypes.ErrNoLeader, rpctypes.ErrTimeout) && pause(ctx, electionPoll):
+			continue
+		case fromEtcd(err), ctx.Err() != nil && best.Reach == membership.Answered:
+			return best
+		}
+		if ctx.Err() == nil || errors.Is(context.Cause(ctx), errProbeTimeout) {
+			l.reset()
+		}
+		// A kept connection may have broken for reasons that are now over.
+		if ctx.Err() != nil || redialled || a.Reach == membership.Unreachable {
+			return best
+		}
+		redialled = true
+	}
+}
+
+// attempt returns how far it got, and the error that stopped it.
+func (l *link) attempt(ctx context.Context, early func(membership.Answer)) (membership.Answer, error) {
+	a := membership.Answer{URL: l.url}
+	_, trace, err := l.connection()
+	if err != nil {
+		a.Reach, a.Detail = membership.Blocked, err.Error()
+		return a, nil
+	}
+	err = l.identify(ctx, &a)
+	if err == nil && !a.Status.Learner {
+		err = l.prove(ctx, &a, early)
+	}
+	a.Certificate = trace.certificate()
+
+	cfg := &l.cluster.cfg
+	switch {
+	case err == nil:
+	case denied(err):
+		a = membership.Answer{URL: l.url, Reach: membership.Blocked, Detail: describeDenial(err, cfg.User), Certificate: a.Certificate}
+	case a.Reach == membership.Answered && ctx.Err() != nil:
+		a.Detail = fmt.Sprintf("no linearizable read within %s", cfg.ProbeTimeout)
+	case a.Reach == membership.Answered:
+		a.Detail = status.Convert(err).Message()
+	case is(err, rpctypes.ErrNoLeader):
+		a.Reach, a.Detail = membership.Leaderless, "it has no leader, and so cannot check a password"
+	case fromEtcd(err):
+		a.Reach, a.Detail = membership.Blocked, status.Convert(err).Message()
+	default:
+		a.Reach, a.Detail = trace.diagnose(ctx.Err() != nil, cfg.ProbeTimeout, l.cluster.clientCertificate())
+	}
+	return a, err
+}
+
+// identify asks the member who it is. This works without quorum, except that
+// logging in does not, and only older releases answer a stranger.
+func (l *link) identify(ctx context.Context, a *membership.Answer) error {
+	var loginErr error
+	if l.needsLogIn() {
+		if loginErr = l.logIn(ctx); loginErr != nil && !is(loginErr, rpctypes.ErrNoLeader) {
+			return loginErr
+		}
+	}
+	reply, err := pb.NewMaintenanceClient(l).Status(ctx, &pb.StatusRequest{})
+	if err != nil {
+		if denied(err) && l.cluster.cfg.User != "" && is(l.logIn(ctx), rpctypes.ErrNoLeader) {
+			return rpctypes.ErrGRPCNoLeader
+		}
+		return err
+	}
+	a.Reach = membership.Answered
+	a.ClusterID = membership.ClusterID(reply.GetHeader().GetClusterId())
+	a.MemberID = membership.MemberID(reply.GetHeader().GetMemberId())
+	a.Status = membership.Status{
+		Version:      reply.GetVersion(),
+		DBSize:       reply.GetDbSize(),
+		Learner:      reply.GetIsLearner(),
+		Leader:       membership.MemberID(reply.GetLeader()),
+		Term:         reply.GetRaftTerm(),
+		CommitIndex:  reply.GetRaftIndex(),
+		AppliedIndex: reply.GetRaftAppliedIndex(),
+		Revision:     reply.GetHeader().GetRevision(),
+		Alarms:       parseAlarms(reply.GetErrors()),
+	}
+	return nil
+}
+
+// prove makes the linearizable read that health rests on (rule 1).
+func (l *link) prove(ctx context.Context, a *membership.Answer, early func(membership.Answer)) error {
+	api := pb.NewClusterClient(l)
+	list, err := api.MemberList(ctx, &pb.MemberListRequest{})
+	if err != nil {
+		return err
+	}
+	a.Members = convertMembers(list.GetMembers())
+	early(*a)
+
+	// 3.4 ignores the flag below, but after a linearizable Range its list is current.
+	if strings.HasPrefix(a.Status.Version, "3.4.") {
+		if _, err := pb.NewKVClient(l).Range(ctx, &pb.RangeRequest{Key: []byte(lockPrefix), CountOnly: true}); err != nil {
+			return err
+		}
+	}
+	if list, err = api.MemberList(ctx, &pb.MemberListRequest{Linearizable: true}); err != nil {
+		return err
+	}
+	header := list.GetHeader()
+	if header.GetRaftTerm() != a.Status.Term || a.Status.Leader == 0 {
+		// There was an election meanwhile.
+		if err := l.identify(ctx, a); err != nil {
+			return err
+		}
+	}
+	if membership.ClusterID(header.GetClusterId()) != a.ClusterID || membership.MemberID(header.GetMemberId()) != a.MemberID {
+		a.Detail = "different members answer at " + l.url
+		return nil
+	}
+	a.Members, a.Linearizable = convertMembers(list.GetMembers()), true
+	l.cluster.authority.set(l)
+	return nil
+}
+
+func convertMembers(list []*pb.Member) []membership.Member {
+	members := make([]membership.Member, len(list))
+	for i, m := range list {
+		members[i] = membership.Member{
+			ID: membership.MemberID(m.GetID()), Name: m.GetName(), Learner: m.GetIsLearner(),
+			PeerURLs: m.GetPeerURLs(), ClientURLs: m.GetClientURLs(),
+		}
+	}
+	return members
+}
+
+var alarmText = regexp.MustCompile(`^\s*(?:memberID:\s*(\d+)\s+)?alarm:\s*(NOSPACE|CORRUPT)`)
+
+// parseAlarms reads alarms from a Status reply. The Alarm call would give them
+// typed, but even to list them it writes to the raft log and needs quorum.
+func parseAlarms(texts []string) []membership.Alarm {
+	var alarms []membership.Alarm
+	for _, text := range texts {
+		if match := alarmText.FindStringSubmatch(text); match != nil {
+			id, _ := strconv.ParseUint(match[1], 10, 64) // no ID names no member
+			alarms = append(alarms, membership.Alarm{Type: membership.AlarmType(match[2]), Member: membership.MemberID(id)})
+		}
+	}
+	return alarms
+}
+
+// pause waits, and reports whether ctx is still live.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

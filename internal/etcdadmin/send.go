@@ -1,0 +1,40 @@
+package etcdadmin
+
+import (
+	"context"
+	"fmt"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// Send makes one call, once, through the member at the URL via. Its error is of
+// one of membership's classes, or else a plain failure.
+func (c *Cluster) Send(ctx context.Context, step membership.Step, via string) error {
+	l, id := c.link(via), uint64(step.Member)
+	var (
+		reached peer.Peer
+		err     error
+	)
+	switch opt := grpc.Peer(&reached); step.Action {
+	case membership.Remove:
+		_, err = pb.NewClusterClient(l).MemberRemove(ctx, &pb.MemberRemoveRequest{ID: id}, opt)
+	case membership.AddLearner:
+		_, err = pb.NewClusterClient(l).MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{step.PeerURL}, IsLearner: true}, opt)
+	case membership.Promote:
+		_, err = pb.NewClusterClient(l).MemberPromote(ctx, &pb.MemberPromoteRequest{ID: id}, opt)
+	case membership.MoveLeader:
+		_, err = pb.NewMaintenanceClient(l).MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: id}, opt)
+	case membership.Start, membership.Stop:
+		return fmt.Errorf("%s is not a call to etcd", step.Action)
+	}
+	if err != nil && reached.Addr == nil {
+		// No stream was opened, so nothing left this host.
+		return fmt.Errorf("%w: %s", membership.ErrTransient, status.Convert(err).Message())
+	}
+	return classify(step.Action, err, c.cfg.User)
+}

@@ -1,0 +1,112 @@
+// Package reconcile walks a control plane to its goal: observe, plan, take the
+// first step, and observe again. It stores no progress, so running it again is
+// how it resumes. What to do is always the planner's decision.
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// Cluster is a connection to one etcd cluster. Members are addressed by the URL
+// at which they answered in the last round.
+type Cluster interface {
+	Observe(ctx context.Context, spec membership.ClusterSpec, machines []membership.Machine) membership.Observation
+	// Send returns an error of one of membership's classes, or a plain failure.
+	Send(ctx context.Context, step membership.Step, via string) error
+
+	// Route sets the member through which the lock is taken, kept and freed.
+	Route(via string)
+	TryLock(ctx context.Context, holder string) error
+	VerifyLock(ctx context.Context) error
+	Unlock(ctx context.Context) error
+	// Abandon leaves the lock to expire.
+	Abandon()
+}
+
+// Loop acts on one control plane, from one goroutine at a time.
+type Loop struct {
+	// Inventory is called in every round.
+	Inventory func(context.Context) (membership.Inventory, error)
+	// Clusters has an entry for each cluster of the inventory.
+	Clusters map[string]Cluster
+	// Hook carries out a Start or Stop step. The planner asks for it only if the
+	// inventory says that there is one.
+	Hook func(context.Context, membership.Step) error
+	// BeforeVoterRemoval, if set, is called under the lock before a run first
+	// removes a voter. If it fails, the run stops.
+	BeforeVoterRemoval func(context.Context, *membership.View) error
+	// Notify, if set, hears of each step and each wait.
+	Notify func(Event)
+	// Holder is how the lock describes this process to those who wait for it.
+	Holder string
+	// Impatient ends a run as Waiting where it would wait for a machine or for
+	// the lock, for callers that come back by themselves.
+	Impatient bool
+}
+
+// fluxPatience is how long an election is given to end before it counts as lost
+// quorum: several election timeouts at etcd's defaults.
+const fluxPatience = 5 * time.Second
+
+// Look observes every cluster. It writes nothing.
+func (l *Loop) Look(ctx context.Context) (*membership.View, error) { return l.look(ctx, nil) }
+
+// look observes until the view is steady. The clusters must still be those of the
+// earlier view, if there is one.
+func (l *Loop) look(ctx context.Context, earlier *membership.View) (*membership.View, error) {
+	var since time.Time
+	for {
+		view, err := l.observe(ctx, earlier)
+		if since.IsZero() {
+			since = time.Now()
+		}
+		if err != nil || !view.InFlux() || time.Since(since) > fluxPatience {
+			return view, err
+		}
+		pause(ctx, since)
+	}
+}
+
+func (l *Loop) observe(ctx context.Context, earlier *membership.View) (*membership.View, error) {
+	inv, err := l.Inventory(ctx)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil {
+		return nil, fmt.Errorf("listing the machines: %w", err)
+	}
+	observations := make([]membership.Observation, len(inv.Clusters))
+	var wg sync.WaitGroup
+	for i, spec := range inv.Clusters {
+		wg.Go(func() {
+			observations[i] = l.Clusters[spec.Name].Observe(ctx, spec, inv.Machines)
+			if earlier != nil && earlier.Cluster(spec.Name) != nil {
+				observations[i].Pinned = earlier.Cluster(spec.Name).ID
+			}
+		})
+	}
+	wg.Wait()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return membership.Assess(inv, observations), nil
+}
+
+// pause spaces out the rounds of a wait that began at since: closely at first,
+// when most waits end, and never so far apart that the end is missed by much.
+func pause(ctx context.Context, since time.Time) {
+	select {
+	case <-time.After(min(max(time.Since(since)/20, 5*time.Millisecond), 500*time.Millisecond)):
+	case <-ctx.Done():
+	}
+}
+
+func (l *Loop) notify(e Event) {
+	if l.Notify != nil {
+		l.Notify(e)
+	}
+}

@@ -1,0 +1,129 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// admissionPatience is how long etcd may turn down a step for a reason that is
+// known to pass: four times its settling rule.
+const admissionPatience = 20 * time.Second
+
+// An attempt is the history of the step in hand.
+type attempt struct {
+	step  membership.Step
+	sends int
+	// declinedSince is when etcd first turned the step down.
+	declinedSince time.Time
+	// unclear is the reply that left the outcome open. Until a view shows the
+	// step done, nothing else is sent (rule 9).
+	unclear error
+}
+
+// take sends the step, or runs its hook.
+func (r *run) take(ctx context.Context, step membership.Step) *ending {
+	a := &r.current
+	a.step = step
+	if a.sends == 0 {
+		r.waitingFor = ""
+		r.notify(Event{Kind: StepBegan, Step: step})
+	}
+	if step.Action == membership.Start || step.Action == membership.Stop {
+		return r.runHook(ctx, step)
+	}
+
+	// Each member judges the step by its own connections, so each gets a turn.
+	via := r.view.Cluster(step.Cluster).Member(step.Via[a.sends%len(step.Via)])
+	a.sends++
+	call, cancel := detach(ctx)
+	err := r.Clusters[step.Cluster].Send(call, step, via.URL)
+	cancel()
+
+	switch {
+	case step.Action == membership.Remove && (err == nil || errors.Is(err, membership.ErrNotFound)):
+		r.removed, r.current = &step, attempt{}
+	case err == nil:
+		r.record(step, Done)
+	case errors.Is(err, membership.ErrUnclear):
+		a.unclear = err
+		return r.wait(ctx, step, fmt.Sprintf("the last step to settle (%v)", err))
+	case a.unclear != nil:
+		// This call did nothing, but the earlier one still may.
+		return r.wait(ctx, step, "the last step to settle")
+	case errors.Is(err, membership.ErrSettling), errors.Is(err, membership.ErrTransient):
+		return r.declined(ctx, step, err)
+	default:
+		return r.fail(step, fmt.Errorf("could not %s: %w", step, err))
+	}
+	return nil
+}
+
+// declined handles a step that etcd turned down for a reason known to pass.
+func (r *run) declined(ctx context.Context, step membership.Step, err error) *ending {
+	a, settling := &r.current, errors.Is(err, membership.ErrSettling)
+	if a.declinedSince.IsZero() {
+		a.declinedSince = time.Now()
+	}
+	switch overdue := time.Since(a.declinedSince) > admissionPatience; {
+	case overdue && settling:
+		r.record(step, Failed)
+		return &ending{outcome: membership.Refused, refusals: membership.Refusals{r.view.NotAdmitted(step)}}
+	case overdue:
+		return r.fail(step, fmt.Errorf("could not %s in %s: %w", step, admissionPatience, err))
+	case settling && a.sends < len(step.Via):
+		return nil // another member may admit it at once
+	case settling:
+		return r.wait(ctx, step, fmt.Sprintf("%s to settle (%v)", step.Cluster, err))
+	}
+	return r.wait(ctx, step, fmt.Sprintf("etcd (%v)", err))
+}
+
+func (r *run) runHook(ctx context.Context, step membership.Step) *ending {
+	// An interrupt lets a hook that is nearly done finish; a deadline does not.
+	hookCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, func() {
+		grace := callTimeout
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			grace = 0
+		}
+		time.AfterFunc(grace, func() { cancel(context.Cause(ctx)) })
+	})()
+
+	err := r.Hook(hookCtx, step)
+	switch {
+	case err == nil:
+		r.record(step, Done)
+		return nil
+	case hookCtx.Err() != nil:
+		r.record(step, Failed)
+		return &ending{outcome: membership.Waiting, err: err}
+	case step.Action == membership.Stop:
+		// The machine is out of etcd and may be dead; it holds nothing else up.
+		r.hookErr = errors.Join(r.hookErr, err)
+		r.record(step, Failed)
+		return nil
+	}
+	return r.fail(step, err)
+}
+
+func (r *run) fail(step membership.Step, err error) *ending {
+	r.record(step, Failed)
+	return &ending{outcome: membership.Failed, err: err}
+}
+
+// record closes the books on a step.
+func (r *run) record(step membership.Step, state State) {
+	r.taken = append(r.taken, Record{step, state})
+	r.req.Done = append(r.req.Done, step)
+	r.current, r.waitingFor = attempt{}, ""
+	kind := StepDone
+	if state == Failed {
+		kind = StepFailed
+	}
+	r.notify(Event{Kind: kind, Step: step})
+}
