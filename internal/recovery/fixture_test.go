@@ -18,11 +18,14 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/schema"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
 // These fixtures stage the logs that a real cluster leaves only by chance.
 
 func TestMain(m *testing.M) {
+	sandboxtest.Init()
 	wal.SegmentSizeBytes = 256 << 10
 	if source := os.Getenv(victimEnv); source != "" {
 		beVictim(source)

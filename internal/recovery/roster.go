@@ -3,11 +3,13 @@ package recovery
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"go.etcd.io/etcd/api/v3/membershippb"
 	etcdmembership "go.etcd.io/etcd/server/v3/etcdserver/api/membership"
 	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -44,6 +46,31 @@ func (r roster) add(m *etcdmembership.Member) {
 func (r roster) publish(set *membershippb.ClusterMemberAttrSetRequest) {
 	if m := r.known[membership.MemberID(set.GetMember_ID())]; m != nil {
 		m.Name, m.ClientURLs = set.GetMemberAttributes().GetName(), set.GetMemberAttributes().GetClientUrls()
+	}
+}
+
+// publishV2 is publish for 3.4 and 3.5, which send a member's name as a request
+// of the v2 API. etcd's packages no longer export that type.
+func (r roster) publishV2(request []byte) {
+	const pathField, valueField = 3, 4
+	fields := map[protowire.Number][]byte{}
+	for len(request) > 0 {
+		number, kind, n := protowire.ConsumeField(request)
+		if n < 0 {
+			return
+		}
+		if kind == protowire.BytesType {
+			fields[number], _ = protowire.ConsumeBytes(request[protowire.SizeTag(number):])
+		}
+		request = request[n:]
+	}
+	var id membership.MemberID
+	var attributes etcdmembership.Attributes
+	if _, err := fmt.Sscanf(string(fields[pathField]), "/0/members/%x/attributes", &id); err != nil {
+		return
+	}
+	if m := r.known[id]; m != nil && json.Unmarshal(fields[valueField], &attributes) == nil {
+		m.Name, m.ClientURLs = attributes.Name, attributes.ClientURLs
 	}
 }
 

@@ -136,6 +136,8 @@ func (s *Source) describeLog(ctx context.Context) error {
 			s.Auth = s.Auth || r.AuthEnable != nil
 		case e.GetType() == raftpb.EntryConfChange && e.GetIndex() <= s.CommitIndex:
 			members.change(e.Data)
+		case e.GetType() == raftpb.EntryNormal && r == nil:
+			members.publishV2(e.Data)
 		case r.GetClusterMemberAttrSet() != nil:
 			members.publish(r.ClusterMemberAttrSet)
 		case r.GetClusterVersionSet() != nil:

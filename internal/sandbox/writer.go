@@ -167,9 +167,19 @@ func (w *Writer) Stop() WriteStats {
 // Verify stops the load, and fails if the cluster lacks an acknowledged write or
 // there was none to check.
 func (w *Writer) Verify(ctx context.Context) error {
+	lost, err := w.Lost(ctx)
+	if len(lost) > 0 {
+		return fmt.Errorf("%d of %d acknowledged writes are lost, among them %s",
+			len(lost), len(w.keys), strings.Join(lost[:min(len(lost), 10)], ", "))
+	}
+	return err
+}
+
+// Lost stops the load and returns the acknowledged keys that the cluster lacks.
+func (w *Writer) Lost(ctx context.Context) ([]string, error) {
 	stats := w.Stop()
 	if stats.Acknowledged == 0 {
-		return fmt.Errorf("no write was acknowledged, and %d failed", stats.Failed)
+		return nil, fmt.Errorf("no write was acknowledged, and %d failed", stats.Failed)
 	}
 	stored := map[string]bool{}
 	err := retry(ctx, func(ctx context.Context) error {
@@ -187,12 +197,7 @@ func (w *Writer) Verify(ctx context.Context) error {
 		return nil
 	})
 	if err != nil {
-		return fmt.Errorf("reading the writes back: %w", err)
+		return nil, fmt.Errorf("reading the writes back: %w", err)
 	}
-	lost := slices.DeleteFunc(slices.Clone(w.keys), func(key string) bool { return stored[key] })
-	if len(lost) > 0 {
-		return fmt.Errorf("%d of %d acknowledged writes are lost, among them %s",
-			len(lost), len(w.keys), strings.Join(lost[:min(len(lost), 10)], ", "))
-	}
-	return nil
+	return slices.DeleteFunc(slices.Clone(w.keys), func(key string) bool { return stored[key] }), nil
 }
