@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"strings"
@@ -19,26 +20,30 @@ const (
 	retryInterval  = 20 * time.Millisecond
 )
 
+// Dial returns a quiet client of one member, which need not be running yet.
+func Dial(endpoint string, config *tls.Config, opts ...grpc.DialOption) (*clientv3.Client, error) {
+	// gRPC's own backoff would leave a restarted member idle for seconds.
+	eager := grpc.WithConnectParams(grpc.ConnectParams{
+		Backoff:           backoff.Config{BaseDelay: retryInterval, Multiplier: 1.3, MaxDelay: 250 * time.Millisecond},
+		MinConnectTimeout: 20 * time.Second,
+	})
+	return clientv3.New(clientv3.Config{
+		Endpoints:   []string{endpoint},
+		TLS:         config,
+		Logger:      zap.NewNop(),
+		DialOptions: append([]grpc.DialOption{eager}, opts...),
+	})
+}
+
 func (c *Cluster) dial(m *Member) (*clientv3.Client, error) {
-	config := clientv3.Config{
-		Endpoints: []string{m.ClientURL},
-		Logger:    zap.NewNop(),
-		DialOptions: []grpc.DialOption{
-			// gRPC's own backoff would leave a restarted member idle for seconds.
-			grpc.WithConnectParams(grpc.ConnectParams{
-				Backoff:           backoff.Config{BaseDelay: retryInterval, Multiplier: 1.3, MaxDelay: 250 * time.Millisecond},
-				MinConnectTimeout: 20 * time.Second,
-			}),
-			grpc.WithPerRPCCredentials(rootToken{c}),
-		},
-	}
+	var config *tls.Config
 	if strings.HasPrefix(m.ClientURL, "https:") && c.plane.adminTLS != nil {
-		config.TLS = c.plane.adminTLS.Clone()
+		config = c.plane.adminTLS.Clone()
 		// Tests give members expired and misnamed certificates on purpose, and
 		// the sandbox must still reach the processes that it started.
-		config.TLS.InsecureSkipVerify = true
+		config.InsecureSkipVerify = true
 	}
-	return clientv3.New(config)
+	return Dial(m.ClientURL, config, grpc.WithPerRPCCredentials(rootToken{c}))
 }
 
 // Client returns the client of a member that has just served a linearizable

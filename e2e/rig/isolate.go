@@ -1,0 +1,103 @@
+//go:build e2e || bench
+
+// Package rig builds Kubernetes control planes out of real components, with no
+// container engine and no network.
+//
+// [Start] makes a kubeadm control plane whose machines are Linux namespaces. It
+// needs root and a TestMain that calls [Main]. [StartAPIServer] needs neither,
+// and puts a kube-apiserver on top of a sandbox's etcd.
+package rig
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/quorate-etcd/quorate/internal/sandbox"
+	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+)
+
+const (
+	// ownerVariable is set inside the namespaces, to the ID of the process that
+	// made them.
+	ownerVariable = "QUORATE_RIG_OWNER"
+	// scratch is a tmpfs that only the tests see, and that goes when they do.
+	scratch = "/dev/shm"
+)
+
+// isolated is the first process inside. It stays a shell to reap orphans.
+const isolated = `set -e
+ip link set lo up
+mount -t tmpfs scratch ` + scratch + `
+"$@"
+exit`
+
+// Main runs the tests in network, mount and PID namespaces of their own. They
+// cannot reach the host's network, and however they end, every process, link and
+// mount that they made ends too. It includes [sandboxtest.Main].
+func Main(m *testing.M) {
+	sandboxtest.Init()
+	if os.Getenv(ownerVariable) != "" {
+		os.Exit(m.Run())
+	}
+	err := runIsolated()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		os.Exit(max(exit.ExitCode(), 1))
+	} else if err != nil {
+		fmt.Fprintln(os.Stderr, "rig:", err)
+		os.Exit(1)
+	}
+}
+
+func runIsolated() error {
+	if os.Geteuid() != 0 {
+		return errors.New("these tests make namespaces, which takes root")
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if os.Getenv("QUORATE_TEST_BINARY") == "" {
+		// Fetch quorate's modules while there is a network. If that fails, the
+		// build will say why.
+		_ = exec.Command("go", "list", "-deps", "github.com/quorate-etcd/quorate/cmd/quorate").Run()
+	}
+	args := []string{"--net", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", isolated, "sh", self}
+	cmd := exec.Command("unshare", append(args, os.Args[1:]...)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(strings.ToUpper(pair), "=")
+		return strings.HasSuffix(name, "_PROXY") || strings.HasPrefix(name, "KUBE") || strings.HasPrefix(name, "ETCD")
+	})
+	cmd.Env = append(cmd.Env, ownerVariable+"="+strconv.Itoa(os.Getpid()))
+
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT)
+	child, err := sandbox.Spawn(cmd)
+	if err != nil {
+		return err
+	}
+	go func() {
+		<-signals
+		child.Kill()
+	}()
+	defer removeCgroups()
+	return child.Wait()
+}
+
+// Shell runs a script in the tests' own namespaces, and ends the test if a
+// command in it fails.
+func Shell(t testing.TB, script string) {
+	t.Helper()
+	if os.Getenv(ownerVariable) == "" {
+		t.Fatal("this package's TestMain must call rig.Main")
+	}
+	sandboxtest.Spawn(t, exec.Command("sh", "-ec", script)).Wait().Want(t, 0)
+}

@@ -1,0 +1,166 @@
+//go:build e2e || bench
+
+package rig
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/quorate-etcd/quorate/internal/sandbox"
+	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+)
+
+//go:embed boot.sh
+var bootScript string
+
+// Machine is a control-plane host: a set of namespaces with its own address,
+// host name, /etc, /run and /var/lib. It shares the rest of the file system,
+// the checkout and temporary directories included.
+type Machine struct {
+	Name, Zone, Address string
+	// Root holds the machine's etc/kubernetes, etc/hostname, var/lib/etcd and
+	// var/lib/kubelet, even after it has vanished.
+	Root string
+
+	rig  *Rig
+	t    testing.TB
+	dir  string
+	host int
+	// pid is the process that holds the namespaces, and network names one of them.
+	pid, network string
+	life         context.Context
+	endLife      context.CancelFunc
+}
+
+func (m *Machine) boot() {
+	m.t.Helper()
+	m.life, m.endLife = context.WithCancel(context.Background())
+	cmd := exec.Command("sh", "-c", bootScript, "boot.sh", m.dir, m.Name)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET | syscall.CLONE_NEWUTS}
+	sandboxtest.Spawn(m.t, cmd).WaitFor("booted")
+	// This runs before the holder is killed, while the namespaces are still ours.
+	m.t.Cleanup(m.killAll)
+	m.pid = strconv.Itoa(cmd.Process.Pid)
+	var err error
+	m.network, err = os.Readlink("/proc/" + m.pid + "/ns/net")
+	sandboxtest.Check(m.t, err)
+
+	Shell(m.t, fmt.Sprintf(`ip link add %[1]s master %[2]s up type veth peer name eth0 netns %[3]s
+		nsenter --target %[3]s --net sh -ec 'ip link set lo up
+			ip address add %[4]s/24 dev eth0
+			ip link set eth0 up
+			ip route add default via %[5]s'`, m.link(), m.rig.bridge(), m.pid, m.Address, m.rig.address(workstationHost)))
+}
+
+func (m *Machine) link() string { return fmt.Sprintf("%s-%d", m.rig.bridge(), m.host) }
+
+// Path returns where the test finds one of the machine's files. See [Machine.Root].
+func (m *Machine) Path(path string) string { return filepath.Join(m.Root, path) }
+
+// Command prepares a command that runs inside the machine. Signals reach it.
+func (m *Machine) Command(program string, args ...string) *exec.Cmd {
+	m.t.Helper()
+	if m.life.Err() != nil {
+		m.t.Fatalf("%s has vanished", m.Name)
+	}
+	cmd := exec.Command("nsenter", append([]string{"--target", m.pid, "--mount", "--net", "--uts", "--", program}, args...)...)
+	cmd.Env = append(os.Environ(), "HOME="+m.dir)
+	return cmd
+}
+
+// Run runs a program inside the machine to its end.
+func (m *Machine) Run(program string, args ...string) sandboxtest.Result {
+	m.t.Helper()
+	return sandboxtest.Spawn(m.t, m.Command(program, args...)).Wait()
+}
+
+// Quorate runs the binary under test inside the machine.
+func (m *Machine) Quorate(args ...string) sandboxtest.Result {
+	m.t.Helper()
+	return m.Run(sandboxtest.Quorate(m.t), args...)
+}
+
+// Daemon starts a program inside the machine. Its log is shown if the test fails.
+func (m *Machine) Daemon(name, program string, args ...string) *sandbox.Child {
+	m.t.Helper()
+	child, err := sandbox.SpawnLogged(m.Command(program, args...), filepath.Join(m.dir, name+".log"))
+	sandboxtest.Check(m.t, err)
+	return child
+}
+
+// Signal signals the machine's processes whose names start with program, such
+// as "etcd" or "kube-apiserver", and returns how many there were. Signal 0 only
+// counts them.
+func (m *Machine) Signal(program string, signal syscall.Signal) int {
+	// /proc is that of the tests' PID namespace: it lists only what they started.
+	dirs, _ := filepath.Glob("/proc/[0-9]*")
+	count := 0
+	for _, dir := range dirs {
+		network, _ := os.Readlink(dir + "/ns/net")
+		name, _ := os.ReadFile(dir + "/comm")
+		pid, _ := strconv.Atoi(filepath.Base(dir))
+		if network == m.network && strings.HasPrefix(string(name), program) && syscall.Kill(pid, signal) == nil {
+			count++
+		}
+	}
+	return count
+}
+
+// Kill kills what [Machine.Signal] would signal, and waits until it is gone. A
+// kubelet will start etcd again.
+func (m *Machine) Kill(program string) {
+	m.t.Helper()
+	sandboxtest.Eventually(m.t, "processes to end on "+m.Name, func() error {
+		if n := m.Signal(program, syscall.SIGKILL); n > 0 {
+			return fmt.Errorf("%d remain", n)
+		}
+		return nil
+	})
+}
+
+// Vanish cuts the machine's power: it falls silent without closing a single
+// connection. Its member, Node and Pods stay listed.
+func (m *Machine) Vanish() {
+	m.t.Helper()
+	Shell(m.t, "ip link set "+m.link()+" down")
+	m.killAll()
+}
+
+func (m *Machine) killAll() {
+	// Once a namespace is gone, the kernel gives its number to the next one.
+	if m.life.Err() == nil {
+		m.endLife()
+		m.Kill("")
+		m.network = "gone"
+	}
+}
+
+func (m *Machine) showLogs() {
+	daemons, _ := filepath.Glob(filepath.Join(m.dir, "*.log"))
+	pods, _ := filepath.Glob(m.Path("/var/log/pods/*/*/*.log"))
+	for _, path := range append(daemons, pods...) {
+		sandboxtest.LogTailOnFailure(m.t, strings.TrimPrefix(path, m.rig.Dir+"/"), path)
+	}
+}
+
+func (m *Machine) read(path string) string {
+	m.t.Helper()
+	data, err := os.ReadFile(m.Path(path))
+	sandboxtest.Check(m.t, err)
+	return string(data)
+}
+
+func writeFile(t testing.TB, path, content string) string {
+	t.Helper()
+	sandboxtest.Check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	sandboxtest.Check(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
