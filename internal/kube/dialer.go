@@ -5,21 +5,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net"
-	"net/netip"
+	"os"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/quorate-etcd/quorate/internal/etcdadmin"
 )
 
-// errTunnel marks a failure that says nothing of the member's health.
-var errTunnel = errors.New("tunnel failed")
-
-// headStart is how long the preferred route has before the other is tried too.
-// A firewall usually drops packets, so waiting for a failure would take for ever.
-const headStart = 250 * time.Millisecond
+const (
+	// headStart is how long the preferred route has before the other is tried
+	// too. A firewall that drops packets never makes the first one fail.
+	headStart = 250 * time.Millisecond
+	// tunnelBackoff is how long a tunnel that failed is left untried, where the
+	// other members need none. A dead machine's takes a whole timeout to fail.
+	tunnelBackoff = 10 * time.Second
+)
 
 // Forwarder opens tunnels to Pods of kube-system. [Client] is one.
 type Forwarder interface {
@@ -39,8 +44,8 @@ type DialerConfig struct {
 	// OnControlPlane is set on a control-plane host, from which members are
 	// known to be within reach.
 	OnControlPlane bool
-	// Timeout bounds one dial. Keep it below the timeout of a probe, which
-	// would otherwise expire without learning why.
+	// Timeout bounds a dial whose failure would prove nothing. Keep it below the
+	// timeout of a probe, which takes a dial that hangs for a dead member.
 	Timeout time.Duration
 }
 
@@ -49,7 +54,7 @@ type DialerConfig struct {
 //
 // A failed direct dial is evidence against a member only if this process is
 // placed to dial members: it has reached one directly, or runs beside them, and
-// has needed a tunnel for none. Any other failure is reported as the tunnel's,
+// has needed a tunnel for none. Any other failure is an [etcdadmin.ErrTunnel],
 // which makes the member unverified and not down (rule 5).
 type Dialer struct {
 	config DialerConfig
@@ -62,6 +67,8 @@ type Dialer struct {
 	mu sync.Mutex
 	// tunnelled holds the Pod of each address that was last reached by tunnel.
 	tunnelled map[string]string
+	// broken holds when the tunnel to each address failed, if that was lately.
+	broken map[string]time.Time
 }
 
 // NewDialer returns a Dialer that has yet to learn any route.
@@ -71,6 +78,7 @@ func NewDialer(config DialerConfig) *Dialer {
 		direct:    new(net.Dialer).DialContext,
 		placed:    make(chan struct{}),
 		tunnelled: map[string]string{},
+		broken:    map[string]time.Time{},
 	}
 	d.markPlaced = sync.OnceFunc(func() { close(d.placed) })
 	if config.OnControlPlane {
@@ -92,8 +100,16 @@ func (d *Dialer) Dial(ctx context.Context, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, d.config.Timeout, errors.New("timed out"))
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	bounded, stop := context.WithTimeoutCause(ctx, d.config.Timeout, errors.New("timed out"))
+	defer stop()
+	// A direct dial that would be evidence has for as long as the caller waits.
+	context.AfterFunc(bounded, func() {
+		if !d.placedToDial() {
+			cancel()
+		}
+	})
 
 	target := address
 	if d.config.Resolve != nil {
@@ -103,62 +119,44 @@ func (d *Dialer) Dial(ctx context.Context, address string) (net.Conn, error) {
 	routes := []*route{direct}
 	var tunnel *route
 	port, _ := strconv.Atoi(portText) // a service name has no Pod
-	if pod := d.config.Pod(host, port); pod != "" && d.config.Forwarder != nil {
-		tunnel = &route{dial: func() (net.Conn, error) { return d.forward(ctx, address, pod, port) }}
+	if pod := d.config.Pod(host, port); pod != "" && d.worthTunnelling(address) {
+		tunnel = &route{dial: func() (net.Conn, error) { return d.forward(bounded, address, pod, port) }}
 		routes = append(routes, tunnel)
 		if slices.Contains(d.Tunnelled(), pod) {
 			slices.Reverse(routes)
 		}
 	}
-
-	conn, winner := race(routes)
-	if winner == direct {
-		d.reachedDirectly(host, address)
-	}
-	switch {
-	case winner != nil:
+	if conn, winner := race(routes); winner != nil {
+		if winner == direct {
+			d.reachedDirectly(host, address)
+		}
 		return conn, nil
-	case d.placedToDial(ctx):
-		return nil, direct.err
-	case tunnel == nil:
-		return nil, fmt.Errorf("%w: no port-forward leads to %s, and it cannot be dialled from here: %v", errTunnel, address, direct.err) //nolint:errorlint // the direct error must not be taken as evidence
-	default:
-		return nil, fmt.Errorf("%w: %v", errTunnel, tunnel.err) //nolint:errorlint // nor must the API server's "connection refused"
 	}
-}
 
-// forward remembers a tunnel only once a reply has come through it: one to a
-// closed port can open just as well.
-func (d *Dialer) forward(ctx context.Context, address, pod string, port int) (net.Conn, error) {
-	conn, err := d.config.Forwarder.PortForward(ctx, pod, port)
-	if err != nil {
-		return nil, err
-	}
-	return &watchedConn{Conn: conn, replied: sync.OnceFunc(func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.tunnelled[address] = pod
-		d.markPlaced()
-	})}, nil
-}
-
-func (d *Dialer) reachedDirectly(host, address string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	delete(d.tunnelled, address)
-	// An operator's own SSH tunnel to one member shows no way to the others.
-	if ip, _ := netip.ParseAddr(host); host != "localhost" && ip != netip.IPv6Loopback() && ip != netip.AddrFrom4([4]byte{127, 0, 0, 1}) {
-		d.markPlaced()
-	}
-}
-
-// placedToDial reports whether a failed direct dial is evidence. A refusal can
-// arrive before any other member has answered, so it waits to learn a route.
-func (d *Dialer) placedToDial(ctx context.Context) bool {
+	// A refusal can arrive before any other member has answered.
 	select {
 	case <-d.placed:
-	case <-ctx.Done():
+	case <-bounded.Done():
 	}
+	switch {
+	case d.placedToDial():
+		return nil, direct.err
+	case tunnel != nil:
+		return nil, inconclusive(tunnel.err)
+	case errors.Is(direct.err, context.Canceled):
+		direct.err = context.Cause(bounded)
+	}
+	return nil, inconclusive(fmt.Errorf("members cannot be dialled from here (%w), and no port-forward leads to %s", direct.err, address))
+}
+
+// inconclusive keeps only the text of its cause, so that nobody can take the
+// API server's "connection refused" for the member's.
+func inconclusive(cause error) error {
+	return fmt.Errorf("%w: %s", etcdadmin.ErrTunnel, cause.Error())
+}
+
+// placedToDial reports whether a failed direct dial is evidence.
+func (d *Dialer) placedToDial() bool {
 	select {
 	case <-d.placed:
 		return len(d.Tunnelled()) == 0
@@ -167,15 +165,59 @@ func (d *Dialer) placedToDial(ctx context.Context) bool {
 	}
 }
 
-type watchedConn struct {
-	net.Conn
-	replied func()
+func (d *Dialer) reachedDirectly(host, address string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.tunnelled, address)
+	// An operator's own SSH tunnel to one member shows no way to the others.
+	if !slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, host) {
+		d.markPlaced()
+	}
 }
 
-func (c *watchedConn) Read(p []byte) (int, error) {
+func (d *Dialer) worthTunnelling(address string) bool {
+	placed := d.placedToDial()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	maps.DeleteFunc(d.broken, func(_ string, at time.Time) bool { return time.Since(at) > tunnelBackoff })
+	_, broken := d.broken[address]
+	return d.config.Forwarder != nil && (!placed || !broken)
+}
+
+// forward judges a tunnel by its first read: one to a closed port can open just
+// as well as any other.
+func (d *Dialer) forward(ctx context.Context, address, pod string, port int) (net.Conn, error) {
+	judge := func(works bool) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if !works {
+			d.broken[address] = time.Now()
+			return
+		}
+		d.tunnelled[address] = pod
+		d.markPlaced()
+	}
+	conn, err := d.config.Forwarder.PortForward(ctx, pod, port)
+	if err != nil {
+		judge(false)
+		return nil, err
+	}
+	return &tunnelConn{Conn: conn, judge: judge}, nil
+}
+
+// tunnelConn blames the tunnel for whatever ends it.
+type tunnelConn struct {
+	net.Conn
+	judge  func(works bool)
+	judged sync.Once
+}
+
+func (c *tunnelConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if n > 0 {
-		c.replied()
+	c.judged.Do(func() { c.judge(n > 0) })
+	// A connection that was closed or timed out at this end was given up on.
+	if err != nil && !errors.Is(err, io.ErrClosedPipe) && !errors.Is(err, os.ErrDeadlineExceeded) {
+		err = inconclusive(err)
 	}
 	return n, err
 }

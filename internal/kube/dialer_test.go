@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/quorate-etcd/quorate/internal/etcdadmin"
 )
 
 // behaviour is what a route does when it is tried.
@@ -78,8 +80,9 @@ func reach(t *testing.T, d *Dialer, address string) (string, error) {
 		return "", err
 	}
 	defer conn.Close()
-	reply, err := io.ReadAll(conn)
-	return string(reply), err
+	reply := make([]byte, 64)
+	n, err := conn.Read(reply)
+	return string(reply[:n]), err
 }
 
 func TestDialerRemembersWhatWorked(t *testing.T) {
@@ -128,7 +131,7 @@ func TestFailedDialIsEvidenceOnlyWhereMembersCanBeDialled(t *testing.T) {
 				}
 				for _, address := range []string{"c:2379", "c:2380"} {
 					_, err := reach(t, d, address)
-					if errors.Is(err, errTunnel) == tc.evidence || errors.Is(err, syscall.ECONNREFUSED) != tc.evidence {
+					if errors.Is(err, etcdadmin.ErrTunnel) == tc.evidence || errors.Is(err, syscall.ECONNREFUSED) != tc.evidence {
 						t.Errorf("%s: %v; want evidence: %t", address, err, tc.evidence)
 					}
 				}
@@ -143,6 +146,18 @@ func TestEarlyRefusalWaitsForTheOtherMembers(t *testing.T) {
 		time.AfterFunc(100*time.Millisecond, func() { _, _ = reach(t, d, "a:2379") })
 		if _, err := reach(t, d, "c:2379"); !errors.Is(err, syscall.ECONNREFUSED) {
 			t.Errorf("got %v, want the refusal", err)
+		}
+	})
+}
+
+func TestDeadMachineCostsOneTunnelTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := (&network{routes: map[string]behaviour{"etcd-c": drops}}).dialer(true)
+		for _, want := range []time.Duration{time.Second, 0} {
+			start := time.Now()
+			if _, err := reach(t, d, "c:2379"); !errors.Is(err, syscall.ECONNREFUSED) || time.Since(start) != want {
+				t.Errorf("got %v after %s, want the refusal after %s", err, time.Since(start), want)
+			}
 		}
 	})
 }

@@ -1,0 +1,154 @@
+package platform
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/etcdadmin"
+	"github.com/quorate-etcd/quorate/internal/kube"
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/platform/layout"
+)
+
+// Options say which control plane to open. The zero value detects this host's.
+type Options struct {
+	Platform Name
+	// Root is where a control-plane host's file system is mounted.
+	Root string
+	// Kubeconfig and Context are kubectl's. On a control-plane host the default
+	// is the host's own kubeconfig, not the user's.
+	Kubeconfig, Context string
+	// Connection overrides what is detected, field by field.
+	Connection controlplane.Connection
+	// ProbeTimeout is the session's, and scales the patience with the API server.
+	ProbeTimeout time.Duration
+
+	// REST, if set, is used in place of any kubeconfig.
+	REST *rest.Config
+	// Nodes, if set, is asked for Nodes in place of the API server.
+	Nodes kube.NodeLister
+}
+
+// Open finds a control plane. On one of its hosts that takes no API server.
+//
+// When its Nodes cannot be listed, the inventory's source is
+// [membership.NoInventory] and its Unseen says why, so that whatever needs only
+// etcd goes on and nothing is taken for an orphan.
+func Open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error) {
+	cp, err := open(ctx, opts)
+	if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w; a control plane's files are for root only, so use sudo", err)
+	}
+	return cp, err
+}
+
+func open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error) {
+	opts.ProbeTimeout = cmp.Or(opts.ProbeTimeout, etcdadmin.DefaultProbeTimeout)
+	p, evidence, err := detect(opts.Platform, layout.Root(opts.Root))
+	if err != nil {
+		return nil, err
+	}
+	s := &site{opts: opts, name: p.name, root: layout.Root(opts.Root), onHost: evidence != ""}
+	if s.onHost {
+		err = s.readHost(p)
+	} else {
+		err = s.discover(ctx, p)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	s.dialer = kube.NewDialer(kube.DialerConfig{
+		Forwarder: s.api, Pod: s.podAt, Resolve: s.layout.Resolve,
+		OnControlPlane: s.runsOnHost(), Timeout: opts.ProbeTimeout * 3 / 4,
+	})
+	cp := &controlplane.ControlPlane{Description: s.describe(evidence), Inventory: s.inventory, Notes: s.notes}
+	if l := s.layout; l.SelfName != "" || len(l.SelfPeerURLs) > 0 {
+		cp.Self = &membership.Self{Name: l.SelfName, PeerURLs: l.SelfPeerURLs}
+	}
+	for _, cluster := range s.layout.Clusters {
+		config, spec, err := s.connect(ctx, cluster)
+		if err != nil {
+			return nil, err
+		}
+		cp.Connections, s.specs = append(cp.Connections, config), append(s.specs, spec)
+		s.canStart = s.canStart || len(config.Endpoints) > 0
+	}
+	return cp, nil
+}
+
+func (s *site) readHost(p provider) (err error) {
+	if s.layout, err = p.ReadHost(s.root); err != nil {
+		return fmt.Errorf("reading this %s host: %w", p.name, err)
+	}
+	if s.opts.REST == nil && s.opts.Kubeconfig == "" && s.opts.Context == "" {
+		s.api = hostAPI(s.root, s.layout, s.apiTimeout())
+		return nil
+	}
+	if s.api, err = chosenAPI(s.opts, s.apiTimeout()); err != nil {
+		return err
+	}
+	s.suspectAPI = !s.api.sharesCA(hostAPI(s.root, s.layout, s.apiTimeout()))
+	return nil
+}
+
+func (s *site) discover(ctx context.Context, p provider) (err error) {
+	s.api, err = chosenAPI(s.opts, s.apiTimeout())
+	if errors.Is(err, kube.ErrNoKubeconfig) && len(s.opts.Connection.Endpoints) > 0 {
+		s.api, err = &apiServers{unusable: err}, nil
+	}
+	if err != nil {
+		return fmt.Errorf("this is not a %s control-plane host, so a kubeconfig is needed: %w", p.name, err)
+	}
+	s.layout, err = p.Discover(ctx, s.api)
+	if err != nil && len(s.opts.Connection.Endpoints) > 0 {
+		// The platform's usual layout will do; the inventory reports the rest.
+		var blindErr error
+		if s.layout, blindErr = p.Discover(ctx, emptyAPI{}); blindErr == nil {
+			return nil
+		}
+	}
+	if err != nil {
+		return withoutAPIServer(err)
+	}
+	return nil
+}
+
+func withoutAPIServer(err error) error {
+	return fmt.Errorf("%w. To work from etcd alone, give --endpoints, or run quorate on one of its hosts", err)
+}
+
+// apiTimeout leaves an API server time for a read of its own from etcd.
+func (s *site) apiTimeout() time.Duration { return s.opts.ProbeTimeout * 3 / 2 }
+
+func (s *site) describe(evidence string) string {
+	text := fmt.Sprintf("Detected %s from %s", s.name, evidence)
+	if !s.onHost {
+		text = fmt.Sprintf("Reading %s through %s", s.name, cmp.Or(s.api.host(), "etcd alone"))
+	}
+	if s.layout.SelfName != "" {
+		text += "; this host is " + s.layout.SelfName
+	}
+	return text
+}
+
+// flags is the command line that opens this control plane again.
+func (o Options) flags() string {
+	var words []string
+	for _, flag := range [][2]string{
+		{"--platform", string(o.Platform)}, {"--root", o.Root}, {"--kubeconfig", o.Kubeconfig}, {"--context", o.Context},
+	} {
+		if flag[1] != "" {
+			words = append(words, flag[0], membership.Quote(flag[1]))
+		}
+	}
+	return strings.TrimSpace(strings.Join(append(words, o.Connection.Flags()), " "))
+}
