@@ -30,6 +30,7 @@ const (
 	CodeZoneRisk             Code = "zone-risk"
 	CodeCertificateExpired   Code = "certificate-expired"
 	CodeCertificateExpiring  Code = "certificate-expiring"
+	CodeStillRunning         Code = "still-running"
 )
 
 // Codes of refusals only.
@@ -50,4 +51,5 @@ const (
 	CodeNotAdmitted       Code = "not-admitted"
 	CodeUnknownName       Code = "unknown-name"
 	CodeUnclearName       Code = "unclear-name"
+	CodeQuorumHolds       Code = "quorum-holds"
 )
