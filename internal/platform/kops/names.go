@@ -1,6 +1,9 @@
 package kops
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // ports are where one etcd cluster listens on every control-plane host.
 type ports struct{ client, peer, manager int }
@@ -28,6 +31,17 @@ func MemberName(cluster, member string) string {
 		return "etcd-" + member
 	}
 	return "etcd-" + cluster + "-" + member
+}
+
+// splitMemberName undoes [MemberName]. A name of another form is returned whole,
+// with no cluster.
+func splitMemberName(name string) (cluster, member string) {
+	for _, cluster := range slices.Backward(clusterNames()) { // main's prefix starts all the others
+		if member, ok := strings.CutPrefix(name, MemberName(cluster, "")); ok {
+			return cluster, member
+		}
+	}
+	return "", name
 }
 
 // internalDomain stands between a member's name and the kops cluster's in the

@@ -10,7 +10,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
-// Finding codes of the offline checks. docs/kops.md explains each.
+// Codes of check kops and check terraform. docs/kops.md explains each.
 const (
 	codeEvenMembers        membership.Code = "kops-even-members"
 	codeGroupMissing       membership.Code = "kops-group-missing"
@@ -25,6 +25,8 @@ const (
 	codeMemberRegrouped    membership.Code = "kops-member-regrouped"
 	codeClusterDropped     membership.Code = "kops-cluster-dropped"
 	codeGrowFromOne        membership.Code = "kops-grow-from-one"
+	codeWrongCluster       membership.Code = "terraform-wrong-cluster"
+	codeUntraceable        membership.Code = "terraform-untraceable"
 )
 
 // Tolerance is how many of the cluster's members can fail.
