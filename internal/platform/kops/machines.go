@@ -1,0 +1,200 @@
+package kops
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/quorate-etcd/quorate/internal/kube"
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/platform/layout"
+)
+
+// etcdLabel marks the Nodes of groups that run only etcd.
+const etcdLabel = "node-role.kubernetes.io/etcd"
+
+// site is a live kops control plane, seen from one of its hosts or from outside.
+type site struct {
+	managers []manager
+	root     layout.Root
+	onHost   bool
+
+	mu sync.Mutex
+	// asked holds what members said of themselves. A volume stays on a machine for
+	// as long as its Node lasts, so each is asked once.
+	asked map[nodeSeat]hostEntry
+}
+
+type nodeSeat struct{ node, address, cluster string }
+
+// resolve reads the hosts file afresh: a newcomer's line appears during a run.
+func (s *site) resolve(host string) string {
+	hosts, _ := s.readHosts() // ReadHost has reported a file that cannot be read
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, h := range s.asked {
+		hosts = append(hosts, h)
+	}
+	return find(hosts, func(h hostEntry) bool { return strings.EqualFold(h.name, host) }).address
+}
+
+// machines lists the control-plane Nodes with the members that they hold.
+func (s *site) machines(ctx context.Context, api layout.API) ([]membership.Machine, error) {
+	var pods []corev1.Pod
+	var podsErr error
+	var wg sync.WaitGroup
+	wg.Go(func() { pods, podsErr = managerPods(ctx, api) })
+	nodes, err := kube.ListNodes(ctx, api, kube.ControlPlaneLabel, kube.MasterLabel, etcdLabel)
+	wg.Wait()
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := s.readHosts()
+	if err != nil {
+		return nil, err
+	}
+	s.forgetAllBut(nodes)
+
+	machines := make([]membership.Machine, len(nodes))
+	var seats sync.Mutex
+	for i := range nodes {
+		node, machine := &nodes[i], &machines[i]
+		*machine = kube.Machine(node)
+		machine.Seats = map[string]membership.Seat{}
+		if group := node.Labels[groupLabel]; group != "" {
+			machine.Aliases = []string{group}
+		}
+		for _, m := range s.managers {
+			wg.Go(func() {
+				seat := s.identify(ctx, api, m, machine, hosts)
+				// A live machine's member would be in the hosts file.
+				seat.Unidentified = seat.MemberName == "" && (len(hosts) == 0 || isSilent(node))
+				// Where Pods cannot be listed, a Node that lives is taken to run them.
+				seat.AgentRunning = !isSilent(node) && (podsErr != nil || hasManager(pods, m, node)) ||
+					s.onHost && len(machine.Addresses) > 0 && listens(ctx, machine.Addresses[0], m.ports.manager)
+				seats.Lock()
+				defer seats.Unlock()
+				machine.Seats[m.cluster] = seat
+			})
+		}
+	}
+	// A newcomer's manager starts before its Node registers.
+	nodeless := slices.DeleteFunc(slices.Clone(hosts), func(h hostEntry) bool {
+		return slices.ContainsFunc(nodes, func(n corev1.Node) bool { return slices.Contains(kube.Machine(&n).Addresses, h.address) })
+	})
+	others := s.running(ctx, nodeless)
+	wg.Wait()
+	return append(machines, others...), nil
+}
+
+// isSilent reports whether the kubelet has stopped reporting. Its Pods are then
+// still shown as running.
+func isSilent(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionUnknown
+	})
+}
+
+// hasManager also counts a Pod that is about to run.
+func hasManager(pods []corev1.Pod, m manager, node *corev1.Node) bool {
+	return slices.ContainsFunc(pods, func(p corev1.Pod) bool {
+		return p.Labels["k8s-app"] == m.app() && p.Spec.NodeName == node.Name &&
+			p.Status.Phase != corev1.PodFailed && p.Status.Phase != corev1.PodSucceeded
+	})
+}
+
+// identify finds the member on a machine. Nothing in Kubernetes records it: the
+// hosts file may, and otherwise the member's certificate does.
+func (s *site) identify(ctx context.Context, api layout.API, m manager, machine *membership.Machine, hosts []hostEntry) membership.Seat {
+	here := slices.DeleteFunc(slices.Clone(hosts), func(h hostEntry) bool {
+		return h.cluster != m.cluster || !slices.Contains(machine.Addresses, h.address)
+	})
+	if len(here) == 1 {
+		return m.seat(here[0].name)
+	}
+	key := nodeSeat{node: machine.Name, cluster: m.cluster}
+	if len(machine.Addresses) > 0 {
+		key.address = machine.Addresses[0]
+	}
+	s.mu.Lock()
+	entry, known := s.asked[key]
+	s.mu.Unlock()
+	if known {
+		return m.seat(entry.name)
+	}
+
+	forwarder, _ := api.(kube.Forwarder) // without one, only the direct route is tried
+	host := m.askName(ctx, forwarder, machine.Name, key.address)
+	if host == "" {
+		return membership.Seat{}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// The volume may have come from a Node that is dead but not yet deleted.
+	for other, h := range s.asked {
+		if h.name == host {
+			delete(s.asked, other)
+		}
+	}
+	s.asked[key] = hostEntry{m.cluster, host, key.address}
+	return m.seat(host)
+}
+
+func (s *site) forgetAllBut(nodes []corev1.Node) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	kept := map[nodeSeat]hostEntry{}
+	for key, h := range s.asked {
+		if slices.ContainsFunc(nodes, func(n corev1.Node) bool { return n.Name == key.node && !isSilent(&n) }) {
+			kept[key] = h
+		}
+	}
+	s.asked = kept
+}
+
+// agents returns the machines of the hosts file whose managers run, for when
+// there are no Nodes to ask.
+func (s *site) agents(ctx context.Context) []membership.Machine {
+	hosts, _ := s.readHosts() // ReadHost has reported a file that cannot be read
+	return s.running(ctx, hosts)
+}
+
+// running returns a machine, named after its member, for each address at which a
+// manager listens.
+func (s *site) running(ctx context.Context, hosts []hostEntry) []membership.Machine {
+	managerOf := func(h hostEntry) manager {
+		return find(s.managers, func(m manager) bool { return m.cluster == h.cluster })
+	}
+	up := make([]bool, len(hosts))
+	var wg sync.WaitGroup
+	for i, h := range hosts {
+		if m := managerOf(h); m.cluster != "" {
+			wg.Go(func() { up[i] = listens(ctx, h.address, m.ports.manager) })
+		}
+	}
+	wg.Wait()
+
+	var machines []membership.Machine
+	for i, h := range hosts {
+		if !up[i] {
+			continue
+		}
+		at := slices.IndexFunc(machines, func(m membership.Machine) bool {
+			_, taken := m.Seats[h.cluster]
+			return m.Addresses[0] == h.address && !taken
+		})
+		if at < 0 {
+			_, name := splitMemberName(h.member())
+			at, machines = len(machines), append(machines, membership.Machine{
+				Name: name, Addresses: []string{h.address}, State: membership.Present, Seats: map[string]membership.Seat{},
+			})
+		}
+		seat := managerOf(h).seat(h.name)
+		seat.AgentRunning = true
+		machines[at].Seats[h.cluster] = seat
+	}
+	return machines
+}

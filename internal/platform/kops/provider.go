@@ -1,0 +1,145 @@
+package kops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/platform/layout"
+)
+
+// Provider is kops as a [layout.Provider].
+type Provider struct{}
+
+// manager is how etcd-manager runs one etcd cluster, on every machine alike.
+type manager struct {
+	cluster string
+	ports   ports
+	// domain follows a member's name in its host name. It is empty if unknown.
+	domain string
+}
+
+// readManager finds etcd-manager's flags anywhere in text: kops has written them
+// both as arguments and inside a shell script.
+func readManager(cluster, text string) manager {
+	m := manager{cluster: cluster}
+	m.ports, _ = portsOf(cluster)
+	for _, flag := range regexp.MustCompile(`--([a-z-]+)=([^\s"',\]]+)`).FindAllStringSubmatch(text, -1) {
+		name, value := flag[1], flag[2]
+		endpoint, _ := layout.ParseEndpoint("https://host:" + value[strings.LastIndexByte(value, ':')+1:])
+		port := endpoint.Port // without one, kops's usual one stays
+		switch name {
+		case "client-urls":
+			m.ports.client = cmp.Or(port, m.ports.client)
+		case "peer-urls":
+			m.ports.peer = cmp.Or(port, m.ports.peer)
+		case "grpc-port":
+			m.ports.manager = cmp.Or(port, m.ports.manager)
+		case "dns-suffix":
+			m.domain = "." + strings.TrimPrefix(strings.ToLower(value), ".")
+		}
+	}
+	return m
+}
+
+func (m manager) app() string { return "etcd-manager-" + m.cluster }
+
+func (m manager) clientURL(host string) string { return httpsURL(host, m.ports.client) }
+func (m manager) peerURL(host string) string   { return httpsURL(host, m.ports.peer) }
+
+func httpsURL(host string, port int) string {
+	return layout.Endpoint{Scheme: "https", Host: host, Port: port}.String()
+}
+
+// seat is the place of the member with that host name.
+func (m manager) seat(host string) membership.Seat {
+	name, _, _ := strings.Cut(host, ".")
+	return membership.Seat{MemberName: name, ClientURL: m.clientURL(host), PeerURL: m.peerURL(host)}
+}
+
+// Discover implements [layout.Provider]. The managers' Pods say which etcd
+// clusters there are.
+func (Provider) Discover(ctx context.Context, api layout.API) (layout.Layout, error) {
+	pods, err := managerPods(ctx, api)
+	if err != nil {
+		return layout.Layout{}, fmt.Errorf("list etcd-manager's Pods: %w", err)
+	}
+	s := &site{}
+	for _, cluster := range clusterNames() {
+		app := manager{cluster: cluster}.app()
+		if i := slices.IndexFunc(pods, func(p corev1.Pod) bool { return p.Labels["k8s-app"] == app }); i >= 0 {
+			var words []string
+			for _, c := range pods[i].Spec.Containers {
+				words = slices.Concat(words, c.Command, c.Args)
+			}
+			s.managers = append(s.managers, readManager(cluster, strings.Join(words, " ")))
+		}
+	}
+	if len(s.managers) == 0 {
+		return layout.Layout{}, errors.New("kube-system has no etcd-manager Pod, so this is not a kops cluster: check --context")
+	}
+	return s.layout(), nil
+}
+
+func managerPods(ctx context.Context, api layout.API) ([]corev1.Pod, error) {
+	var apps []string
+	for _, cluster := range clusterNames() {
+		apps = append(apps, manager{cluster: cluster}.app())
+	}
+	return api.SystemPods(ctx, "k8s-app in ("+strings.Join(apps, ",")+")")
+}
+
+func (s *site) layout() layout.Layout {
+	l := layout.Layout{
+		Machines: s.machines,
+		Resolve:  s.resolve,
+		Platform: membership.Platform{
+			EvictsSurplus: true,
+			JoinAdvice: "etcd-manager adds a machine with empty volumes once there are fewer members than etcdMembers, so remove any stale member. " +
+				"A machine whose member was removed never rejoins: delete its group and volumes",
+			Aftercare: "Stop the machine next, with `kops delete instancegroup`, and give its etcd-manager 90 seconds to expire. " +
+				"Only then start a newcomer or shorten etcdMembers: surplus managers evict an arbitrary member.",
+			RecoveryAdvice: "restore each etcd cluster with `etcd-manager-ctl --backup-store=URL restore-backup NAME` and restart its managers",
+		},
+	}
+	for _, m := range s.managers {
+		l.Clusters = append(l.Clusters, layout.Cluster{
+			Spec: membership.ClusterSpec{
+				Name: m.cluster, Naming: membership.Naming{Prefix: MemberName(m.cluster, "")},
+				ClientScheme: "https", ClientPort: m.ports.client, PeerPort: m.ports.peer,
+			},
+			Credentials: s.credentials(m.cluster),
+			// No certificate has its machine's address, and every one has this.
+			// Which member answered is told by the IDs in its reply.
+			ServerName: "127.0.0.1",
+			// Members may all advertise one client URL, but never one peer URL.
+			ClientURLs: func(member membership.Member) []string {
+				return layout.Endpoint{Scheme: "https", Port: m.ports.client}.OnHosts(member.PeerURLs)
+			},
+			Pod: func(machine membership.Machine) string { return m.app() + "-" + machine.Name },
+		})
+	}
+	return l
+}
+
+// credentials returns the first set of files that the host has, or the usual one.
+func (s *site) credentials(cluster string) layout.Credentials {
+	client := func(dir, name string) layout.Credentials {
+		return layout.Credentials{CA: dir + "/etcd-ca.crt", Cert: dir + "/" + name + ".crt", Key: dir + "/" + name + ".key"}
+	}
+	sets := []layout.Credentials{client("/srv/kubernetes/kube-apiserver", "etcd-client"), client("/etc/kubernetes/pki/kube-apiserver", "etcd-client")}
+	if cluster == "cilium" { // it has a CA of its own
+		sets = []layout.Credentials{client("/etc/kubernetes/pki/cilium", "etcd-client-cilium")}
+	}
+	// etcd takes its CA's own certificate as a client's, and every manager has it.
+	ca := keyDir(cluster) + "/etcd-clients-ca"
+	sets = append(sets, layout.Credentials{CA: ca + ".crt", Cert: ca + ".crt", Key: ca + ".key"})
+	return cmp.Or(find(sets, func(c layout.Credentials) bool { return s.onHost && s.root.Has(c.Key) }), sets[0])
+}
