@@ -105,10 +105,16 @@ func (p *planner) spareAgents(m *MemberState) *Refusal {
 		return nil
 	}
 	c := m.cluster
-	for _, machine := range p.view.vacant(c) {
+	vacant := p.view.vacant(c)
+	for _, agent := range p.view.Inventory.Agents {
+		if !slices.ContainsFunc(c.Members, func(m *MemberState) bool { return c.Spec.names(&agent, m.Name) }) {
+			vacant = append(vacant, &agent)
+		}
+	}
+	for _, machine := range vacant {
 		// A machine that this run has emptied is no newcomer: its agent is never seated again.
 		emptied := slices.ContainsFunc(p.req.Done, func(s Step) bool {
-			return s.Action == Remove && s.Machine != nil && s.Machine.Name == machine.Name
+			return s.Action == Remove && (c.Spec.names(machine, s.Name) || s.Machine != nil && s.Machine.Name == machine.Name)
 		})
 		if machine.Seats[c.Spec.Name].AgentRunning && !emptied {
 			return c.refuse(CodeNewcomerRunning, m, "%s cannot leave %s while the manager of %s is running", m.Label(), c.Spec.Name, machine.Name).

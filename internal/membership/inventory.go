@@ -24,6 +24,9 @@ type Inventory struct {
 	Source   Source
 	Clusters []ClusterSpec
 	Machines []Machine
+	// Agents are machines that are known only by a running agent. No member is
+	// matched to them: they bear only on [Platform.EvictsSurplus].
+	Agents   []Machine
 	Platform Platform
 	// Unseen lists what could not be consulted, such as a dead API server.
 	Unseen []string

@@ -15,6 +15,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
 	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/platform/kops"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
@@ -26,6 +27,8 @@ type Options struct {
 	// Kubeconfig and Context are kubectl's. On a control-plane host the default
 	// is the host's own kubeconfig, not the user's.
 	Kubeconfig, Context string
+	// Manifests, if set, say which machines a kops control plane should have.
+	Manifests *kops.Manifest
 	// Connection overrides what is detected, field by field.
 	Connection controlplane.Connection
 	// ProbeTimeout is the session's, and scales the patience with the API server.
@@ -62,6 +65,9 @@ func open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error)
 	} else {
 		err = s.discover(ctx, p)
 	}
+	if err == nil && opts.Manifests != nil {
+		err = opts.Manifests.Fit(s.layout)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +77,9 @@ func open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error)
 		OnControlPlane: s.runsOnHost(), Timeout: opts.ProbeTimeout * 3 / 4,
 	})
 	cp := &controlplane.ControlPlane{Description: s.describe(evidence), Inventory: s.inventory, Notes: s.notes}
+	if opts.Manifests != nil {
+		s.declare(cp)
+	}
 	if l := s.layout; l.SelfName != "" || len(l.SelfPeerURLs) > 0 {
 		cp.Self = &membership.Self{Name: l.SelfName, PeerURLs: l.SelfPeerURLs}
 	}
@@ -107,6 +116,10 @@ func (s *site) discover(ctx context.Context, p provider) (err error) {
 	}
 	if err != nil {
 		return fmt.Errorf("this is not a %s control-plane host, so a kubeconfig is needed: %w", p.name, err)
+	}
+	if s.opts.Manifests != nil {
+		s.layout = s.opts.Manifests.Layout()
+		return nil
 	}
 	s.layout, err = p.Discover(ctx, s.api)
 	if err != nil && len(s.opts.Connection.Endpoints) > 0 {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorate-etcd/quorate/internal/platform/kops"
 	"github.com/quorate-etcd/quorate/internal/platform/kubeadm"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 	"github.com/quorate-etcd/quorate/internal/platform/rancher"
@@ -22,6 +23,7 @@ type Name string
 // The platforms whose machines are the cluster's own Nodes.
 const (
 	Kubeadm Name = "kubeadm"
+	Kops    Name = "kops"
 	K3s     Name = "k3s"
 	RKE2    Name = "rke2"
 )
@@ -36,6 +38,7 @@ type provider struct {
 
 var providers = []provider{
 	{Kubeadm, kubeadm.Provider{}},
+	{Kops, kops.Provider{}},
 	{K3s, rancher.K3s},
 	{RKE2, rancher.RKE2},
 }

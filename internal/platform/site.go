@@ -47,6 +47,9 @@ type site struct {
 func (s *site) inventory(ctx context.Context) (membership.Inventory, error) {
 	inv := membership.Inventory{Clusters: s.specs, Platform: s.layout.Platform, Flags: s.opts.flags()}
 	machines, err := s.machines(ctx)
+	if s.layout.Agents != nil {
+		inv.Agents = s.layout.Agents(ctx, machines)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.external = errors.Is(err, layout.ErrExternal)

@@ -9,8 +9,8 @@ import (
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
-// Layout is the control plane as the manifests alone tell it, for when neither a
-// host nor an API server can be asked.
+// Layout is the control plane as the manifests alone tell it, for use away from
+// its hosts.
 func (m *Manifest) Layout() layout.Layout {
 	s := &site{}
 	for _, c := range m.Clusters {

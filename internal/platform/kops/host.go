@@ -121,15 +121,19 @@ func (h hostEntry) member() string {
 	return member
 }
 
+// managerOf returns the zero manager for a cluster that is not run here.
+func (s *site) managerOf(h hostEntry) manager {
+	return find(s.managers, func(m manager) bool { return m.cluster == h.cluster })
+}
+
 func (s *site) readHosts() ([]hostEntry, error) {
-	if !s.onHost {
-		return nil, nil
-	}
 	file, err := s.root.Read("/etc/hosts")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	return parseHosts(string(file.Data)), err
+	return slices.DeleteFunc(parseHosts(string(file.Data)), func(h hostEntry) bool {
+		return !strings.HasSuffix(h.name, s.managerOf(h).domain)
+	}), err
 }
 
 func parseHosts(text string) []hostEntry {

@@ -147,9 +147,10 @@ func TestManagerIsSeenBeforeItsNode(t *testing.T) {
 		"/etc/kubernetes/manifests/etcd.manifest": "--grpc-port=" + port,
 	}))
 	sandboxtest.Check(t, err)
-	machines, err := l.Machines(t.Context(), &layouttest.API{AllNodes: []corev1.Node{node("i-1", "cp-a", "")}})
-	sandboxtest.Check(t, err)
-	if got := describe(machines[1:]); got != `new[] present "etcd-new" running=true unidentified=false` {
+	if got := l.Agents(t.Context(), []membership.Machine{{Addresses: []string{"127.0.0.1"}}}); len(got) > 0 {
+		t.Errorf("a listed machine is given again: %s", describe(got))
+	}
+	if got := describe(l.Agents(t.Context(), nil)); got != `new[] present "etcd-new" running=true unidentified=false` {
 		t.Error(got)
 	}
 }

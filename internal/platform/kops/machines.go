@@ -81,13 +81,8 @@ func (s *site) machines(ctx context.Context, api layout.API) ([]membership.Machi
 			})
 		}
 	}
-	// A newcomer's manager starts before its Node registers.
-	nodeless := slices.DeleteFunc(slices.Clone(hosts), func(h hostEntry) bool {
-		return slices.ContainsFunc(nodes, func(n corev1.Node) bool { return slices.Contains(kube.Machine(&n).Addresses, h.address) })
-	})
-	others := s.running(ctx, nodeless)
 	wg.Wait()
-	return append(machines, others...), nil
+	return machines, nil
 }
 
 // isSilent reports whether the kubelet has stopped reporting. Its Pods are then
@@ -155,23 +150,18 @@ func (s *site) forgetAllBut(nodes []corev1.Node) {
 	s.asked = kept
 }
 
-// agents returns the machines of the hosts file whose managers run, for when
-// there are no Nodes to ask.
-func (s *site) agents(ctx context.Context) []membership.Machine {
+// agents returns a machine, named after its member, for each other address in the
+// hosts file at which a manager listens. A newcomer's manager starts before its
+// Node registers, and runs on when the API server does not.
+func (s *site) agents(ctx context.Context, listed []membership.Machine) []membership.Machine {
 	hosts, _ := s.readHosts() // ReadHost has reported a file that cannot be read
-	return s.running(ctx, hosts)
-}
-
-// running returns a machine, named after its member, for each address at which a
-// manager listens.
-func (s *site) running(ctx context.Context, hosts []hostEntry) []membership.Machine {
-	managerOf := func(h hostEntry) manager {
-		return find(s.managers, func(m manager) bool { return m.cluster == h.cluster })
-	}
+	hosts = slices.DeleteFunc(hosts, func(h hostEntry) bool {
+		return slices.ContainsFunc(listed, func(m membership.Machine) bool { return slices.Contains(m.Addresses, h.address) })
+	})
 	up := make([]bool, len(hosts))
 	var wg sync.WaitGroup
 	for i, h := range hosts {
-		if m := managerOf(h); m.cluster != "" {
+		if m := s.managerOf(h); m.cluster != "" {
 			wg.Go(func() { up[i] = listens(ctx, h.address, m.ports.manager) })
 		}
 	}
@@ -192,7 +182,7 @@ func (s *site) running(ctx context.Context, hosts []hostEntry) []membership.Mach
 				Name: name, Addresses: []string{h.address}, State: membership.Present, Seats: map[string]membership.Seat{},
 			})
 		}
-		seat := managerOf(h).seat(h.name)
+		seat := s.managerOf(h).seat(h.name)
 		seat.AgentRunning = true
 		machines[at].Seats[h.cluster] = seat
 	}

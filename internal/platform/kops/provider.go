@@ -3,7 +3,6 @@ package kops
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -58,6 +57,18 @@ func httpsURL(host string, port int) string {
 	return layout.Endpoint{Scheme: "https", Host: host, Port: port}.String()
 }
 
+// clientURLs goes by a member's peer hosts: members may all advertise one client
+// host, but never one peer host.
+func (m manager) clientURLs(member membership.Member) []string {
+	client := layout.Endpoint{Scheme: "https", Port: m.ports.client}
+	for _, url := range member.ClientURLs {
+		if advertised, ok := layout.ParseEndpoint(url); ok {
+			client = advertised
+		}
+	}
+	return client.OnHosts(member.PeerURLs)
+}
+
 // seat is the place of the member with that host name.
 func (m manager) seat(host string) membership.Seat {
 	name, _, _ := strings.Cut(host, ".")
@@ -83,7 +94,7 @@ func (Provider) Discover(ctx context.Context, api layout.API) (layout.Layout, er
 		}
 	}
 	if len(s.managers) == 0 {
-		return layout.Layout{}, errors.New("kube-system has no etcd-manager Pod, so this is not a kops cluster: check --context")
+		s.managers = []manager{readManager("main", ""), readManager("events", "")} // every cluster has these
 	}
 	return s.layout(), nil
 }
@@ -99,6 +110,7 @@ func managerPods(ctx context.Context, api layout.API) ([]corev1.Pod, error) {
 func (s *site) layout() layout.Layout {
 	l := layout.Layout{
 		Machines: s.machines,
+		Agents:   s.agents,
 		Resolve:  s.resolve,
 		Platform: membership.Platform{
 			EvictsSurplus: true,
@@ -119,11 +131,8 @@ func (s *site) layout() layout.Layout {
 			// No certificate has its machine's address, and every one has this.
 			// Which member answered is told by the IDs in its reply.
 			ServerName: "127.0.0.1",
-			// Members may all advertise one client URL, but never one peer URL.
-			ClientURLs: func(member membership.Member) []string {
-				return layout.Endpoint{Scheme: "https", Port: m.ports.client}.OnHosts(member.PeerURLs)
-			},
-			Pod: func(machine membership.Machine) string { return m.app() + "-" + machine.Name },
+			ClientURLs: m.clientURLs,
+			Pod:        func(machine membership.Machine) string { return m.app() + "-" + machine.Name },
 		})
 	}
 	return l

@@ -41,6 +41,9 @@ type Layout struct {
 	// Machines lists the control plane's machines, once in every round. It is
 	// nil, or fails with [ErrExternal], where etcd's hosts have no Nodes.
 	Machines func(ctx context.Context, api API) ([]membership.Machine, error)
+	// Agents, if set, gives [membership.Inventory.Agents] beside the machines
+	// that were listed. It needs no API server.
+	Agents func(ctx context.Context, listed []membership.Machine) []membership.Machine
 	// Resolve, if set, gives the address of a host name that the system's
 	// resolver may not know, or else "".
 	Resolve func(host string) string

@@ -1,0 +1,34 @@
+package platform
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// declare makes kops manifests the inventory. Nodes are still listed, since they
+// route tunnels and show which managers run, but the inventory is whole without.
+func (s *site) declare(cp *controlplane.ControlPlane) {
+	var blind atomic.Bool
+	cp.Inventory = func(ctx context.Context) (membership.Inventory, error) {
+		inv, err := s.inventory(ctx)
+		if err != nil {
+			return inv, err
+		}
+		live := slices.Concat(inv.Machines, inv.Agents)
+		blind.Store(len(live) == 0)
+		inv.Source, inv.Agents, inv.Unseen = membership.Declared, nil, nil
+		inv.Machines, err = s.opts.Manifests.Machines(s.layout, live)
+		return inv, err
+	}
+	cp.Notes = func() []string {
+		notes := s.notes()
+		if blind.Load() {
+			notes = append(notes, "No Node or etcd-manager could be seen from here, so a newcomer that already runs would go unnoticed")
+		}
+		return notes
+	}
+}
