@@ -25,6 +25,8 @@ type Provider interface {
 	ReadHost(root Root) (Layout, error)
 	// Discover learns what it can of the layout from the API server alone.
 	Discover(ctx context.Context, api API) (Layout, error)
+	// AfterRecovery returns the steps that follow quorate recover.
+	AfterRecovery(root Root, r Recovered) []membership.Remedy
 }
 
 // API is what a platform may read from Kubernetes. [kube.Client] is one.

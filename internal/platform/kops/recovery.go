@@ -1,0 +1,21 @@
+package kops
+
+import (
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/platform/layout"
+)
+
+// AfterRecovery implements [layout.Provider]. etcd-manager chooses the data
+// directory and the members itself, so only its own restore will do.
+func (Provider) AfterRecovery(_ layout.Root, r layout.Recovered) []membership.Remedy {
+	const ctl = `etcd-manager-ctl --backup-store="$KOPS_STATE_STORE/$KOPS_CLUSTER_NAME/backups/etcd/main" `
+	return []membership.Remedy{
+		r.KeepACopy(),
+		{Text: "kops has a procedure of its own, which needs a majority of the control-plane machines running. Replace lost ones first"},
+		{
+			Text:     "Choose a backup and ask for it, for main and again for each other etcd cluster. Writes made after that backup are lost",
+			Commands: []string{ctl + "list-backups", ctl + "restore-backup NAME"},
+		},
+		{Text: "Restart the etcd-manager containers on every control-plane machine, then", Commands: []string{"quorate status"}},
+	}
+}

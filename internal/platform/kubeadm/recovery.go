@@ -1,0 +1,42 @@
+package kubeadm
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/platform/layout"
+)
+
+// ParkedManifest is where the runbook keeps etcd's manifest while etcd is stopped.
+const ParkedManifest = "/etc/kubernetes/etcd.yaml"
+
+// AfterRecovery implements [layout.Provider]. The data moves and the manifest
+// stays as it is: kubeadm upgrade would undo an edited hostPath, and so bring
+// back the old data.
+func (Provider) AfterRecovery(root layout.Root, r layout.Recovered) []membership.Remedy {
+	live := findManifest(root, etcd)
+	dataDir, walDir := "/var/lib/etcd", ""
+	if member, err := readManifest(root, cmp.Or(live, ParkedManifest), etcd); err == nil {
+		dataDir, walDir = cmp.Or(member.hostPath("data-dir"), dataDir), member.hostPath("wal-dir")
+	}
+	var steps []membership.Remedy
+	if live != "" {
+		steps = append(steps, membership.Remedy{
+			Text:     "Stop the static pod, and wait until its etcd has exited",
+			Commands: []string{"mv " + membership.Quote(live) + " " + ParkedManifest},
+		})
+	}
+	return append(steps,
+		membership.Remedy{Text: "Put the recovered data in place, and keep the old beside it", Commands: r.Swap(root, dataDir, walDir)},
+		membership.Remedy{
+			Text: fmt.Sprintf("Move the manifest back. It should name %s at %s, without --force-new-cluster. "+
+				"Leave no backup of it in %s: the kubelet runs every file there", r.Name, strings.Join(r.PeerURLs, ","), manifestDir),
+			Commands: []string{"mv " + ParkedManifest + " " + manifestDir + "/"},
+		},
+		membership.Remedy{Text: "Check that etcd serves. The API server reconnects by itself", Commands: []string{"quorate status"}},
+		membership.Remedy{Text: "Delete the Nodes of the lost machines, and grow back with `kubeadm join --control-plane`, one machine at a time. " +
+			"A machine that held a member needs `kubeadm reset` first"},
+	)
+}

@@ -1,0 +1,69 @@
+package platform
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/quorate-etcd/quorate/internal/platform/layout"
+)
+
+func TestStepsAfterRecovery(t *testing.T) {
+	for name, phrases := range map[Name][]string{
+		Kubeadm: {"mv /new/member /var/lib/etcd/", "Leave no backup", "kubeadm join"},
+		K3s:     {"quorate snapshot", "k3s server --cluster-reset"},
+		RKE2:    {"quorate snapshot", "rke2-killall.sh", "rke2 server --cluster-reset"},
+		"kops":  {"quorate snapshot", "restore-backup"},
+	} {
+		p, _, err := detect(name, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		var text string
+		for _, step := range p.AfterRecovery(layout.Root(t.TempDir()), layout.Recovered{Out: "/new"}) {
+			text += step.String() + "\n"
+		}
+		for _, phrase := range phrases {
+			_, rest, found := strings.Cut(text, phrase)
+			if text = rest; !found {
+				t.Errorf("%s: %q is missing or out of order", name, phrase)
+			}
+		}
+	}
+}
+
+func TestSwapKeepsEveryOldFile(t *testing.T) {
+	dir := t.TempDir()
+	for path, content := range map[string]string{
+		"it's/member/snap/db": "old", "the log/0.wal": "old", "the log/1.wal": "old", "it's-before-recovery/member/snap/db": "older",
+		"$new/member/snap/db": "new", "$new/member/wal/0.wal": "new",
+	} {
+		path = filepath.Join(dir, path)
+		if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(content), 0o600) != nil {
+			t.Fatalf("cannot write %s", path)
+		}
+	}
+	commands := layout.Recovered{Out: dir + "/$new"}.Swap("", dir+"/it's", dir+"/the log")
+	if out, err := exec.Command("sh", "-c", strings.Join(commands, " && ")).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	got := map[string]string{}
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, _ fs.DirEntry, _ error) error {
+		if content, err := os.ReadFile(filepath.Join(dir, path)); err == nil {
+			got[path] = string(content)
+		}
+		return nil
+	})
+	want := map[string]string{
+		"it's/member/snap/db": "new", "the log/0.wal": "new", "it's-before-recovery/member/snap/db": "older",
+		"it's-before-recovery-2/member/snap/db": "old", "it's-before-recovery-2/0.wal": "old", "it's-before-recovery-2/1.wal": "old",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
