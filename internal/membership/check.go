@@ -44,7 +44,7 @@ func (v *View) CheckStop(o Outage) Verdict {
 	if o.Zone != "" && !slices.ContainsFunc(v.Inventory.Machines, func(m Machine) bool { return m.Zone == o.Zone }) {
 		verdict.refuse(&Refusal{
 			Outcome: Failed, Code: CodeUnknownName, Summary: fmt.Sprintf("no machine is in zone %q", o.Zone),
-			Remedy: Remedy{"Zones come from the inventory; see them with", []string{v.command("status")}},
+			Remedy: Remedy{"Zones come from the inventory; see them with", []string{v.Command("status")}},
 		})
 		return verdict
 	}
@@ -119,7 +119,7 @@ func (v *View) CheckDestroy(machines []string) Verdict {
 func (v *View) stillMember(name string, held []*MemberState) *Refusal {
 	remedy := Remedy{Text: "Remove it first"}
 	for _, m := range held {
-		if command := v.command("remove", v.handle(m)); !slices.Contains(remedy.Commands, command) {
+		if command := v.Command("remove", v.Handle(m)); !slices.Contains(remedy.Commands, command) {
 			remedy.Commands = append(remedy.Commands, command)
 		}
 	}

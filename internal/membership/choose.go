@@ -134,6 +134,13 @@ func (p *planner) absentLongEnough(m *MemberState) bool {
 // chooseForJoin vets the joining machine, and clears an unwanted learner out of
 // its way. It removes no voter.
 func (p *planner) chooseForJoin() bool {
+	if !p.view.Inventory.Platform.QuorateAdds {
+		p.refuse(&Refusal{
+			Outcome: Failed, Code: CodePlatformAdds,
+			Summary: "this platform adds its own members, so quorate must not", Remedy: p.view.seat(),
+		})
+		return false
+	}
 	joiner := p.view.Inventory.Machine(p.req.Self.Name)
 	if joiner == nil || joiner.State == Leaving {
 		p.refuse(&Refusal{

@@ -45,6 +45,7 @@ const (
 	CodeNoPeerURL         Code = "no-peer-url"
 	CodeNewcomerRunning   Code = "newcomer-running"
 	CodeLockUnavailable   Code = "lock-unavailable"
+	CodePlatformAdds      Code = "platform-adds"
 	CodeNotConfirmed      Code = "not-confirmed"
 	CodeStaleData         Code = "stale-data"
 	CodeStillMember       Code = "still-member"

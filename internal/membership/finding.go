@@ -71,7 +71,7 @@ func (v *View) clusterFindings(c *Cluster) []Finding {
 	misfit := v.misfit(c)
 	for _, r := range []*Refusal{v.unproved(c), misfit} {
 		if r != nil {
-			all = append(all, r.finding())
+			all = append(all, r.Finding())
 		}
 	}
 	if len(c.Strangers) > 0 && c.Standing != WrongCluster {
@@ -104,12 +104,13 @@ func (v *View) clusterFindings(c *Cluster) []Finding {
 // seat is how a machine gets its member.
 func (v *View) seat() Remedy {
 	if v.Inventory.Platform.QuorateAdds {
-		return Remedy{"Add it", []string{v.command("apply")}}
+		return Remedy{"Add it", []string{v.Command("apply")}}
 	}
 	return Remedy{Text: cmp.Or(v.Inventory.Platform.JoinAdvice, "The platform adds members; look at its logs on that machine")}
 }
 
-func (r *Refusal) finding() Finding {
+// Finding is the refusal in the shape of a finding.
+func (r *Refusal) Finding() Finding {
 	return Finding{
 		Code: r.Code, Severity: Critical, Cluster: r.Cluster, Member: r.Member, Remedy: r.Remedy,
 		Message: strings.Join(append([]string{r.Summary}, r.Details...), ". "),
@@ -130,7 +131,7 @@ func (v *View) shapeFindings(r roster, planned bool) []Finding {
 	}
 	grow := Remedy{Text: "Three voters bear one failure, and five bear two"}
 	if v.Inventory.Platform.QuorateAdds && v.Inventory.Source == Declared && !planned {
-		grow = Remedy{"List three or five machines in the inventory, then", []string{v.command("apply")}}
+		grow = Remedy{"List three or five machines in the inventory, then", []string{v.Command("apply")}}
 	}
 
 	var all []Finding
@@ -201,7 +202,7 @@ func (v *View) disagreement() []Finding {
 			if len(missing) == 0 {
 				continue
 			}
-			remedy := Remedy{"If the machine is meant to be gone", []string{v.command("remove", v.handle(m))}}
+			remedy := Remedy{"If the machine is meant to be gone", []string{v.Command("remove", v.Handle(m))}}
 			if m.Machine != nil && !m.leaving() {
 				remedy = v.seat()
 			}

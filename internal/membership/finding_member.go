@@ -34,7 +34,7 @@ func (v *View) memberFindings(m *MemberState, compare bool) []Finding {
 	case m.Doubt != "":
 		add(CodeAmbiguousMember, Warning, v.clarify(m), "Member %s (%s) is left alone because %s", m.ID, m.Label(), m.Doubt)
 	case m.leaving():
-		add(CodeLeavingMember, Warning, Remedy{"Take it out", []string{v.command("apply")}}, "Machine %s is leaving and still holds %s", m.Machine.Name, m.Label())
+		add(CodeLeavingMember, Warning, Remedy{"Take it out", []string{v.Command("apply")}}, "Machine %s is leaving and still holds %s", m.Machine.Name, m.Label())
 	case orphan && m.Silent:
 		add(CodeOrphanMember, Warning, remove("Remove it"), "%s has no machine and is %s: %s", m.Label(), m.Health, m.Detail)
 	case orphan && v.Inventory.Source == Declared:
@@ -54,11 +54,11 @@ func (v *View) memberFindings(m *MemberState, compare bool) []Finding {
 	case m.Learner && m.healthy():
 		remedy := Remedy{Text: "Whatever added it should promote it once it has caught up"}
 		if v.Inventory.Platform.QuorateAdds && m.Machine != nil {
-			remedy = Remedy{"Promote it once it has caught up", []string{v.command("apply")}}
+			remedy = Remedy{"Promote it once it has caught up", []string{v.Command("apply")}}
 		}
 		add(CodeLearner, Info, remedy, "%s is a learner, %d entries behind", m.Label(), m.Lag)
 	case m.Learner && m.Health == Unstarted && m.Machine != nil && !m.leaving() && v.Inventory.Platform.QuorateAdds:
-		add(CodeStuckLearner, Warning, Remedy{"Start and promote it", []string{v.command("apply")}}, "Learner %s. No other member can join before it", m.condition())
+		add(CodeStuckLearner, Warning, Remedy{"Start and promote it", []string{v.Command("apply")}}, "Learner %s. No other member can join before it", m.condition())
 	case m.Learner:
 		add(CodeStuckLearner, Warning, v.rejoin(m, "Start etcd on it. If that cannot work"), "Learner %s. No other member can join before it", m.condition())
 	case m.Silent && !orphan:

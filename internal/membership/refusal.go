@@ -125,7 +125,7 @@ func (v *View) misfit(c *Cluster) *Refusal {
 	remedy := Remedy{Text: "Check that the inventory and the endpoints are for the same control plane"}
 	if v.Inventory.Source == Declared {
 		remedy.Text += ". If every machine really is being replaced"
-		remedy.Commands = []string{v.command("apply", "--replace-all")}
+		remedy.Commands = []string{v.Command("apply", "--replace-all")}
 	}
 	return c.refuse(CodeInventoryMismatch, nil, "no member of %s matches any machine, so the inventory is wrong", c.Spec.Name).
 		because("The members are %s; the machines are %s", labels(c.Members), strings.Join(machines, ", ")).mend(remedy)

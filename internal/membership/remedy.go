@@ -26,14 +26,14 @@ func (r Remedy) String() string {
 // removal is the command that removes m, and spares its machine's members of
 // other clusters if those are in better shape.
 func (v *View) removal(m *MemberState) string {
-	words := []string{"remove", v.handle(m)}
+	words := []string{"remove", v.Handle(m)}
 	if slices.ContainsFunc(m.group.members, func(other *MemberState) bool { return other.healthy() && !m.healthy() }) {
 		words = append(words, "--cluster", m.cluster.Spec.Name)
 	}
 	if m.cluster.alarmed(NoSpace) || m.cluster.alarmed(Corruption) {
 		words = append(words, "--no-lock")
 	}
-	return v.command(words...)
+	return v.Command(words...)
 }
 
 // revive is the way out when members that are not healthy stand in the way.
@@ -53,7 +53,7 @@ func (v *View) rejoin(m *MemberState, lead string) Remedy {
 	case m.Machine == nil || m.leaving():
 	case v.Inventory.Platform.QuorateAdds && v.Inventory.Source != NoInventory:
 		remedy.Text += ", move its old data directory aside and replace the member"
-		remedy.Commands = append(remedy.Commands, v.command("apply"))
+		remedy.Commands = append(remedy.Commands, v.Command("apply"))
 	default:
 		remedy.Text += ", remove the member before the machine joins again"
 	}
@@ -119,7 +119,7 @@ func (v *View) regainQuorum(c *Cluster) Remedy {
 		text = fmt.Sprintf("Bring back any %d of %s with the data that was there", short, labels(lost))
 	}
 	text += ", and quorum returns by itself with nothing lost. Do not restart a survivor. If that cannot be done, "
-	snapshot := v.command("snapshot", c.Spec.Name+".snapshot.db", "--cluster", c.Spec.Name)
+	snapshot := v.Command("snapshot", c.Spec.Name+".snapshot.db", "--cluster", c.Spec.Name)
 	canSnapshot := slices.ContainsFunc(left, func(m *MemberState) bool { return m.URL != "" })
 
 	if advice := v.Inventory.Platform.RecoveryAdvice; advice != "" {

@@ -75,7 +75,7 @@ func (v *View) unknownName(word string) *Refusal {
 	r := &Refusal{
 		Outcome: Failed, Code: CodeUnknownName,
 		Summary: fmt.Sprintf("no member or machine is called %q", word),
-		Remedy:  Remedy{"Use a machine name, member name, hex ID or peer URL from", []string{v.command("status")}},
+		Remedy:  Remedy{"Use a machine name, member name, hex ID or peer URL from", []string{v.Command("status")}},
 	}
 	for _, c := range v.Clusters {
 		r.Details = append(r.Details, fmt.Sprintf("The members of %s are %s", c.Spec.Name, labels(c.Members)))
@@ -83,8 +83,8 @@ func (v *View) unknownName(word string) *Refusal {
 	return r
 }
 
-// handle is the friendliest word that resolves to m and nothing unrelated.
-func (v *View) handle(m *MemberState) string {
+// Handle is the friendliest word that resolves to m and nothing unrelated.
+func (v *View) Handle(m *MemberState) string {
 	words := []string{m.stem(), m.Name}
 	if m.Machine != nil {
 		words[0] = m.Machine.Name

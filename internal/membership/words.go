@@ -22,8 +22,8 @@ func commandLine(program string, words []string, flags string) string {
 	return strings.TrimSpace(program + " " + flags)
 }
 
-// command is a quorate command for this control plane, ready to paste.
-func (v *View) command(words ...string) string {
+// Command is a quorate command for this control plane, ready to paste.
+func (v *View) Command(words ...string) string {
 	return commandLine("quorate", words, v.Inventory.Flags)
 }
 

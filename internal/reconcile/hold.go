@@ -9,11 +9,7 @@ import (
 
 // Hold takes the lock, makes the check under it, and only if the check passes
 // runs do, still under it.
-func (l *Loop) Hold(ctx context.Context, check func(*membership.View) membership.Verdict, do func(membership.Verdict) error) Result {
-	view, err := l.Look(ctx)
-	if err != nil {
-		return Result{Outcome: membership.Failed, Err: err}
-	}
+func (l *Loop) Hold(ctx context.Context, view *membership.View, check func(*membership.View) membership.Verdict, do func(membership.Verdict) error) Result {
 	r := &run{Loop: l, req: membership.Request{Confirmed: &membership.Plan{}}, locks: locks{loop: l}, view: view}
 	var end *ending
 	for end == nil {
@@ -42,7 +38,9 @@ func (r *run) holdRound(ctx context.Context, check func(*membership.View) member
 	if err := r.locks.verify(ctx, verdict.Routes); err != nil {
 		return r.lockTrouble(ctx, membership.Step{}, err)
 	}
-	if err := do(verdict); err != nil {
+	if err := do(verdict); err != nil && ctx.Err() != nil {
+		return &ending{outcome: membership.Waiting, err: err}
+	} else if err != nil {
 		return &ending{outcome: membership.Failed, err: err}
 	}
 	if err := r.locks.verify(context.WithoutCancel(ctx), verdict.Routes); err != nil {

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// terminal returns standard input, if a person can answer there.
+func (a *app) terminal() (*os.File, bool) {
+	file, ok := a.In.(*os.File)
+	return file, ok && term.IsTerminal(int(file.Fd()))
+}
+
+// confirm asks a question to which anything but yes is an error.
+func (a *app) confirm(ctx context.Context, question string) error {
+	in, ok := a.terminal()
+	if !ok {
+		return errors.New("there is no terminal to ask on; pass --yes to go ahead, or --dry-run to see the plan only. Nothing was changed")
+	}
+	answer, err := a.prompt(ctx, question+" [y/N] ", func() (string, error) { return bufio.NewReader(in).ReadString('\n') })
+	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "y" && answer != "yes" {
+		return errors.New("not confirmed. Nothing was changed")
+	}
+	return nil
+}
+
+func (a *app) askPassword(ctx context.Context, user string) (string, error) {
+	in, ok := a.terminal()
+	if !ok {
+		return "", fmt.Errorf("user %q has no password, and there is no terminal to ask on; set ETCDCTL_PASSWORD", user)
+	}
+	fd := int(in.Fd())
+	if state, err := term.GetState(fd); err == nil {
+		defer func() { _ = term.Restore(fd, state) }() // an interrupt would leave echo off
+	}
+	return a.prompt(ctx, "Password: ", func() (string, error) {
+		password, err := term.ReadPassword(fd)
+		fmt.Fprintln(a.Err)
+		return string(password), err
+	})
+}
+
+// prompt reads an answer, or gives up when ctx ends.
+func (a *app) prompt(ctx context.Context, text string, read func() (string, error)) (string, error) {
+	fmt.Fprint(a.Err, text)
+	type reply struct {
+		text string
+		err  error
+	}
+	replies := make(chan reply, 1)
+	go func() {
+		text, err := read()
+		replies <- reply{text, err}
+	}()
+	select {
+	case r := <-replies:
+		return r.text, r.err
+	case <-ctx.Done():
+		fmt.Fprintln(a.Err)
+		return "", context.Cause(ctx)
+	}
+}

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/reconcile"
+	"github.com/quorate-etcd/quorate/internal/render"
+)
+
+// A change is a command that plans: it shows the plan, asks, and carries it out.
+type change struct {
+	*target
+	req         membership.Request
+	yes, dryRun bool
+}
+
+// planning gives a command the flags that shape a plan.
+func (a *app) planning(cmd *cobra.Command, goal membership.Goal) *change {
+	c := &change{target: a.target(cmd), req: membership.Request{Goal: goal}}
+	if goal != membership.Join {
+		minToleranceFlag(cmd, &c.req.MinTolerance, "refuse a step that lowers fault tolerance to below `N`")
+	}
+	if goal == membership.Converge || goal == membership.Join {
+		cmd.Flags().BoolVar(&c.req.ReplaceAll, "replace-all", false, "go on although no member matches any machine")
+	}
+	cmd.Flags().BoolVar(&c.req.NoLock, "no-lock", false, "do without the lock, which cannot be taken under an alarm")
+	return c
+}
+
+// changing adds the flags of a command that carries its plan out.
+func (a *app) changing(cmd *cobra.Command, goal membership.Goal) *change {
+	c := a.planning(cmd, goal)
+	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "show the plan and stop")
+	return c
+}
+
+func minToleranceFlag(cmd *cobra.Command, n *int, usage string) {
+	cmd.Flags().IntVar(n, "min-tolerance", 0, usage)
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *n < 0 {
+			return errors.New("--min-tolerance must not be negative")
+		}
+		return nil
+	}
+}
+
+// propose observes, shows the plan, and gets leave to carry it out. If there is
+// nothing to carry out, the plan is nil and the outcome has been reported.
+func (c *change) propose(ctx context.Context, s *session) (*membership.Plan, error) {
+	view, err := s.look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.admitBlindSpots(view)
+	plan := view.Plan(c.req)
+	c.report.Steps, c.report.Warnings = reconcile.Preview(view, plan).Steps, plan.Warnings
+	if plan.Note != "" {
+		c.report.Notes = append(c.report.Notes, plan.Note)
+	}
+	asking := !c.yes && !c.dryRun && len(plan.Steps) > 0
+	screen := c.out
+	if asking && c.output == jsonOutput {
+		screen = c.log
+	}
+	screen.Plan(view, plan)
+
+	if len(plan.Steps) == 0 || c.dryRun {
+		c.conclude(view, plan)
+		return nil, nil //nolint:nilnil // documented above
+	}
+	screen.Blank()
+	if !asking {
+		return &plan, nil
+	}
+	question := "Carry out this plan?"
+	for _, r := range plan.Refusals {
+		screen.Refusal(r)
+		question = "Carry out the steps that are safe?"
+	}
+	return &plan, c.confirm(ctx, question)
+}
+
+// conclude reports a plan that is not carried out.
+func (c *change) conclude(view *membership.View, plan membership.Plan) {
+	if len(plan.Refusals) == 0 {
+		if len(plan.Steps) == 0 && c.req.Goal == membership.Converge && view.Outcome() != membership.OK {
+			c.out.Remedy(0, membership.Remedy{Text: "There are findings that no step can mend; see", Commands: []string{view.Command("status")}})
+		}
+		return
+	}
+	if len(plan.Steps) > 0 {
+		c.out.Blank()
+	}
+	c.refuse(plan.Refusals)
+	c.out.Text(0, render.Plain, "Nothing was changed.")
+}
+
+// carryOut runs a confirmed plan and returns its result, unreported.
+func (c *change) carryOut(ctx context.Context, s *session, plan *membership.Plan) reconcile.Result {
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	req := c.req
+	req.Confirmed = plan
+	return s.Run(ctx, c.report.View, req)
+}
+
+// account reports how a run ended.
+func (a *app) account(result reconcile.Result) {
+	a.record(result)
+	a.out.Account(result)
+	if slices.ContainsFunc(result.Steps, func(r reconcile.Record) bool {
+		return r.Action == membership.Remove && r.State == reconcile.Done
+	}) {
+		a.note(render.Plain, result.View.Inventory.Platform.Aftercare)
+	}
+}
+
+// record puts a result in the report, and says why it fell short if it did.
+func (a *app) record(result reconcile.Result) {
+	a.report.View, a.report.Steps, a.report.Outcome = result.View, result.Steps, result.Outcome
+	if result.Err != nil {
+		a.fail(result.Err)
+	}
+	a.refuse(result.Refusals)
+	a.report.Outcome = result.Outcome
+}
+
+// execute is the whole of a change, on an open control plane.
+func (c *change) execute(ctx context.Context, s *session) error {
+	plan, err := c.propose(ctx, s)
+	if plan == nil || err != nil {
+		return err
+	}
+	result := c.carryOut(ctx, s, plan)
+	c.log.Blank()
+	c.account(result)
+	return nil
+}

@@ -1,0 +1,217 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/inventory"
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/reconcile"
+	"github.com/quorate-etcd/quorate/internal/recovery"
+	"github.com/quorate-etcd/quorate/internal/render"
+)
+
+// joining is the state of the join command.
+type joining struct {
+	*change
+	address, cluster, dataDir, write string
+	seat                             membership.Seat
+	format                           render.SettingsFormat
+	noWait                           bool
+}
+
+func (a *app) joinCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "join",
+		Short: "Add this machine as a learner, give its etcd settings, and promote it",
+		Long: `Add this machine to one etcd cluster as a learner, print or write the settings
+that its etcd must start with, wait for it to catch up, and promote it. Starting
+etcd is up to you. It is safe to run again at any point.
+
+With --no-wait it returns once the settings are out, so that the same script can
+start etcd and then run join again. With --data-dir it refuses a directory that
+holds the data of a removed member, or of another cluster.`,
+		Example: `  quorate join --yes --name cp-4 --address 192.0.2.4 --data-dir /var/lib/etcd --write /etc/etcd/join.env --no-wait
+  quorate join --yes --name cp-4 -f inventory.yaml --cluster events --format yaml`,
+		Args: noArgs,
+	}
+	j := &joining{change: a.changing(cmd, membership.Join), format: render.EnvFile}
+	f := cmd.Flags()
+	f.StringVar(&j.req.Self.Name, "name", "", "this machine's `NAME` [$ETCD_NAME]")
+	f.StringVar(&j.address, "address", "", "its `ADDRESS`, if the inventory does not give it; the ports are those of the members")
+	f.StringVar(&j.seat.PeerURL, "peer-url", "", "its peer `URL`, instead of one made from the address [$ETCD_INITIAL_ADVERTISE_PEER_URLS]")
+	f.StringVar(&j.seat.ClientURL, "client-url", "", "its client `URL`, instead of one made from the address [$ETCD_ADVERTISE_CLIENT_URLS]")
+	f.StringVar(&j.cluster, "cluster", "", "the `CLUSTER` to join, if there are several")
+	f.StringVar(&j.dataDir, "data-dir", "", "etcd's data `DIRECTORY`, to be checked and put in the settings [$ETCD_DATA_DIR]")
+	f.Var(&j.format, "format", "the form of the settings")
+	f.StringVar(&j.write, "write", "", "write the settings to this `FILE` instead of standard output")
+	f.BoolVar(&j.noWait, "no-wait", false, "return once the settings are out, without promoting")
+	cmd.RunE = a.run(func(ctx context.Context, _ []string) error { return j.join(ctx) })
+	return cmd
+}
+
+// join is two runs with the settings between them. The lock is free meanwhile,
+// however long etcd takes to be started.
+func (j *joining) join(ctx context.Context) error {
+	if err := j.readSelf(); err != nil {
+		return err
+	}
+	if j.write == "" && j.output == textOutput && !j.dryRun {
+		j.out = j.log // standard output is for the settings alone
+	}
+	s, err := j.open(ctx, j.enlist)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	plan, err := j.propose(ctx, s)
+	if err != nil || j.dryRun || j.report.Outcome != membership.OK {
+		return err
+	}
+	if plan == nil {
+		return j.emit(j.report.View)
+	}
+
+	ctx, cancel := j.bounded(ctx)
+	defer cancel()
+	j.req.AddOnly = true
+	result := j.carryOut(ctx, s, plan)
+	if result.Outcome == membership.OK {
+		j.record(result)
+		if err := j.emit(result.View); err != nil {
+			return err
+		}
+		if j.noWait {
+			j.note(render.Plain, "Start etcd with these settings, then run join again without --no-wait to promote it.")
+			return nil
+		}
+		added := result.Steps
+		j.req.AddOnly, j.req.Data = false, nil // the directory has passed, and etcd is about to fill it
+		s.Notify = withoutSettings(s.Notify)
+		result = j.carryOut(ctx, s, plan)
+		result.Steps = append(added, result.Steps...)
+	}
+	j.log.Blank()
+	j.account(result)
+	return nil
+}
+
+// withoutSettings keeps progress from repeating the settings that join has given.
+func withoutSettings(notify func(reconcile.Event)) func(reconcile.Event) {
+	return func(e reconcile.Event) {
+		e.Step.Settings = nil
+		notify(e)
+	}
+}
+
+// readSelf checks what the flags and etcd's variables say of this machine.
+func (j *joining) readSelf() (err error) {
+	first := func(variable string) string {
+		head, _, _ := strings.Cut(j.Getenv(variable), ",")
+		return head
+	}
+	if j.req.Self.Name = cmp.Or(j.req.Self.Name, j.Getenv("ETCD_NAME")); j.req.Self.Name == "" {
+		return errors.New("join needs this machine's name; pass --name")
+	}
+	if err := inventory.CheckName(j.req.Self.Name); err != nil {
+		return fmt.Errorf("--name: %w", err)
+	}
+	if j.address == "" {
+		j.seat.PeerURL = cmp.Or(j.seat.PeerURL, first("ETCD_INITIAL_ADVERTISE_PEER_URLS"))
+		j.seat.ClientURL = cmp.Or(j.seat.ClientURL, first("ETCD_ADVERTISE_CLIENT_URLS"))
+	} else if j.address, err = inventory.ParseHost(j.address); err != nil {
+		return fmt.Errorf("--address: %w", err)
+	}
+	for _, given := range []*string{&j.seat.PeerURL, &j.seat.ClientURL} {
+		if *given == "" {
+			continue
+		}
+		// Without a default scheme, one that is missing is an error.
+		if *given, err = inventory.ParseURL(*given, ""); err != nil {
+			return err
+		}
+		j.address = cmp.Or(j.address, hostOf(*given))
+	}
+
+	if j.dataDir = cmp.Or(j.dataDir, j.Getenv("ETCD_DATA_DIR")); j.dataDir == "" {
+		return nil
+	}
+	identity, err := recovery.ReadIdentity(cmp.Or(j.Getenv("ETCD_WAL_DIR"), j.dataDir))
+	if err != nil && !errors.Is(err, recovery.ErrNoData) {
+		return fmt.Errorf("--data-dir: %w", err)
+	}
+	j.req.Data = &membership.DataDir{Path: j.dataDir, ClusterID: identity.ClusterID, MemberID: identity.MemberID}
+	return nil
+}
+
+// enlist puts this machine in the inventory, as the flags describe it.
+func (j *joining) enlist(plane *controlplane.ControlPlane) error {
+	if names := clusterNames(plane); j.cluster == "" && len(names) > 1 {
+		return fmt.Errorf("join takes one cluster at a time; pass --cluster with one of %s", strings.Join(names, ", "))
+	} else if j.cluster == "" {
+		j.cluster = names[0]
+	}
+	j.req.Clusters = []string{j.cluster}
+	amend(plane, func(inv *membership.Inventory) {
+		inv.Platform.StartHook = false // whoever runs join starts etcd
+		inv.Machines = slices.Clone(inv.Machines)
+		if inv.Source == membership.NoInventory {
+			inv.Machines = append(inv.Machines, membership.Machine{Name: j.req.Self.Name})
+		}
+		if machine := inv.Machine(j.req.Self.Name); machine != nil && j.address != "" {
+			machine.Addresses, machine.Seats = []string{j.address}, map[string]membership.Seat{j.cluster: j.seat}
+		}
+	})
+	if j.file == "" && j.address == "" {
+		return errors.New("join needs this machine's address; pass --address, --peer-url or -f")
+	}
+	return knownClusters(j.cluster)(plane)
+}
+
+// emit gives out the settings of this machine's member.
+func (j *joining) emit(view *membership.View) error {
+	member := view.Cluster(j.cluster).MemberOn(view.Inventory.Machine(j.req.Self.Name))
+	if member == nil {
+		return fmt.Errorf("%s was added, but is no longer listed; run join again", j.req.Self.Name)
+	}
+	settings := member.Settings().List()
+	if j.dataDir != "" {
+		settings = append(settings, membership.Setting{Flag: "data-dir", Value: j.dataDir})
+	}
+	j.report.Result = struct {
+		Settings map[string]string `json:"settings"`
+	}{render.Variables(settings)}
+
+	text := j.format.Format(settings)
+	var err error
+	switch {
+	case j.write != "":
+		// A unit that starts when the file appears must not see half of it.
+		if err = renameio.WriteFile(j.write, []byte(text), 0o644); err == nil {
+			j.log.Text(0, render.Plain, "The settings are in "+j.write+".")
+		}
+	case j.output == textOutput:
+		_, err = io.WriteString(j.Out, text)
+	case !j.noWait:
+		j.log.Verbatim(0, text) // the document comes only at the end
+	}
+	if err != nil {
+		return fmt.Errorf("writing the settings: %w. The learner stays listed; run join again", err)
+	}
+	return nil
+}
+
+func hostOf(checkedURL string) string {
+	u, _ := url.Parse(checkedURL)
+	return u.Hostname()
+}

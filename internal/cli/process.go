@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// OSEnv is the environment of this process.
+func OSEnv() Env {
+	return Env{Program: os.Args[0], In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Getenv: os.Getenv}
+}
+
+// UntilInterrupted returns a context that ends when the process is asked to stop.
+// A second request ends the process at once.
+func UntilInterrupted() context.Context {
+	// A reader that goes away, as head does, must not kill a run that holds the lock.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	ctx, cancel := context.WithCancelCause(context.Background())
+	requests := make(chan os.Signal, 1)
+	signal.Notify(requests, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-requests
+		signal.Stop(requests)
+		cancel(errors.New("interrupted"))
+	}()
+	return ctx
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+func (a *app) removeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove MEMBER...",
+		Short: "Remove the named members from every cluster, if that is safe",
+		Long: `Remove members from every etcd cluster. Each is given by machine name, member
+name, hex ID or peer URL, and stands for all the members of its machine.
+
+A name that fits several members of one cluster is an error. So is one that fits
+none, unless the inventory knows that machine or --ignore-not-found is given.`,
+		Example: `  quorate remove cp-3
+  quorate remove 91bc3c398fb3c146 --dry-run
+  quorate remove cp-4 cp-5 -f inventory.yaml --yes`,
+		Args: someArgs("a member to remove"),
+	}
+	c := a.changing(cmd, membership.RemoveNamed)
+	cmd.ValidArgsFunction = c.completeMembers
+	cmd.Flags().BoolVar(&c.req.IgnoreNotFound, "ignore-not-found", false, "succeed if a name fits no member")
+	cmd.Flags().StringSliceVar(&c.req.Clusters, "cluster", nil, "remove only from these `CLUSTERS`")
+	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
+		c.req.Targets = args
+		s, err := c.open(ctx, knownClusters(c.req.Clusters...))
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		return c.execute(ctx, s)
+	})
+	return cmd
+}
+
+func (a *app) leaveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "leave",
+		Short: "Remove this machine from every cluster, if that is safe",
+		Long: `Remove this machine's members, before it is reset or destroyed. The machine is
+known from its own etcd settings: the platform's files, or ETCD_NAME and
+ETCD_INITIAL_ADVERTISE_PEER_URLS.
+
+If it is the only member there is nothing to remove, and leave succeeds at once.`,
+		Example: `  quorate leave --yes && kubeadm reset
+  quorate leave --name cp-3 -f inventory.yaml`,
+		Args: noArgs,
+	}
+	c := a.changing(cmd, membership.Leave)
+	name := cmd.Flags().String("name", "", "this machine's `NAME`, instead of the one in its etcd settings")
+	cmd.Flags().BoolVar(&c.req.IgnoreNotFound, "ignore-not-found", false, "succeed if --name fits no member")
+	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
+		s, err := c.open(ctx, func(plane *controlplane.ControlPlane) error {
+			switch own := a.selfFromEnv(); {
+			case cmd.Flags().Changed("name"):
+				c.req.Self = membership.Self{Name: *name}
+			case own.Name != "" || plane.Self == nil:
+				c.req.Self = own
+			default:
+				c.req.Self = *plane.Self
+			}
+			if c.req.Self.Name == "" && len(c.req.Self.PeerURLs) == 0 {
+				return errors.New("this machine has no etcd settings to tell which member it is; pass --name")
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		return c.execute(ctx, s)
+	})
+	return cmd
+}
+
+// selfFromEnv reads etcd's own variables, which a systemd unit shares with the
+// commands that run before and after etcd.
+func (a *app) selfFromEnv() membership.Self {
+	self := membership.Self{Name: a.Getenv("ETCD_NAME")}
+	if urls := a.Getenv("ETCD_INITIAL_ADVERTISE_PEER_URLS"); urls != "" {
+		self.PeerURLs = strings.Split(urls, ",")
+	}
+	return self
+}

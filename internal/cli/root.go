@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "quorate",
+		Short: "Keep etcd membership in step with a control plane's machines, without losing quorum",
+		Long: `quorate keeps a Kubernetes control plane's etcd membership in step with its
+machines, and never spends quorum doing it. Start with status, which changes
+nothing.
+
+Exit codes: 0 ok, 1 error, 2 attention, 3 refused as unsafe, 4 quorum is lost,
+5 timed out or interrupted (running the command again goes on).`,
+		Example: `  quorate demo
+  quorate status
+  quorate apply -f inventory.yaml`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	if filepath.Base(a.Program) == "kubectl-quorate" {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl quorate"}
+	}
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
+	root.PersistentFlags().VarP(&a.output, "output", "o", "what to print; json is one document, whatever the outcome")
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Look",
+		a.statusCommand(),
+		a.planCommand(),
+		a.checkCommand(),
+	)
+	group("Change membership",
+		a.applyCommand(),
+		a.removeCommand(),
+		a.leaveCommand(),
+		a.joinCommand(),
+	)
+	root.AddCommand(a.demoCommand(), a.versionCommand())
+	return root
+}
+
+// noArgs rejects a stray argument, which is most likely a target that the command
+// would otherwise ignore.
+func noArgs(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no arguments, but was given %q", cmd.Name(), args[0])
+	}
+	return nil
+}
+
+// someArgs wants at least one argument, and no blank one: a shell variable that is
+// unset must not become a target.
+func someArgs(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("%s needs %s; there is no default", cmd.Name(), what)
+		}
+		for _, arg := range args {
+			if strings.TrimSpace(arg) == "" {
+				return errors.New("an argument is empty")
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show members beside machines, how many more can fail, and what to mend",
+		Long: `Show each etcd cluster's members beside their machines, how many more voters can
+fail, and findings with the command that mends each. It writes nothing, and needs
+no inventory, quorum or API server.
+
+Exits 2 if a finding is a warning or critical, and 4 if quorum is lost.`,
+		Example: `  quorate status
+  quorate status -f inventory.yaml
+  quorate status --endpoints https://192.0.2.1:2379 --cacert ca.crt --cert client.crt --key client.key`,
+		Args: noArgs,
+	}
+	t := a.target(cmd)
+	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
+		view, err := t.inspect(ctx)
+		if err != nil {
+			return err
+		}
+		a.out.Status(view)
+		a.report.Outcome = view.Outcome()
+		for _, f := range view.Findings() {
+			if f.Code == membership.CodeUnreachable && a.report.Error == "" {
+				a.report.Error = f.Message
+				a.log.Failure(membership.Failed, errors.New(f.Message))
+			}
+		}
+		return nil
+	})
+	return cmd
+}

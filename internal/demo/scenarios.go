@@ -1,0 +1,126 @@
+package demo
+
+import (
+	"fmt"
+
+	"github.com/quorate-etcd/quorate/internal/sandbox"
+)
+
+// The exit codes that the scripts expect.
+const (
+	ok        = 0
+	attention = 2
+	refused   = 3
+)
+
+// Scenarios returns every scenario, in the order in which to play them.
+func Scenarios() []Scenario {
+	two := []sandbox.ClusterSpec{{Name: "main"}, {Name: "events", MemberName: "events-{name}"}}
+	return []Scenario{
+		{"stale-members", "two of five machines were deleted, and their members stayed", 5, two, staleMembers},
+		{"remediation", "a dead machine's member blocks its own replacement", 3, nil, remediation},
+		{"last-member", "the only member is asked to leave", 1, nil, lastMember},
+		{"shrink-to-one", "three machines become one, the leader among the leavers", 3, nil, shrinkToOne},
+		{"zone-move", "five members in five zones move into three, under load", 5, two, zoneMove},
+	}
+}
+
+func staleMembers(s *stage) {
+	s.startWriting()
+	s.say("cp-4 and cp-5 are deleted. Everything still works, so nobody notices that etcd counts them.")
+	s.plane.Kill("cp-4", "cp-5")
+	s.awaitLeaders()
+	file := s.inventory([]string{"cp-1", "cp-2", "cp-3"}, nil)
+	s.run(attention, "status", "-f", file)
+	s.say("The next routine restart would be an outage.")
+	s.run(refused, "check", "stop", "cp-3", "-f", file)
+	s.say("The repair:")
+	s.run(ok, "apply", "--yes", "-f", file)
+	s.checkVoters("cp-1", "cp-2", "cp-3")
+	s.say("Now cp-3 can go down.")
+	s.run(ok, "check", "stop", "cp-3", "-f", file)
+	s.plane.Kill("cp-3")
+	s.checkWrites()
+}
+
+func remediation(s *stage) {
+	s.startWriting()
+	s.say("cp-3 dies, and cp-4 is made to replace it. etcd adds nobody while cp-3 is listed.")
+	s.plane.Kill("cp-3")
+	s.awaitLeaders()
+	s.addMachine("cp-4", "c")
+	file := s.inventory([]string{"cp-1", "cp-2", "cp-4"}, nil)
+	s.run(attention, "status", "-f", file)
+	s.say("Repair does not wait for health: the dead member goes first.")
+	s.run(ok, "apply", "--yes", "-f", file)
+	s.checkVoters("cp-1", "cp-2", "cp-4")
+	s.checkWrites()
+}
+
+func lastMember(s *stage) {
+	file := s.inventory([]string{"cp-1"}, nil)
+	before := s.logLength()
+	s.say("The last voter can never be removed, however often a reset retries it.")
+	s.run(refused, "remove", "cp-1", "--yes", "-f", file)
+	s.say("So there is nothing for the last machine to do before it is reset.")
+	s.run(ok, "leave", "--name", "cp-1", "--yes", "-f", file)
+	s.checkVoters("cp-1")
+	s.check("nothing was written to etcd", func() error {
+		if after := s.logLength(); after != before {
+			return fmt.Errorf("its log grew from %d to %d entries", before, after)
+		}
+		return nil
+	})
+}
+
+func shrinkToOne(s *stage) {
+	s.do(func() error { return s.plane.Main().MoveLeaderTo(s.ctx, "cp-2") })
+	s.startWriting()
+	file := s.inventory([]string{"cp-1"}, []string{"cp-2", "cp-3"})
+	s.say("cp-2, which leads, and cp-3 are to go. Were the machines to go first, quorum would never return.")
+	s.run(refused, "check", "destroy", "cp-2", "cp-3", "-f", file)
+	s.say("Members leave before machines.")
+	s.run(ok, "apply", "--yes", "-f", file)
+	s.run(ok, "check", "destroy", "cp-2", "cp-3", "-f", file)
+	s.plane.Kill("cp-2", "cp-3")
+	s.checkVoters("cp-1")
+	s.checkWrites()
+}
+
+func zoneMove(s *stage) {
+	s.startWriting()
+	s.addMachine("cp-6", "a")
+	s.addMachine("cp-7", "b")
+	file := s.inventory([]string{"cp-1", "cp-2", "cp-3", "cp-6", "cp-7"}, []string{"cp-4", "cp-5"})
+	s.say("Zones d and e are being given up: cp-4 and cp-5 make way for cp-6 in zone a and cp-7 in zone b.")
+	s.run(refused, "check", "destroy", "cp-4", "cp-5", "-f", file)
+	s.say("One machine at a time, in both clusters, and never with fewer than five healthy voters.")
+	s.run(ok, "apply", "--yes", "-f", file)
+	s.say("The result:")
+	s.run(ok, "status", "-f", file)
+	s.checkVoters("cp-1", "cp-2", "cp-3", "cp-6", "cp-7")
+	s.checkWrites()
+}
+
+// awaitLeaders waits out the election that follows if a leader was killed.
+func (s *stage) awaitLeaders() {
+	for _, c := range s.plane.Clusters {
+		s.do(func() error {
+			_, err := c.Client(s.ctx)
+			return err
+		})
+	}
+}
+
+// logLength returns how many entries the only member's raft log has had.
+func (s *stage) logLength() (entries uint64) {
+	s.do(func() error {
+		member := s.plane.Main().Member("cp-1")
+		status, err := member.Client().Status(s.ctx, member.ClientURL)
+		if err == nil {
+			entries = status.RaftIndex
+		}
+		return err
+	})
+	return entries
+}

@@ -1,0 +1,67 @@
+package render
+
+import (
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/reconcile"
+)
+
+// A wait is written again when its figures have moved, and otherwise only often
+// enough to show that the run is alive.
+const (
+	progressEvery = time.Second
+	reminderEvery = 15 * time.Second
+)
+
+// Progress writes a run's events as they happen.
+type Progress struct {
+	printer *Printer
+
+	step    membership.Step
+	waiting string
+	since   time.Time // when the wait began
+	shown   time.Time // when it was last written
+}
+
+// NewProgress returns a Progress that writes to p.
+func NewProgress(p *Printer) *Progress { return &Progress{printer: p} }
+
+// Notify writes one event.
+func (g *Progress) Notify(e reconcile.Event) {
+	p := g.printer
+	if !e.Step.Same(g.step) {
+		g.step, g.waiting = e.Step, ""
+		p.Text(0, Strong, "-> "+e.Step.String())
+		if e.Kind == reconcile.Waiting && e.Step.Settings != nil && e.Step.Awaits != "" {
+			p.Textf(3, Plain, "Start etcd on %s, with an empty data directory and these settings:", e.Step.Machine.Name)
+			p.Verbatim(5, EnvFile.Format(e.Step.Settings.List()))
+		}
+	}
+	switch e.Kind {
+	case reconcile.StepBegan:
+	case reconcile.StepDone:
+		p.Text(3, Good, "done")
+	case reconcile.StepFailed:
+		p.Text(3, Bad, "failed")
+	case reconcile.Waiting:
+		g.wait(e.For)
+	}
+}
+
+func (g *Progress) wait(what string) {
+	withoutFigures := func(s string) string { return strings.Join(strings.FieldsFunc(s, unicode.IsDigit), "") }
+	text := "waiting for " + what
+	switch quiet := time.Since(g.shown); {
+	case withoutFigures(what) != withoutFigures(g.waiting):
+		g.since = time.Now()
+	case what != g.waiting && quiet >= progressEvery, quiet >= reminderEvery:
+		text += ", " + time.Since(g.since).Round(time.Second).String() + " so far"
+	default:
+		return
+	}
+	g.waiting, g.shown = what, time.Now()
+	g.printer.Text(3, Faint, text)
+}

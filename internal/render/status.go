@@ -1,0 +1,133 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// Status writes each cluster's members and margin, then the findings.
+func (p *Printer) Status(view *membership.View) {
+	for _, c := range view.Clusters {
+		title := p.paint(Strong, clean(c.Spec.Name))
+		if c.ID != 0 {
+			title += p.paint(Faint, "  cluster "+c.ID.String())
+		}
+		p.line(title)
+		if len(c.Members) > 0 {
+			p.Table(memberTable(c))
+		}
+		tone, text := margin(c)
+		p.Text(2, tone, text)
+		p.Blank()
+	}
+	findings := view.Findings()
+	if len(findings) == 0 {
+		p.Text(0, Good, "No findings.")
+		return
+	}
+	p.Text(0, Strong, "Findings")
+	p.Findings(findings)
+}
+
+func memberTable(c *membership.Cluster) Table {
+	t := Table{Header: []string{"MEMBER", "ID", "MACHINE", "ZONE", "ROLE", "HEALTH", "LAG", "VERSION", "DB SIZE"}, Optional: "ID"}
+	for _, m := range c.Members {
+		machine := Cell{Text: none}
+		switch {
+		case m.Doubt != "":
+			machine = Cell{"unclear", Warn}
+		case m.Machine != nil && m.Machine.State == membership.Leaving:
+			machine = Cell{m.Machine.Name + " (leaving)", Warn}
+		case m.Machine != nil:
+			machine.Text = m.Machine.Name
+		}
+		role := Cell{Text: "voter"}
+		switch {
+		case m == c.Leader:
+			role = Cell{"leader", Strong}
+		case m.Learner:
+			role.Text = "learner"
+		}
+		lag, size := none, none
+		if m.URL != "" {
+			size = humanize.Bytes(uint64(max(m.Status.DBSize, 0)))
+			if c.Standing == membership.HasQuorum {
+				lag = strconv.FormatUint(m.Lag, 10)
+			}
+		}
+		t.Rows = append(t.Rows, []Cell{
+			{Text: m.Label()}, {m.ID.String(), Faint}, machine, {Text: cmp.Or(m.Zone(), none)}, role,
+			{string(m.Health), healthTone(m.Health)}, {Text: lag}, {Text: cmp.Or(m.Status.Version, none)}, {Text: size},
+		})
+	}
+	return t
+}
+
+func healthTone(h membership.Health) Tone {
+	switch h {
+	case membership.Healthy:
+		return Good
+	case membership.Unstarted, membership.Unverified:
+		return Warn
+	case membership.Down, membership.Isolated, membership.Corrupt, membership.Foreign:
+	}
+	return Bad
+}
+
+// margin is the one line that says how many more can fail.
+func margin(c *membership.Cluster) (Tone, string) {
+	switch c.Standing {
+	case membership.NoQuorum:
+		return Bad, "Quorum is lost: nothing can be written."
+	case membership.WrongCluster:
+		return Bad, "Only another cluster answers."
+	case membership.Unknown:
+		return Bad, "Its state could not be read."
+	case membership.HasQuorum:
+	}
+	t := c.Tally()
+	text := fmt.Sprintf("%d of %s healthy, %d needed: can lose %d more.", t.Healthy, plural(t.Voters, "voter"), t.Quorum(), t.Tolerance())
+	if t.Tolerance() == 0 {
+		return Warn, text
+	}
+	return Good, text
+}
+
+// Findings writes findings. Those of one code that share a remedy, as a machine's
+// do across clusters, are written together.
+func (p *Printer) Findings(findings []membership.Finding) {
+	tones := map[membership.Severity]Tone{membership.Critical: Bad, membership.Warning: Warn, membership.Info: Faint}
+	for rest := slices.Clone(findings); len(rest) > 0; {
+		first := rest[0]
+		var clusters, messages []string
+		rest = slices.DeleteFunc(rest, func(f membership.Finding) bool {
+			if f.Code != first.Code || f.Severity != first.Severity || f.Remedy.String() != first.Remedy.String() {
+				return false
+			}
+			clusters, messages = appendNew(clusters, f.Cluster), appendNew(messages, f.Message)
+			return true
+		})
+		title := "  " + p.paint(tones[first.Severity], string(first.Severity)) + " " + p.paint(Strong, string(first.Code))
+		if first.Cluster != "" {
+			title += p.paint(Faint, " in "+clean(list(clusters)))
+		}
+		p.line(title)
+		for _, message := range messages {
+			p.Text(4, Plain, message+".")
+		}
+		p.Remedy(4, first.Remedy)
+	}
+}
+
+func appendNew(texts []string, text string) []string {
+	if slices.Contains(texts, text) {
+		return texts
+	}
+	return append(texts, text)
+}
