@@ -160,13 +160,13 @@ func (m *Machine) StartAPIServer() {
 // voting member, a Node and mirror Pods. A refusal takes kubeadm two minutes.
 func (m *Machine) Join() sandboxtest.Result {
 	m.t.Helper()
+	if m.rig.opts.Kubelet {
+		m.startKubelet()
+	}
 	m.createNode()
 	// Without what this phase publishes, discovery hangs.
 	m.initPhase("bootstrap-token")
 	config := writeFile(m.t, filepath.Join(m.dir, "join.yaml"), fmt.Sprintf(joinConfig, m.Address, m.Name, criSocket))
-	if m.rig.opts.Kubelet {
-		m.startKubelet()
-	}
 	join := sandboxtest.Spawn(m.t, m.Command(sandboxtest.Tool(m.t, "kubeadm"), "join", "phase", "etcd-join", "--config", config))
 	if !m.rig.opts.Kubelet {
 		m.startEtcdFor(join)

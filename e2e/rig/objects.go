@@ -13,13 +13,13 @@ import (
 )
 
 // createNode registers the machine as kubeadm and its kubelet would. A real
-// kubelet may have been there first.
+// kubelet must do its part itself, or it finds no room on the Node for its Pods.
 func (m *Machine) createNode() {
 	m.t.Helper()
 	nodes := m.rig.Client.CoreV1().Nodes()
 	sandboxtest.Eventually(m.t, "the Node "+m.Name, func() error {
 		node, err := nodes.Get(m.t.Context(), m.Name, metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
+		if apierrors.IsNotFound(err) && !m.rig.opts.Kubelet {
 			node, err = nodes.Create(m.t.Context(), &corev1.Node{
 				ObjectMeta: metav1.ObjectMeta{Name: m.Name},
 				Status: corev1.NodeStatus{

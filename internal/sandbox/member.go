@@ -69,12 +69,15 @@ func (m *Member) Client() *clientv3.Client { return m.client }
 
 // Start launches etcd with the member's Config, unless it is running. It does
 // not wait for it to serve.
-func (m *Member) Start() error {
+func (m *Member) Start() error { return m.start(nil) }
+
+func (m *Member) start(env []string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if alive(m.run) {
 		return nil
 	}
+	m.setEnv(env)
 	run, err := m.Cluster.plane.opts.Launcher.launch(m)
 	if err != nil {
 		return fmt.Errorf("starting %s: %w", m, err)
@@ -110,10 +113,7 @@ func (m *Member) Join(ctx context.Context, env []string) error {
 		}
 		m.setID(id)
 	}
-	if !m.Running() {
-		m.setEnv(env)
-	}
-	return m.Start()
+	return m.start(env)
 }
 
 // Restart kills the member, starts it again and waits until it serves.
