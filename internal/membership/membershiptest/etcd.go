@@ -1,0 +1,202 @@
+// Package membershiptest is a model of an etcd cluster, for the tests of the
+// planner and the loop. It shares the planner's types and none of its logic: the
+// admission rules are etcd's, and e2e/model compares them with real releases.
+package membershiptest
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// Condition is what is truly the case with a member, whatever probes make of it.
+type Condition string
+
+const (
+	// Up members work.
+	Up Condition = "up"
+	// Down members refuse connections.
+	Down Condition = "down"
+	// Frozen members accept connections and never reply. etcd takes them for alive.
+	Frozen Condition = "frozen"
+	// Isolated members serve clients but cannot reach their peers.
+	Isolated Condition = "isolated"
+	// Unstarted members were added and never ran.
+	Unstarted Condition = "unstarted"
+	// Starting members reply to peers but have not yet published their names.
+	Starting Condition = "starting"
+	// Restarted members came up without quorum, and reply on the peer port only.
+	Restarted Condition = "restarted"
+	// BadTLS members work, but no handshake with their client port does.
+	BadTLS Condition = "bad-tls"
+	// Walled members work, but their client port is closed to quorate.
+	Walled Condition = "walled"
+	// Unresolved members have a host name that gives no address.
+	Unresolved Condition = "unresolved"
+	// Reborn members lost their data and started afresh as a cluster of one.
+	Reborn Condition = "reborn"
+)
+
+// Member is a member of the model.
+type Member struct {
+	// Member is its entry in the list once it has started.
+	membership.Member
+	Condition Condition
+	// Lag is how many committed entries it has not received.
+	Lag uint64
+	// AlsoAt are client URLs that reach it though it does not advertise them.
+	AlsoAt      []string
+	Certificate membership.Certificate
+}
+
+// Working reports whether the member takes part in raft.
+func (m Member) Working() bool {
+	return m.Condition == Up || m.Condition == BadTLS || m.Condition == Walled
+}
+
+func (m Member) started() bool   { return m.Condition != Unstarted && m.Condition != Starting }
+func (m Member) connected() bool { return m.Working() || m.Condition == Frozen }
+
+// Etcd is one cluster.
+type Etcd struct {
+	ID      membership.ClusterID
+	Version string
+	// StrictAdd selects the older rule, by which an addition needs every voter.
+	StrictAdd bool
+	Members   []Member
+	// Leader leads while it works and there is quorum. See [Etcd.Elect].
+	Leader membership.MemberID
+	// Committed is the index of the last committed entry.
+	Committed uint64
+	Alarms    []membership.Alarm
+}
+
+// Clone returns a cluster that can be changed without changing e.
+func (e *Etcd) Clone() *Etcd {
+	clone := *e
+	clone.Members = slices.Clone(e.Members)
+	return &clone
+}
+
+// Member returns the member of that ID, or nil.
+func (e *Etcd) Member(id membership.MemberID) *Member {
+	for i := range e.Members {
+		if e.Members[i].ID == id {
+			return &e.Members[i]
+		}
+	}
+	return nil
+}
+
+// Voters counts the voters that satisfy ok, or all of them if it is nil.
+func (e *Etcd) Voters(ok func(Member) bool) int {
+	n := 0
+	for _, m := range e.Members {
+		if !m.Learner && (ok == nil || ok(m)) {
+			n++
+		}
+	}
+	return n
+}
+
+// HasQuorum reports whether the cluster can commit.
+func (e *Etcd) HasQuorum() bool { return majority(e.Voters(Member.Working), e.Voters(nil)) }
+
+func majority(some, all int) bool { return some > all-some }
+
+// Elect makes the first working voter the leader, unless the leader works.
+func (e *Etcd) Elect() {
+	if m := e.Member(e.Leader); m != nil && m.Working() {
+		return
+	}
+	if i := slices.IndexFunc(e.Members, func(m Member) bool { return !m.Learner && m.Working() }); i >= 0 {
+		e.Leader = e.Members[i].ID
+	}
+}
+
+// Commit appends an entry, which the members that do not work miss.
+func (e *Etcd) Commit() {
+	e.Committed++
+	for i := range e.Members {
+		if !e.Members[i].Working() {
+			e.Members[i].Lag++
+		}
+	}
+}
+
+// ErrTooFewStarted is etcd's refusal to go on with too few started members.
+var ErrTooFewStarted = errors.New("not enough started members")
+
+// Admit returns the error, in membership's classes, with which a working member
+// whose connections have all settled would turn a step down.
+func (e *Etcd) Admit(step membership.Step, via membership.MemberID) error {
+	voters, connected, started := e.Voters(nil), e.Voters(Member.connected), e.Voters(Member.started)
+	target := e.Member(step.Member)
+	transient := func(why string) error { return fmt.Errorf("%w: %s", membership.ErrTransient, why) }
+
+	switch step.Action {
+	case membership.AddLearner:
+		switch {
+		case connected < voters && (e.StrictAdd || !majority(connected, voters+1)):
+			return membership.ErrSettling
+		case slices.ContainsFunc(e.Members, func(m Member) bool { return slices.Contains(m.PeerURLs, step.PeerURL) }):
+			return transient("peer URLs already exist")
+		case len(e.Members) > voters:
+			return transient("too many learners")
+		}
+	case membership.Remove:
+		switch {
+		case target == nil:
+			return membership.ErrNotFound
+		case target.Learner:
+		case target.started() && !majority(started-1, voters-1), !majority(started, voters-1):
+			return ErrTooFewStarted
+		case target.connected() && !majority(connected-1, voters-1):
+			return membership.ErrSettling
+		}
+	case membership.Promote:
+		switch {
+		case target == nil || !target.Learner:
+			return transient("not a learner")
+		case !target.started() || target.Lag*10 > e.Committed:
+			return transient("not in sync with the leader")
+		case !majority(started+1, voters+1):
+			return ErrTooFewStarted
+		}
+	case membership.MoveLeader:
+		if via != e.Leader || target == nil || target.Learner {
+			return transient("not the leader, or a bad transferee")
+		}
+	case membership.Start, membership.Stop:
+	}
+	return nil
+}
+
+// Apply carries a step out without asking whether it is admitted. Start stands
+// for the machine, on which the learner comes up and catches up.
+func (e *Etcd) Apply(spec membership.ClusterSpec, step membership.Step) {
+	target := e.Member(step.Member)
+	switch step.Action {
+	case membership.AddLearner:
+		// As in etcd, no ID is given twice.
+		id := membership.MemberID(e.Committed<<8 | uint64(len(e.Members)))
+		e.Members = append(e.Members, Member{Condition: Unstarted, Member: membership.Member{
+			ID: id, Name: step.Name, Learner: true, PeerURLs: []string{step.PeerURL}, ClientURLs: []string{spec.ClientURL(step.Machine)},
+		}})
+	case membership.Remove:
+		e.Members = slices.DeleteFunc(e.Members, func(m Member) bool { return m.ID == step.Member })
+		e.Elect()
+	case membership.Promote:
+		target.Learner = false
+	case membership.MoveLeader:
+		e.Leader = step.Member
+	case membership.Start:
+		target.Condition, target.Lag = Up, 0
+		return
+	case membership.Stop:
+		return
+	}
+	e.Commit()
+}
