@@ -28,7 +28,11 @@ func (p *planner) admitRemoval(r roster, m *MemberState) *Refusal {
 	before, after := r.tally(), rest.tally()
 	switch {
 	case after.Voters == 0:
-		return c.refuse(CodeLastVoter, m, "%s would be the last voter of %s", m.Label(), c.Spec.Name).
+		is := "is"
+		if c.Tally().Voters > 1 {
+			is = "would be"
+		}
+		return c.refuse(CodeLastVoter, m, "%s %s the last voter of %s", m.Label(), is, c.Spec.Name).
 			because("Without it the cluster and its data would be gone").
 			mend(Remedy{Text: "Add another member first. To tear the control plane down, stop etcd instead"})
 	case !after.HasMajority():

@@ -143,10 +143,25 @@ func (p *planner) promote(r *roster, m *MemberState) Step {
 		step.Awaits = fmt.Sprintf("%s to answer (%s)", m.Label(), m.Detail)
 	case !m.caughtUp():
 		step.Awaits = m.catchingUp()
+	case !p.inTouch(m):
+		step.Awaits = fmt.Sprintf("%s to hear from the leader (it has entry %d of %d)", m.Label(), m.Status.CommitIndex, m.cluster.committed)
 	default:
 		step.Reason = "it has caught up"
 	}
 	return step
+}
+
+// inTouch reports whether a learner has received the latest entries, among which
+// are those that took the lock. A learner that is cut off from its peers goes on
+// naming its leader, and on a quiet cluster trails it by next to nothing.
+func (p *planner) inTouch(m *MemberState) bool {
+	mark := m.cluster.committed
+	if p.req.Earlier != nil {
+		if c := p.req.Earlier.Cluster(m.cluster.Spec.Name); c != nil && c.Standing == HasQuorum {
+			mark = c.committed // under steady writes, the present is never caught
+		}
+	}
+	return m.Status.CommitIndex >= mark
 }
 
 func (m *MemberState) catchingUp() string {

@@ -53,7 +53,12 @@ func (v *View) CheckStop(o Outage) Verdict {
 		return m.healthyVoter() && (slices.Contains(affected, m) || o.Zone != "" && (m.Zone() == o.Zone || m.Zone() == ""))
 	}
 	for _, c := range v.Clusters {
+		known := len(verdict.Refusals)
 		verdict.weighOutage(c, filter(c.Members, stops), o.MinTolerance)
+		guessed := filter(c.Members, func(m *MemberState) bool { return stops(m) && m.Zone() == "" && !slices.Contains(affected, m) })
+		if len(verdict.Refusals) > known && len(guessed) > 0 {
+			verdict.Refusals[known].because("The zone of %s is not known, and so is taken to be %s", labels(guessed), o.Zone)
+		}
 	}
 	verdict.Routes = v.routes(stops)
 	return verdict

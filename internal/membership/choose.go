@@ -1,6 +1,7 @@
 package membership
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -63,6 +64,10 @@ func (p *planner) chooseNamed(reason string, words ...string) bool {
 		p.refuse(unclear)
 		return false
 	}
+	if refusal := cmp.Or(p.view.namesake(members, words[0], words[1:]), p.view.elsewhere(members)); refusal != nil {
+		p.refuse(refusal)
+		return false
+	}
 	// Own settings that give a peer URL prove that the name is no typo.
 	known := p.req.IgnoreNotFound || len(words) > 1 || p.view.Inventory.Machine(words[0]) != nil || p.req.Confirmed != nil
 	if len(members) == 0 && !known && p.view.allHaveQuorum() {
@@ -108,7 +113,7 @@ func (p *planner) chooseByInventory(m *MemberState) {
 	case m.leaving():
 		p.condemn(m, "its machine is leaving")
 	case m.Machine != nil, inv.Source == NoInventory:
-	case inv.Source == Observed:
+	case inv.Source == Observed && !slices.ContainsFunc(m.suspects, func(s *Machine) bool { return s.State == Leaving }):
 		if m.unmatched() && m.Silent && p.absentLongEnough(m) && (!m.Learner || !inv.Platform.OwnsLearners) {
 			p.condemn(m, "it has no machine and does not answer")
 		}

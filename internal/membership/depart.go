@@ -181,4 +181,11 @@ func (p *planner) deferStops() {
 		}
 	}
 	slices.SortStableFunc(steps[:repairs], func(a, b Step) int { return trueFirst(a.Action != Stop, b.Action != Stop) })
+	for i, s := range steps[:repairs] {
+		for _, earlier := range steps[:i] {
+			if s.Action == Stop && earlier.Cluster == s.Cluster {
+				steps[i].After, steps[i].FragileZones = earlier.After, earlier.FragileZones
+			}
+		}
+	}
 }

@@ -150,7 +150,7 @@ func (v *View) shapeFindings(r roster, planned bool) []Finding {
 	default:
 		spare(Warning, grow, "it needs both of its voters")
 	}
-	if t.Voters%2 == 0 {
+	if t.Voters%2 == 0 && (t.Voters > 2 || !planned) {
 		all = append(all, c.finding(CodeEvenVoters, Warning, grow,
 			"%s %s %d voters, which bear no more failures than %d", c.Spec.Name, has, t.Voters, t.Voters-1))
 	}

@@ -34,9 +34,9 @@ func (v *View) memberFindings(m *MemberState, compare bool) []Finding {
 	case m.Doubt != "":
 		add(CodeAmbiguousMember, Warning, v.clarify(m), "Member %s (%s) is left alone because %s", m.ID, m.Label(), m.Doubt)
 	case m.leaving():
-		add(CodeLeavingMember, Warning, Remedy{"Take it out", []string{v.Command("apply")}}, "Machine %s is leaving and still holds %s", m.Machine.Name, m.Label())
+		add(CodeLeavingMember, Warning, Remedy{"Take it out", []string{v.Command("apply")}}, "Machine %s is leaving and still holds a member of %s", m.Machine.Name, m.Ref().Cluster)
 	case orphan && m.Silent:
-		add(CodeOrphanMember, Warning, remove("Remove it"), "%s has no machine and is %s: %s", m.Label(), m.Health, m.Detail)
+		add(CodeOrphanMember, Warning, remove("Remove it"), "%s has no machine and %s", m.Label(), m.predicate())
 	case orphan && v.Inventory.Source == Declared:
 		add(CodeOrphanMember, Warning, remove("List its machine, or remove it"), "%s is not in the inventory, and is %s", m.Label(), m.Health)
 	case orphan:
@@ -56,9 +56,11 @@ func (v *View) memberFindings(m *MemberState, compare bool) []Finding {
 		if v.Inventory.Platform.QuorateAdds && m.Machine != nil {
 			remedy = Remedy{"Promote it once it has caught up", []string{v.Command("apply")}}
 		}
-		add(CodeLearner, Info, remedy, "%s is a learner, %d entries behind", m.Label(), m.Lag)
+		add(CodeLearner, Info, remedy, "%s is a learner, with a lag of %d", m.Label(), m.Lag)
 	case m.Learner && m.Health == Unstarted && m.Machine != nil && !m.leaving() && v.Inventory.Platform.QuorateAdds:
 		add(CodeStuckLearner, Warning, Remedy{"Start and promote it", []string{v.Command("apply")}}, "Learner %s. No other member can join before it", m.condition())
+	case m.Learner && (orphan && m.Silent || m.leaving()):
+		add(CodeStuckLearner, Warning, remove("Remove it"), "Learner %s. No other member can join before it", m.condition())
 	case m.Learner:
 		add(CodeStuckLearner, Warning, v.rejoin(m, "Start etcd on it. If that cannot work"), "Learner %s. No other member can join before it", m.condition())
 	case m.Silent && !orphan:

@@ -136,9 +136,14 @@ func (m *MemberState) caughtUp() bool {
 }
 
 // condition is a clause such as "cp-3 is down: connection refused".
-func (m *MemberState) condition() string {
-	if m.healthy() {
-		return m.Label() + " is healthy"
+func (m *MemberState) condition() string { return m.Label() + " " + m.predicate() }
+
+func (m *MemberState) predicate() string {
+	switch {
+	case m.healthy():
+		return "is healthy"
+	case m.Health == Unstarted && m.Silent:
+		return "has never started"
 	}
-	return fmt.Sprintf("%s is %s: %s", m.Label(), m.Health, m.Detail)
+	return fmt.Sprintf("is %s: %s", m.Health, m.Detail)
 }

@@ -114,11 +114,9 @@ func (p *planner) walk() {
 		at = path.end
 	}
 	p.deferStops()
-	if p.plan.ChangesMembership() && !p.req.AddOnly {
-		for _, r := range at {
-			if r.cluster.Standing == HasQuorum {
-				p.plan.Warnings = append(p.plan.Warnings, p.view.shapeFindings(r, true)...)
-			}
+	for _, r := range at {
+		if !slices.Equal(r.members, r.cluster.Members) && !p.req.AddOnly {
+			p.plan.Warnings = append(p.plan.Warnings, p.view.shapeFindings(r, true)...)
 		}
 	}
 }

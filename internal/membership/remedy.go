@@ -61,6 +61,10 @@ func (v *View) rejoin(m *MemberState, lead string) Remedy {
 }
 
 func (v *View) expelStranger(c *Cluster) Remedy {
+	if c.rivalled() {
+		return Remedy{Text: fmt.Sprintf("Find out which one holds the data in use before stopping either: %s (%s) is only the one that quorate was pointed at. "+
+			"Then give an endpoint of the right one, and stop the other", c.ID, labels(c.Members))}
+	}
 	remedy := Remedy{Text: fmt.Sprintf("Stop etcd at %s, or correct the address", strings.Join(c.Strangers[0].URLs, ", "))}
 	if m := find(c.Members, func(m *MemberState) bool { return m.Health == Foreign }); m != nil && c.Standing == HasQuorum {
 		remedy.Text += fmt.Sprintf(". If %s lost its data and started afresh, also remove its old member", m.Label())
@@ -115,6 +119,8 @@ func (v *View) regainQuorum(c *Cluster) Remedy {
 		return Remedy{Text: "A majority of the voters is running, so look for what keeps them apart: the network, peer certificates or peer addresses"}
 	case short == len(lost):
 		text = "Bring back " + labels(lost) + " with the data that was there"
+	case short == 1:
+		text = "Bring back one of " + labels(lost) + " with the data that was there"
 	default:
 		text = fmt.Sprintf("Bring back any %d of %s with the data that was there", short, labels(lost))
 	}

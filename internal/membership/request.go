@@ -56,6 +56,9 @@ type Request struct {
 	// Done lists the steps that this run has taken. Hooks leave no trace in
 	// etcd, so this is what keeps one run from planning them again.
 	Done []Step
+	// Earlier is the run's previous view, unless the lock was taken since. A
+	// learner need only have received what was committed by then.
+	Earlier *View
 }
 
 // DataDir says whose data a directory holds. The IDs are zero if it holds none.

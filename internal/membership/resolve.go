@@ -56,6 +56,28 @@ func (m *MemberState) mightBeCalled(word string) bool {
 	return slices.ContainsFunc(m.suspects, func(s *Machine) bool { return s.isCalled(word) })
 }
 
+// namesake refuses members that have this machine's name and none of its peer
+// URLs. They may well be those of the machine that replaced it.
+func (v *View) namesake(members []*MemberState, name string, peerURLs []string) *Refusal {
+	if len(members) == 0 || len(peerURLs) == 0 ||
+		slices.ContainsFunc(members, func(m *MemberState) bool { return slices.ContainsFunc(peerURLs, m.isCalled) }) {
+		return nil
+	}
+	m := members[0]
+	return m.cluster.refuse(CodeUnclearName, m, "member %s of %s may not be this machine's", m.Label(), m.Ref().Cluster).
+		because("It goes by the name %s, but its peer URL is %s and this machine's is %s", name, strings.Join(m.PeerURLs, ","), strings.Join(peerURLs, ",")).
+		mend(Remedy{"If another machine has taken the name, there is nothing to leave. If this one has changed its address", []string{v.removal(m)}})
+}
+
+// elsewhere refuses to report that there is no member to remove while the one
+// that is meant may be in another cluster, at the same addresses.
+func (v *View) elsewhere(members []*MemberState) *Refusal {
+	if c := find(v.Clusters, (*Cluster).rivalled); c != nil && len(members) == 0 {
+		return v.untrusted(c)
+	}
+	return nil
+}
+
 func (v *View) unclearName(word string, c *Cluster, candidates []*MemberState) *Refusal {
 	r := &Refusal{
 		Outcome: Failed, Code: CodeUnclearName, Cluster: c.Spec.Name,

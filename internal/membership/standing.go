@@ -106,6 +106,12 @@ func (c *Cluster) addStranger(a Answer) {
 	}
 }
 
+// rivalled reports whether a stranger has as good a claim to be the real cluster,
+// as when the endpoint is a member that lost its data and started afresh.
+func (c *Cluster) rivalled() bool {
+	return slices.ContainsFunc(c.Strangers, func(s Stranger) bool { return len(s.Members) >= max(2, len(c.Members)) })
+}
+
 // memberList takes the best list there is. A member restarted without quorum
 // gives one only on its peer port.
 func (c *Cluster) memberList(own []Answer) []Member {
@@ -140,13 +146,12 @@ func sameConfiguration(a, b []Member) bool {
 }
 
 func (c *Cluster) measureLag(own []Answer) {
-	var committed uint64
 	for _, a := range own {
-		committed = max(committed, a.Status.CommitIndex)
+		c.committed = max(c.committed, a.Status.CommitIndex)
 	}
 	for _, m := range c.Members {
 		if m.URL != "" {
-			m.Lag = committed - min(committed, m.Status.AppliedIndex)
+			m.Lag = c.committed - min(c.committed, m.Status.AppliedIndex)
 		}
 	}
 }
@@ -171,7 +176,7 @@ func (c *Cluster) judgeWithoutQuorum(own []Answer) {
 		c.InFlux = true
 		c.Problem = own[led].URL + " names a leader but served no linearizable read: " + own[led].Detail
 	case leaderless && unverified >= quorum:
-		c.Problem = "the members that answer have no leader, and a majority could not be verified"
+		c.Problem = "The members that answer have no leader, and a majority could not be verified"
 	case leaderless:
 		c.Standing = NoQuorum
 		c.InFlux = isolated >= quorum // enough are up to hold an election
@@ -194,7 +199,7 @@ func (c *Cluster) restartedBlind() bool {
 
 func describeFailures(answers []Answer) string {
 	if len(answers) == 0 {
-		return "there is no endpoint to try"
+		return "There is no endpoint to try"
 	}
 	var details []string
 	urls := map[string][]string{}

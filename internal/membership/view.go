@@ -48,6 +48,8 @@ type Cluster struct {
 	Strangers []Stranger
 
 	obs Observation
+	// committed is the highest commit index that any member gave.
+	committed uint64
 }
 
 // MemberState is a member with all that is known of it.
@@ -107,7 +109,7 @@ func (v *View) rejectTwins() {
 		for _, earlier := range v.Clusters[:i] {
 			if c.Standing == HasQuorum && c.ID == earlier.ID {
 				c.Standing = Unknown
-				c.Problem = "its endpoints reach cluster " + c.ID.String() + ", as do those of " + earlier.Spec.Name
+				c.Problem = "Its endpoints reach cluster " + c.ID.String() + ", as do those of " + earlier.Spec.Name
 			}
 		}
 	}

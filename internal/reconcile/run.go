@@ -30,6 +30,8 @@ type run struct {
 	// prepared is set once BeforeVoterRemoval has been called, and refreshed once
 	// a round has been repeated for being old.
 	prepared, refreshed bool
+	// justLocked is set while the view is older than the lock.
+	justLocked bool
 
 	waitingFor   string
 	waitingSince time.Time
@@ -120,6 +122,7 @@ func (r *run) guard(ctx context.Context, step membership.Step) *ending {
 		if fresh, err := r.locks.take(ctx, r.plan.Routes); err != nil {
 			return r.lockTrouble(ctx, step, err)
 		} else if fresh {
+			r.justLocked = true
 			return nil
 		}
 	}
@@ -173,7 +176,10 @@ func (r *run) observeAgain(ctx context.Context) *ending {
 	view, err := r.look(ctx, r.view)
 	switch {
 	case err == nil:
-		r.view = view
+		r.view, r.req.Earlier = view, r.view
+		if r.justLocked {
+			r.req.Earlier, r.justLocked = nil, false
+		}
 		return nil
 	case ctx.Err() != nil:
 		return r.stopped(ctx)
