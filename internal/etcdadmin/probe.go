@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/status"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -51,14 +53,23 @@ func (l *link) probe(ctx context.Context, early func(membership.Answer)) members
 // attempt returns how far it got, and the error that stopped it.
 func (l *link) attempt(ctx context.Context, early func(membership.Answer)) (membership.Answer, error) {
 	a := membership.Answer{URL: l.url}
-	_, trace, err := l.connection()
+	conn, trace, err := l.connection()
 	if err != nil {
 		a.Reach, a.Detail = membership.Blocked, err.Error()
 		return a, nil
 	}
-	err = l.identify(ctx, &a)
-	if err == nil && !a.Status.Learner {
-		err = l.prove(ctx, &a, early)
+	if conn.GetState() == connectivity.Ready && trace.justRemoved() {
+		return a, nil
+	}
+	err = l.greet(ctx, &a)
+	if denied(err) && l.cluster.cfg.User != "" && is(l.logIn(ctx), rpctypes.ErrNoLeader) {
+		err = rpctypes.ErrGRPCNoLeader
+	}
+	if err == nil && a.Reach == membership.Answered {
+		trace.note(func() { trace.member = a.MemberID })
+		if early(a); !a.Status.Learner {
+			err = l.prove(ctx, &a)
+		}
 	}
 	a.Certificate = trace.certificate()
 
@@ -81,20 +92,36 @@ func (l *link) attempt(ctx context.Context, early func(membership.Answer)) (memb
 	return a, err
 }
 
-// identify asks the member who it is. This works without quorum, except that
-// logging in does not, and only older releases answer a stranger.
-func (l *link) identify(ctx context.Context, a *membership.Answer) error {
-	var loginErr error
+// greet asks for what a member can tell without quorum. Logging in does need
+// quorum, but older releases tell this much to a stranger.
+//
+// Status makes etcd panic between applying its own removal and exiting. So the
+// list comes first, and a member that is not on its own list is asked no more: its
+// answer has that list and no Reach.
+func (l *link) greet(ctx context.Context, a *membership.Answer) error {
 	if l.needsLogIn() {
-		if loginErr = l.logIn(ctx); loginErr != nil && !is(loginErr, rpctypes.ErrNoLeader) {
-			return loginErr
+		if err := l.logIn(ctx); err != nil && !is(err, rpctypes.ErrNoLeader) {
+			return err
 		}
 	}
+	list, err := pb.NewClusterClient(l).MemberList(ctx, &pb.MemberListRequest{})
+	switch {
+	case is(err, errNotForLearner):
+	case err != nil:
+		return err
+	default:
+		a.Members = convertMembers(list.GetMembers())
+		if !slices.ContainsFunc(list.GetMembers(), func(m *pb.Member) bool { return m.GetID() == list.GetHeader().GetMemberId() }) {
+			return nil
+		}
+	}
+	return l.identify(ctx, a)
+}
+
+// identify asks the member who it is.
+func (l *link) identify(ctx context.Context, a *membership.Answer) error {
 	reply, err := pb.NewMaintenanceClient(l).Status(ctx, &pb.StatusRequest{})
 	if err != nil {
-		if denied(err) && l.cluster.cfg.User != "" && is(l.logIn(ctx), rpctypes.ErrNoLeader) {
-			return rpctypes.ErrGRPCNoLeader
-		}
 		return err
 	}
 	a.Reach = membership.Answered
@@ -115,22 +142,15 @@ func (l *link) identify(ctx context.Context, a *membership.Answer) error {
 }
 
 // prove makes the linearizable read that health rests on (rule 1).
-func (l *link) prove(ctx context.Context, a *membership.Answer, early func(membership.Answer)) error {
-	api := pb.NewClusterClient(l)
-	list, err := api.MemberList(ctx, &pb.MemberListRequest{})
-	if err != nil {
-		return err
-	}
-	a.Members = convertMembers(list.GetMembers())
-	early(*a)
-
+func (l *link) prove(ctx context.Context, a *membership.Answer) error {
 	// 3.4 ignores the flag below, but after a linearizable Range its list is current.
 	if strings.HasPrefix(a.Status.Version, "3.4.") {
 		if _, err := pb.NewKVClient(l).Range(ctx, &pb.RangeRequest{Key: []byte(lockPrefix), CountOnly: true}); err != nil {
 			return err
 		}
 	}
-	if list, err = api.MemberList(ctx, &pb.MemberListRequest{Linearizable: true}); err != nil {
+	list, err := pb.NewClusterClient(l).MemberList(ctx, &pb.MemberListRequest{Linearizable: true})
+	if err != nil {
 		return err
 	}
 	header := list.GetHeader()

@@ -3,6 +3,7 @@ package etcdadmin
 import (
 	"context"
 	"fmt"
+	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"google.golang.org/grpc"
@@ -23,6 +24,9 @@ func (c *Cluster) Send(ctx context.Context, step membership.Step, via string) er
 	switch opt := grpc.Peer(&reached); step.Action {
 	case membership.Remove:
 		_, err = pb.NewClusterClient(l).MemberRemove(ctx, &pb.MemberRemoveRequest{ID: id}, opt)
+		if err == nil {
+			c.noteRemoval(step.Member)
+		}
 	case membership.AddLearner:
 		_, err = pb.NewClusterClient(l).MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{step.PeerURL}, IsLearner: true}, opt)
 	case membership.Promote:
@@ -37,4 +41,16 @@ func (c *Cluster) Send(ctx context.Context, step membership.Step, via string) er
 		return fmt.Errorf("%w: %s", membership.ErrTransient, status.Convert(err).Message())
 	}
 	return classify(step.Action, err, c.cfg.User)
+}
+
+func (c *Cluster) noteRemoval(id membership.MemberID) {
+	for _, l := range c.links {
+		if _, t, err := l.connection(); err == nil {
+			t.note(func() {
+				if t.member == id {
+					t.removed = time.Now()
+				}
+			})
+		}
+	}
 }

@@ -29,6 +29,9 @@ type trace struct {
 	heard     bool // a byte came back
 	tlsErr    error
 	cert      membership.Certificate
+	// member is who answers on this connection, and removed is when we removed it.
+	member  membership.MemberID
+	removed time.Time
 }
 
 func (t *trace) note(change func()) {
@@ -38,7 +41,10 @@ func (t *trace) note(change func()) {
 }
 
 func (t *trace) dial(ctx context.Context, dial func(context.Context, string) (net.Conn, error), hostPort string) (net.Conn, error) {
-	t.note(func() { t.dialErr, t.connected, t.heard, t.tlsErr = nil, false, false, nil })
+	t.note(func() {
+		t.dialErr, t.connected, t.heard, t.tlsErr = nil, false, false, nil
+		t.member, t.removed = 0, time.Time{}
+	})
 	conn, err := dial(ctx, hostPort)
 	t.note(func() { t.dialErr, t.connected = err, err == nil })
 	if err != nil {
@@ -110,6 +116,17 @@ func (t *trace) certificate() membership.Certificate {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.cert
+}
+
+// exitTime is how long a removed member takes to exit: a second, and a margin.
+const exitTime = 3 * time.Second
+
+// justRemoved reports whether the member on this connection is on its way out. It
+// may apply its removal at any moment, and must not be asked for its Status.
+func (t *trace) justRemoved() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return time.Since(t.removed) < exitTime
 }
 
 // replied reports whether the far end sent anything at all.

@@ -54,7 +54,7 @@ func (v *View) CheckStop(o Outage) Verdict {
 	}
 	for _, c := range v.Clusters {
 		known := len(verdict.Refusals)
-		verdict.weighOutage(c, filter(c.Members, stops), o.MinTolerance)
+		verdict.weighOutage(v, c, filter(c.Members, stops), o.MinTolerance)
 		guessed := filter(c.Members, func(m *MemberState) bool { return stops(m) && m.Zone() == "" && !slices.Contains(affected, m) })
 		if len(verdict.Refusals) > known && len(guessed) > 0 {
 			verdict.Refusals[known].because("The zone of %s is not known, and so is taken to be %s", labels(guessed), o.Zone)
@@ -64,7 +64,7 @@ func (v *View) CheckStop(o Outage) Verdict {
 	return verdict
 }
 
-func (verdict *Verdict) weighOutage(c *Cluster, stopped []*MemberState, minTolerance int) {
+func (verdict *Verdict) weighOutage(v *View, c *Cluster, stopped []*MemberState, minTolerance int) {
 	before := c.Tally()
 	during := Tally{before.Voters, before.Healthy - len(stopped)}
 	arithmetic := fmt.Sprintf("It has %s and needs %s; %d would be up", plural(during.Voters, "voter"), during.need(), during.Healthy)
@@ -72,6 +72,9 @@ func (verdict *Verdict) weighOutage(c *Cluster, stopped []*MemberState, minToler
 	if sick := c.roster().sick(); len(sick) > 0 {
 		arithmetic += ", as " + conditions(sick)
 		remedy = Remedy{Text: "Bring " + labels(sick) + " back first"}
+		if before.HasMajority() && (Tally{before.Healthy, during.Healthy}).HasMajority() {
+			remedy = v.revive(sick) // without them the outage would be safe
+		}
 	}
 	switch {
 	case len(stopped) == 0 && !during.HasMajority():

@@ -53,7 +53,7 @@ func byTurn(a, b *group) int {
 	if a.machine != nil && b.machine != nil {
 		order = cmp.Or(order, a.machine.LeavingSince.Compare(b.machine.LeavingSince))
 	}
-	return cmp.Or(order, byLabel(a.members[0], b.members[0]))
+	return cmp.Or(order, cmp.Compare(a.name(), b.name()), byLabel(a.members[0], b.members[0]))
 }
 
 // depart removes one machine's members, or none of them.

@@ -1,6 +1,9 @@
 package membership
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A group is one machine's members, at most one of each cluster. They leave
 // together (rule 11). The machine itself may be gone or unknown.
@@ -61,6 +64,14 @@ func (m *MemberState) peerHost() string {
 		return ""
 	}
 	return parseAddress(m.PeerURLs[0]).host
+}
+
+// name is what to call the machine, the same whichever of its members are left.
+func (g *group) name() string {
+	if g.machine != nil {
+		return g.machine.Name
+	}
+	return cmp.Or(g.members[0].stem(), g.members[0].Label())
 }
 
 // live reports whether the machine is a healthy voter anywhere.

@@ -23,14 +23,18 @@ func (r Remedy) String() string {
 	return r.Text + ": " + strings.Join(r.Commands, " && ")
 }
 
-// removal is the command that removes m, and spares its machine's members of
-// other clusters if those are in better shape.
-func (v *View) removal(m *MemberState) string {
-	words := []string{"remove", v.Handle(m)}
-	if slices.ContainsFunc(m.group.members, func(other *MemberState) bool { return other.healthy() && !m.healthy() }) {
-		words = append(words, "--cluster", m.cluster.Spec.Name)
+// removal is the command that removes members of one cluster, and spares their
+// machines' members of other clusters if those are in better shape.
+func (v *View) removal(members ...*MemberState) string {
+	c, words, spare := members[0].cluster, []string{"remove"}, false
+	for _, m := range members {
+		words = append(words, v.Handle(m))
+		spare = spare || !m.healthy() && slices.ContainsFunc(m.group.members, (*MemberState).healthy)
 	}
-	if m.cluster.alarmed(NoSpace) || m.cluster.alarmed(Corruption) {
+	if spare {
+		words = append(words, "--cluster", c.Spec.Name)
+	}
+	if v.Unlockable() != nil {
 		words = append(words, "--no-lock")
 	}
 	return v.Command(words...)
@@ -38,11 +42,14 @@ func (v *View) removal(m *MemberState) string {
 
 // revive is the way out when members that are not healthy stand in the way.
 func (v *View) revive(sick []*MemberState) Remedy {
-	m := cmp.Or(find(sick, func(m *MemberState) bool { return m.Silent }), sick[0])
-	if m.Silent {
-		return Remedy{fmt.Sprintf("Bring %s back, or if it is gone for good", m.Label()), []string{v.removal(m)}}
+	switch dead := filter(sick, func(m *MemberState) bool { return m.Silent }); len(dead) {
+	case 0:
+		return Remedy{fmt.Sprintf("Mend %s, or if it is past mending", sick[0].Label()), []string{v.removal(sick[0])}}
+	case 1:
+		return Remedy{fmt.Sprintf("Bring %s back, or if it is gone for good", v.Handle(dead[0])), []string{v.removal(dead...)}}
+	default:
+		return Remedy{fmt.Sprintf("Bring %s back, or if they are gone for good", join(dead, ", ", v.Handle)), []string{v.removal(dead...)}}
 	}
-	return Remedy{fmt.Sprintf("Mend %s, or if it is past mending", m.Label()), []string{v.removal(m)}}
 }
 
 // rejoin is the remedy for a member that will not work again on a machine that
