@@ -1,0 +1,41 @@
+# Programs that the targets need are installed into .tools; see hack/install-tools.
+export CGO_ENABLED := 0
+TOOLS := $(CURDIR)/.tools/bin
+ETCD_VERSIONS := 3.6.17 3.5.36 3.5.21
+
+.PHONY: build test lint vet race versions e2e chaos docs
+
+build:
+	go build -o quorate ./cmd/quorate
+
+# Needs only Go.
+test:
+	go test ./...
+
+vet:
+	go build ./...
+	go vet -tags e2e,bench ./...
+
+lint:
+	hack/install-tools lint
+	$(TOOLS)/golangci-lint run ./...
+
+race:
+	CGO_ENABLED=1 go test -race ./internal/...
+
+# The whole-binary suite on the etcd releases that `go test` does not bring along.
+versions:
+	hack/install-tools etcd
+	for version in $(ETCD_VERSIONS); do \
+		echo "etcd $$version"; \
+		QUORATE_TEST_ETCD=$(TOOLS)/etcd-$$version go test -count=1 ./e2e/cli || exit; \
+	done
+
+# Needs Linux and root: it makes namespaces of its own for kubeadm and kubelet.
+e2e:
+	hack/install-tools etcd kubernetes containerd helm cluster-api
+	go test -tags e2e -count=1 -p 1 -timeout 45m $$(go list -tags e2e ./e2e/... | grep -v -e /e2e/cli$$ -e /e2e/chaos$$)
+
+# Rewrites docs/commands.md from the commands' own help.
+docs:
+	go test ./internal/cli -run TestCommandReference -rewrite
