@@ -33,6 +33,8 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd.AddCommand(
 		a.checkStopCommand(),
 		a.checkDestroyCommand(),
+		a.checkTerraformCommand(),
+		a.checkKopsCommand(),
 	)
 	return cmd
 }

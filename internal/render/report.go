@@ -14,7 +14,9 @@ type Report struct {
 	Outcome membership.Outcome
 	Error   string
 	View    *membership.View
-	Steps   []reconcile.Record
+	// Findings are those of a command that has no View.
+	Findings []membership.Finding
+	Steps    []reconcile.Record
 	// Refusals and Warnings are those of the plan or the check.
 	Refusals membership.Refusals
 	Warnings []membership.Finding
@@ -96,7 +98,7 @@ type stepJSON struct {
 func (r *Report) WriteJSON(w io.Writer) error {
 	doc := reportJSON{
 		APIVersion: "quorate/v1", Outcome: r.Outcome, Error: r.Error, Notes: orEmpty(r.Notes), Result: r.Result,
-		Clusters: []clusterJSON{}, Findings: []findingJSON{},
+		Clusters: []clusterJSON{}, Findings: each(r.Findings, findingToJSON),
 		Steps: each(r.Steps, stepToJSON), Warnings: each(r.Warnings, findingToJSON),
 		Refusals: each(r.Refusals, func(refusal *membership.Refusal) findingJSON {
 			f := findingToJSON(refusal.Finding())

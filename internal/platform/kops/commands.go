@@ -74,11 +74,11 @@ func (s *Stage) Tasks(dir string) []Task {
 	}
 	store := Task{Text: "Store the stage", Commands: []string{"kops replace --force -f " + file}}
 	if len(s.Joining) > 0 && !m.HasGroups() {
-		store.Text += ". It has no InstanceGroups, so then create " + strings.Join(groupNames(s.Joining), " and ") + " yourself"
+		store.Text += ". It has no InstanceGroups, so then create " + strings.Join(Names(s.Joining), " and ") + " yourself"
 	}
 	return append(tasks, store,
-		Task{Direct, "Apply it", []string{"kops update cluster --name " + m.Name + " --yes"}},
-		Task{Terraform, "Apply it, unless the plan destroys a listed member", []string{
+		Task{Direct, "apply it", []string{"kops update cluster --name " + m.Name + " --yes"}},
+		Task{Terraform, "apply it, unless the plan destroys a listed member", []string{
 			"kops update cluster --name " + m.Name + " --target terraform --out .",
 			"terraform plan -out stage.tfplan",
 			"terraform show -json stage.tfplan | quorate check terraform - " + inventory + " && terraform apply stage.tfplan",
@@ -94,7 +94,7 @@ func (s *Stage) Tasks(dir string) []Task {
 // does not answer with an eviction.
 func (s *Stage) departure(inventory string) []Task {
 	old := s.edit.Old
-	groups := groupNames(s.Leaving)
+	groups := Names(s.Leaving)
 	remove := "quorate apply " + inventory
 	switch rebuilt := len(s.Joining) > 0 && s.Joining[0].Name == groups[0]; {
 	case old.namesByVolume():
@@ -123,12 +123,13 @@ func (s *Stage) departure(inventory string) []Task {
 	}
 	return append(tasks,
 		Task{Text: "Let their managers expire", Commands: slices.Concat(wait, []string{fmt.Sprint("sleep ", managerExpiry)})},
-		Task{Target: Direct, Text: "Delete the volumes " + strings.Join(volumes, ", ") + " at your cloud provider: kops leaves them, and a machine in their zone could attach one"},
+		Task{Target: Direct, Text: "delete the volumes " + strings.Join(volumes, ", ") + " at your cloud provider: kops leaves them, and a machine in their zone could attach one"},
 	)
 }
 
-func groupNames(groups []*Group) []string {
-	var names []string
+// Names returns the groups' names. It is never nil.
+func Names(groups []*Group) []string {
+	names := []string{}
 	for _, g := range groups {
 		names = append(names, g.Name)
 	}

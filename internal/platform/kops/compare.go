@@ -59,6 +59,24 @@ func (e *Edit) Safe() bool {
 	return !critical
 }
 
+// Refusal is the case against applying in one go an edit that takes members away.
+func (e *Edit) Refusal(remedy membership.Remedy) *membership.Refusal {
+	r := &membership.Refusal{
+		Outcome: membership.Refused, Code: e.hazards[0].Code, Remedy: remedy,
+		Summary: "applied in one go, this edit would destroy members that etcd still lists",
+	}
+	for _, c := range e.Old.Clusters {
+		size := len(c.Members)
+		left := len(slices.DeleteFunc(slices.Clone(c.Members), func(m Member) bool { return slices.Contains(e.Leaving, m.Group) }))
+		result := "with quorum lost"
+		if tally := (membership.Tally{Voters: size, Healthy: left}); tally.HasMajority() {
+			result = fmt.Sprintf("able to lose %d more", tally.Tolerance())
+		}
+		r.Details = append(r.Details, fmt.Sprintf("%s would be down to %d of its %d members, %s", c.Name, left, size, result))
+	}
+	return r
+}
+
 func (e *Edit) compareCluster(before Cluster) {
 	after := e.New.etcdCluster(before.Name)
 	if after.Name == "" {
@@ -90,7 +108,7 @@ func (e *Edit) hazard(g *Group) (membership.Finding, bool) {
 			continue
 		case was.Name != now.Name:
 			f.Code = codeMemberDropped
-			f.Message = fmt.Sprintf("The edit drops the members of %s (%s), and nothing takes them out of etcd before their machine or volumes go", g.Name, e.Old.describe(g))
+			f.Message = fmt.Sprintf("The edit drops the members of %s (%s), which etcd would go on listing", g.Name, e.Old.describe(g))
 		case g.isDefined() && after.isDefined() && after.Zone != "" && g.Zone != after.Zone:
 			f.Message = fmt.Sprintf("%s moves from %s to %s. A volume cannot change zone, so %s would lose their data while still listed", g.Name, g.Zone, after.Zone, e.Old.describe(g))
 		case was.encryption != now.encryption:

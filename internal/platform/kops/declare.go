@@ -25,7 +25,7 @@ func (m *Manifest) Fit(l layout.Layout) error {
 		return fmt.Errorf("on %s, members are named after volume IDs, which manifests do not hold: use --platform kops without -f", m.cloud)
 	}
 	if !slices.ContainsFunc(m.Groups, func(g *Group) bool { return !g.Missing }) {
-		return fmt.Errorf("the input has InstanceGroups, but none that an etcd member names, so every member would be unwanted: add %s", strings.Join(groupNames(m.Groups), ", "))
+		return fmt.Errorf("the input has InstanceGroups, but none that an etcd member names, so every member would be unwanted: add %s", strings.Join(Names(m.Groups), ", "))
 	}
 	for _, c := range l.Clusters {
 		if m.etcdCluster(c.Spec.Name).Name == "" {

@@ -25,6 +25,7 @@ const (
 	codeMemberRegrouped    membership.Code = "kops-member-regrouped"
 	codeClusterDropped     membership.Code = "kops-cluster-dropped"
 	codeGrowFromOne        membership.Code = "kops-grow-from-one"
+	codeNoStages           membership.Code = "kops-no-stages"
 	codeWrongCluster       membership.Code = "terraform-wrong-cluster"
 	codeUntraceable        membership.Code = "terraform-untraceable"
 )

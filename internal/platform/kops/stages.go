@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
 // Stage is one safe part of an edit. It adds two machines, swaps one, or drops two.
@@ -21,11 +23,23 @@ type Stage struct {
 }
 
 // Stages cuts the edit into parts that kops accepts and that each keep quorum.
-// The last is the new manifest. The error says why there is no such series.
-func (e *Edit) Stages() ([]Stage, error) {
+// The last is the new manifest. The refusal says why there is no such series.
+func (e *Edit) Stages() ([]Stage, *membership.Refusal) {
+	refusal := &membership.Refusal{Outcome: membership.Refused, Code: codeNoStages, Summary: "this edit cannot be cut into safe stages"}
 	if fault, ok := firstCritical(e.faults); ok {
-		return nil, fmt.Errorf("%s. %s", fault.Message, fault.Remedy)
+		refusal.Summary = "this edit is not safe, in one go or in stages"
+		refusal.Details, refusal.Remedy = []string{fault.Message}, fault.Remedy
+		return nil, refusal
 	}
+	stages, err := e.cut()
+	if err != nil {
+		refusal.Summary += ": " + err.Error()
+		return nil, refusal
+	}
+	return stages, nil
+}
+
+func (e *Edit) cut() ([]Stage, error) {
 	if len(e.Leaving) > 0 && len(e.New.Clusters) > len(e.Old.Clusters) {
 		return nil, errors.New("the edit both adds an etcd cluster and takes members away: make these two edits")
 	}
@@ -37,7 +51,7 @@ func (e *Edit) Stages() ([]Stage, error) {
 		s := &stages[i]
 		s.File, s.edit = fmt.Sprintf("%02d.yaml", i+1), e
 		if err := s.build(i == len(stages)-1); err != nil {
-			return nil, fmt.Errorf("stage %d: %w", i+1, err)
+			return nil, fmt.Errorf("in stage %d, %w", i+1, err)
 		}
 	}
 	return stages, nil
