@@ -1,14 +1,18 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/platform"
+	"github.com/quorate-etcd/quorate/internal/render"
 )
 
 func (a *app) removeCommand() *cobra.Command {
@@ -46,8 +50,8 @@ func (a *app) leaveCommand() *cobra.Command {
 		Use:   "leave",
 		Short: "Remove this machine from every cluster, if that is safe",
 		Long: `Remove this machine's members, before it is reset or destroyed. The machine is
-known from its own etcd settings: the platform's files, or ETCD_NAME and
-ETCD_INITIAL_ADVERTISE_PEER_URLS.
+known from its own etcd settings: ETCD_NAME and ETCD_INITIAL_ADVERTISE_PEER_URLS,
+the platform's files, the running etcd, or a file such as /etc/default/etcd.
 
 If it is the only member there is nothing to remove, and leave succeeds at once.`,
 		Example: `  quorate leave --yes && kubeadm reset
@@ -67,10 +71,13 @@ If it is the only member there is nothing to remove, and leave succeeds at once.
 			default:
 				c.req.Self = *plane.Self
 			}
-			if c.req.Self.Name == "" && len(c.req.Self.PeerURLs) == 0 {
-				return errors.New("this machine has no etcd settings to tell which member it is; pass --name")
+			if c.req.Self.Known() {
+				return nil
 			}
-			return nil
+			if cmd.Flags().Changed("name") {
+				return errors.New("--name is empty")
+			}
+			return c.findSelf()
 		})
 		if err != nil {
 			return err
@@ -79,6 +86,20 @@ If it is the only member there is nothing to remove, and leave succeeds at once.
 		return c.execute(ctx, s)
 	})
 	return cmd
+}
+
+// findSelf looks for etcd's settings on a host that no platform has described.
+func (c *change) findSelf() error {
+	self, source, err := platform.OwnMember(c.platform.Root)
+	if err != nil {
+		return fmt.Errorf("reading this machine's etcd settings: %w. Or pass --name", err)
+	}
+	if !self.Known() {
+		return errors.New("this machine has no etcd settings to tell which member it is; pass --name")
+	}
+	c.req.Self = self
+	c.note(render.Faint, fmt.Sprintf("This machine is %s, going by %s", cmp.Or(self.Name, strings.Join(self.PeerURLs, ",")), source))
+	return nil
 }
 
 // selfFromEnv reads etcd's own variables, which a systemd unit shares with the

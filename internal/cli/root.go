@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,7 +24,7 @@ Exit codes: 0 ok, 1 error, 2 attention, 3 refused as unsafe, 4 quorum is lost,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	if filepath.Base(a.Program) == "kubectl-quorate" {
+	if a.asKubectlPlugin() {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl quorate"}
 	}
 	root.SetIn(a.In)

@@ -16,6 +16,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
 	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/platform"
 )
 
 // A target is the control plane that a command's flags point at.
@@ -28,6 +29,7 @@ type target struct {
 
 	conn         controlplane.Connection
 	file         string
+	platform     platform.Options
 	timeout      time.Duration
 	probeTimeout time.Duration
 	// quiet is set where nobody can be asked for a password.
@@ -45,7 +47,9 @@ func (a *app) target(cmd *cobra.Command) *target {
 	f.StringVar(&t.conn.Cert, "cert", "", "`FILE` with the client certificate [$ETCDCTL_CERT]")
 	f.StringVar(&t.conn.Key, "key", "", "`FILE` with its key [$ETCDCTL_KEY]")
 	f.StringVar(&t.conn.User, "user", "", "etcd user as `NAME[:PASSWORD]`; a missing password is asked for [$ETCDCTL_USER]")
+	t.platformFlags()
 	cmd.Flags().AddFlagSet(f)
+	t.completePlatforms()
 
 	f = cmd.Flags()
 	f.StringVar(&t.conn.Password, "password", "", "the etcd user's `PASSWORD` [$ETCDCTL_PASSWORD]")
@@ -59,7 +63,7 @@ func (t *target) controlPlane(ctx context.Context) (*controlplane.ControlPlane, 
 	if t.timeout <= 0 || t.probeTimeout <= 0 {
 		return nil, errors.New("--timeout and --probe-timeout must be above zero")
 	}
-	for _, name := range []string{"file", "endpoints"} {
+	for _, name := range []string{"file", "endpoints", "platform", "root", "kubeconfig", "context"} {
 		// An unset shell variable must not fall back on some other control plane.
 		if flag := t.where.Lookup(name); flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
 			return nil, fmt.Errorf("--%s is empty", name)
@@ -70,12 +74,13 @@ func (t *target) controlPlane(ctx context.Context) (*controlplane.ControlPlane, 
 		return nil, err
 	}
 	if t.file != "" {
-		return t.fromFile(flags, ambient)
+		return t.fromFile(ctx, flags, ambient)
 	}
-	return controlplane.Bare(flags.Or(ambient))
+	conn := flags.Or(ambient)
+	return t.detected(ctx, t.platformOptions(conn), func() (*controlplane.ControlPlane, error) { return controlplane.Bare(conn) })
 }
 
-func (t *target) fromFile(flags, ambient controlplane.Connection) (*controlplane.ControlPlane, error) {
+func (t *target) fromFile(ctx context.Context, flags, ambient controlplane.Connection) (*controlplane.ControlPlane, error) {
 	file, err := document.Read(t.file, t.In)
 	if err != nil {
 		return nil, err
@@ -84,11 +89,22 @@ func (t *target) fromFile(flags, ambient controlplane.Connection) (*controlplane
 	if err != nil {
 		return nil, err
 	}
-	cp, err := controlplane.Declared(inv, flags, ambient)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file.Name, err)
+	plain := func() (*controlplane.ControlPlane, error) {
+		cp, err := controlplane.Declared(inv, flags, ambient)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file.Name, err)
+		}
+		return cp, nil
 	}
-	return cp, nil
+	switch {
+	case len(inv.Clusters) == 0:
+		opts := t.platformOptions(flags.Or(ambient))
+		opts.File = inv
+		return t.detected(ctx, opts, plain)
+	case t.namesPlatform():
+		return nil, fmt.Errorf("%s describes its own clusters, so --platform, --root, --kubeconfig and --context cannot apply", file.Name)
+	}
+	return plain()
 }
 
 // connections returns what the flags say of the connection, and what etcdctl's

@@ -61,11 +61,18 @@ func Declared(file *inventory.File, flags, ambient Connection) (*ControlPlane, e
 		spec.ClientPort = cmp.Or(c.ClientPort, spec.ClientPort)
 		cp.Connections, inv.Clusters = append(cp.Connections, cfg), append(inv.Clusters, spec)
 	}
-	for _, m := range file.Machines {
-		inv.Machines = append(inv.Machines, seated(m, inv.Clusters))
-	}
+	inv.Machines = Machines(file, inv.Clusters)
 	cp.Inventory = Fixed(inv)
 	return cp, nil
+}
+
+// Machines returns an inventory file's machines, seated in these clusters.
+func Machines(file *inventory.File, specs []membership.ClusterSpec) []membership.Machine {
+	var machines []membership.Machine
+	for _, m := range file.Machines {
+		machines = append(machines, seated(m, specs))
+	}
+	return machines
 }
 
 func connectionOf(endpoints []string, files inventory.TLS) Connection {

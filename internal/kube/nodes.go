@@ -17,10 +17,12 @@ import (
 // LeaveAnnotation, set to "true" on a Node, asks for the safe removal of its members.
 const LeaveAnnotation = "quorate/leave"
 
-// The labels that mark a control-plane Node. Kubernetes used only MasterLabel before 1.20.
+// The labels that mark a control-plane Node. Kubernetes used only MasterLabel
+// before 1.20, and some platforms give etcd a role of its own.
 const (
 	ControlPlaneLabel = "node-role.kubernetes.io/control-plane"
 	MasterLabel       = "node-role.kubernetes.io/master"
+	EtcdLabel         = "node-role.kubernetes.io/etcd"
 )
 
 // ErrNoNodes means that the listing worked and was empty. That is never taken
@@ -47,7 +49,7 @@ func ListNodes(ctx context.Context, lister NodeLister, labels ...string) ([]core
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return nil, fmt.Errorf("list Nodes: %w", err)
+		return nil, err
 	}
 	nodes := slices.Concat(lists...)
 	if len(nodes) == 0 {

@@ -12,6 +12,9 @@ type Self struct {
 	PeerURLs []string
 }
 
+// Known reports whether the settings say anything of the member.
+func (s Self) Known() bool { return s.Name != "" || len(s.PeerURLs) > 0 }
+
 // resolve returns the members, of every cluster, that are on the machine that
 // any of the words stands for. A word is a machine name, a member name, a hex
 // ID or a peer URL. It is an error for them to fit several members of one

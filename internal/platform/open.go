@@ -13,6 +13,7 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
+	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/kops"
@@ -29,6 +30,11 @@ type Options struct {
 	Kubeconfig, Context string
 	// Manifests, if set, say which machines a kops control plane should have.
 	Manifests *kops.Manifest
+	// AskCluster has the kubeconfig's cluster tell its platform, if none is named
+	// and this is no control-plane host.
+	AskCluster bool
+	// File, if set, gives the machines and hooks in place of Nodes.
+	File *inventory.File
 	// Connection overrides what is detected, field by field.
 	Connection controlplane.Connection
 	// ProbeTimeout is the session's, and scales the patience with the API server.
@@ -56,6 +62,12 @@ func Open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error)
 func open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error) {
 	opts.ProbeTimeout = cmp.Or(opts.ProbeTimeout, etcdadmin.DefaultProbeTimeout)
 	p, evidence, err := detect(opts.Platform, layout.Root(opts.Root))
+	if errors.Is(err, ErrNotDetected) && opts.AskCluster {
+		var name Name
+		if name, err = recognize(ctx, opts); err == nil {
+			p, evidence, err = detect(name, "")
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +92,11 @@ func open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error)
 	if opts.Manifests != nil {
 		s.declare(cp)
 	}
-	if l := s.layout; l.SelfName != "" || len(l.SelfPeerURLs) > 0 {
-		cp.Self = &membership.Self{Name: l.SelfName, PeerURLs: l.SelfPeerURLs}
+	if opts.File != nil {
+		s.declareFile(cp, opts.File)
+	}
+	if self := (membership.Self{Name: s.layout.SelfName, PeerURLs: s.layout.SelfPeerURLs}); self.Known() {
+		cp.Self = &self
 	}
 	for _, cluster := range s.layout.Clusters {
 		config, spec, err := s.connect(ctx, cluster)
@@ -99,18 +114,18 @@ func (s *site) readHost(p provider) (err error) {
 		return fmt.Errorf("reading this %s host: %w", p.name, err)
 	}
 	if s.opts.REST == nil && s.opts.Kubeconfig == "" && s.opts.Context == "" {
-		s.api = hostAPI(s.root, s.layout, s.apiTimeout())
+		s.api = hostAPI(s.root, s.layout, s.opts.apiTimeout())
 		return nil
 	}
-	if s.api, err = chosenAPI(s.opts, s.apiTimeout()); err != nil {
+	if s.api, err = chosenAPI(s.opts, s.opts.apiTimeout()); err != nil {
 		return err
 	}
-	s.suspectAPI = !s.api.sharesCA(hostAPI(s.root, s.layout, s.apiTimeout()))
+	s.suspectAPI = !s.api.sharesCA(hostAPI(s.root, s.layout, s.opts.apiTimeout()))
 	return nil
 }
 
 func (s *site) discover(ctx context.Context, p provider) (err error) {
-	s.api, err = chosenAPI(s.opts, s.apiTimeout())
+	s.api, err = chosenAPI(s.opts, s.opts.apiTimeout())
 	if errors.Is(err, kube.ErrNoKubeconfig) && len(s.opts.Connection.Endpoints) > 0 {
 		s.api, err = &apiServers{unusable: err}, nil
 	}
@@ -140,7 +155,7 @@ func withoutAPIServer(err error) error {
 }
 
 // apiTimeout leaves an API server time for a read of its own from etcd.
-func (s *site) apiTimeout() time.Duration { return s.opts.ProbeTimeout * 3 / 2 }
+func (o Options) apiTimeout() time.Duration { return o.ProbeTimeout * 3 / 2 }
 
 func (s *site) describe(evidence string) string {
 	text := fmt.Sprintf("Detected %s from %s", s.name, evidence)

@@ -59,7 +59,7 @@ func (s *site) inventory(ctx context.Context) (membership.Inventory, error) {
 	case s.external:
 		return inv, nil
 	case err != nil:
-		inv.Unseen = []string{"Machines could not be seen: " + err.Error()}
+		inv.Unseen = []string{"Nodes could not be listed: " + err.Error()}
 		return inv, nil
 	case s.suspectAPI && !s.listsThisHost(machines):
 		return inv, fmt.Errorf("the API server at %s is not this host's: it has another CA, and no Node at this host's address. "+
@@ -80,7 +80,7 @@ func (s *site) machines(ctx context.Context) ([]membership.Machine, error) {
 	}
 	began := time.Now()
 	machines, err := s.layout.Machines(ctx, s.api)
-	if err != nil && ctx.Err() == nil && time.Since(began) >= s.apiTimeout() {
+	if err != nil && ctx.Err() == nil && time.Since(began) >= s.opts.apiTimeout() {
 		s.failure, s.retryAt = err, time.Now().Add(hangBackoff)
 	}
 	return machines, err
@@ -113,14 +113,18 @@ func (s *site) podAt(host string, port int) string {
 
 // notes implements [controlplane.ControlPlane.Notes].
 func (s *site) notes() []string {
-	var notes []string
-	if pods := s.dialer.Tunnelled(); len(pods) > 0 {
-		notes = append(notes, "Reached through the API server's port-forward: "+strings.Join(pods, ", "))
-	}
+	notes := s.tunnelNotes()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.external {
 		notes = append(notes, "etcd is external: its hosts have no Nodes, so members are not compared with machines")
 	}
 	return notes
+}
+
+func (s *site) tunnelNotes() []string {
+	if pods := s.dialer.Tunnelled(); len(pods) > 0 {
+		return []string{"Reached through the API server's port-forward: " + strings.Join(pods, ", ")}
+	}
+	return nil
 }

@@ -2,7 +2,6 @@ package kubeadm
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -78,7 +77,7 @@ func readTopology(ctx context.Context, api layout.API) (topology, error) {
 	var t topology
 	pods, err := api.SystemPods(ctx, "component in (etcd,kube-apiserver)")
 	if err != nil && !apierrors.IsForbidden(err) {
-		return t, fmt.Errorf("list control-plane Pods: %w", err)
+		return t, err
 	}
 	for i := range pods {
 		if pods[i].Labels["component"] == etcd {
@@ -91,7 +90,7 @@ func readTopology(ctx context.Context, api layout.API) (topology, error) {
 
 	data, err := api.SystemConfigMap(ctx, "kubeadm-config")
 	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
-		return t, fmt.Errorf("read ConfigMap kubeadm-config: %w", err)
+		return t, err
 	}
 	if text := data["ClusterConfiguration"]; text != "" {
 		return parseClusterConfiguration(document.File{Name: "ConfigMap kubeadm-config", Data: []byte(text)})

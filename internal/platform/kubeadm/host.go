@@ -39,7 +39,7 @@ func (Provider) ReadHost(root layout.Root) (layout.Layout, error) {
 		if apiManifest == "" && root.First(adminConf, superAdminConf) == "" {
 			// One of the dedicated hosts of an external etcd.
 			l.Machines = nil
-			l.Platform.JoinAdvice = "Run `quorate join` on the host"
+			l.Platform.QuorateAdds, l.Platform.JoinAdvice = true, ""
 			l.Platform.Aftercare = "Remove " + manifest + " on the host, and take the host out of every API server's --etcd-servers."
 		}
 	case apiErr != nil:

@@ -38,7 +38,10 @@ func stacked() layout.Layout {
 func external(endpoints []string, credentials layout.Credentials) layout.Layout {
 	cluster := layout.Cluster{Spec: membership.ClusterSpec{Name: "main"}, Credentials: credentials}
 	serveAt(&cluster, endpoints)
-	return layout.Layout{Clusters: []layout.Cluster{cluster}}
+	return layout.Layout{Clusters: []layout.Cluster{cluster}, Platform: membership.Platform{
+		QuorateAdds: true,
+		Aftercare:   "Stop etcd on the host, and take the host out of every API server's --etcd-servers.",
+	}}
 }
 
 // serveAt sets a cluster's endpoints, of which there is at least one, and takes

@@ -48,12 +48,10 @@ func findProcess(pod *corev1.Pod, program string) (process, bool) {
 	p := process{settings: layout.Settings{}, mounts: hostMounts(pod, found)}
 	if program == etcd {
 		for name, value := range environment(pod, found) {
-			if flag, ok := strings.CutPrefix(name, "ETCD_"); ok {
-				p.settings[strings.ReplaceAll(strings.ToLower(flag), "_", "-")] = value
-			}
+			p.settings.SetVariable(name, value)
 		}
 	}
-	p.parseFlags(arguments)
+	p.settings.SetFlags(arguments)
 	return p, true
 }
 
@@ -130,24 +128,6 @@ func expand(text string, env map[string]string) string {
 		}
 		return cmp.Or(env[reference[2:len(reference)-1]], reference)
 	})
-}
-
-// parseFlags takes one dash or two, and a value after "=", after a space or in
-// the next word. As in etcd, the last of a repeated flag counts.
-func (p process) parseFlags(words []string) {
-	for i, word := range words {
-		word = strings.TrimSpace(word)
-		if !strings.HasPrefix(word, "-") {
-			continue
-		}
-		name, value := strings.TrimLeft(word, "-"), ""
-		if at := strings.IndexAny(name, "= "); at >= 0 {
-			name, value = name[:at], strings.TrimSpace(name[at+1:])
-		} else if i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
-			value = words[i+1]
-		}
-		p.settings[name] = value
-	}
 }
 
 func hostMounts(pod *corev1.Pod, container *corev1.Container) map[string]string {

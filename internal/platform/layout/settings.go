@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/google/shlex"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/quorate-etcd/quorate/internal/document"
@@ -16,6 +17,42 @@ import (
 
 // Settings are a process's options, by their flag names without dashes.
 type Settings map[string]string
+
+// SetFlags reads a command line. It takes one dash or two, and a value after "=",
+// after a space or in the next word. As in etcd, the last of a repeated flag counts.
+func (s Settings) SetFlags(words []string) {
+	for i, word := range words {
+		word = strings.TrimSpace(word)
+		if !strings.HasPrefix(word, "-") {
+			continue
+		}
+		name, value := strings.TrimLeft(word, "-"), ""
+		if at := strings.IndexAny(name, "= "); at >= 0 {
+			name, value = name[:at], strings.TrimSpace(name[at+1:])
+		} else if i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
+			value = words[i+1]
+		}
+		s[name] = value
+	}
+}
+
+// SetVariable reads one of etcd's environment variables, and ignores any other.
+func (s Settings) SetVariable(name, value string) {
+	if flag, ok := strings.CutPrefix(name, "ETCD_"); ok {
+		s[strings.ReplaceAll(strings.ToLower(flag), "_", "-")] = value
+	}
+}
+
+// ReadEnvironmentFile reads etcd's variables as systemd or a shell would set them.
+func ReadEnvironmentFile(file document.File) Settings {
+	settings := Settings{}
+	for line := range strings.Lines(string(file.Data)) {
+		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+		words, _ := shlex.Split(value) // an unclosed quote leaves the setting empty
+		settings.SetVariable(strings.TrimSpace(name), strings.Join(words, " "))
+	}
+	return settings
+}
 
 // ReadEtcdConfig reads a file in the format of etcd's --config-file.
 func ReadEtcdConfig(file document.File) (Settings, error) {
@@ -27,16 +64,13 @@ func ReadEtcdConfig(file document.File) (Settings, error) {
 		return nil, file.Errorf(nil, "not an etcd configuration, which is one YAML mapping")
 	}
 	settings := Settings{}
-	for prefix, section := range map[string]*yaml.Node{
-		"":      documents[0],
-		"peer-": document.Field(documents[0], "peer-transport-security"),
-	} {
+	for _, section := range []*yaml.Node{documents[0], document.Field(documents[0], "client-transport-security")} {
 		for key, value := range document.Fields(section) {
-			settings[prefix+key.Value] = document.Text(value)
+			settings[key.Value] = document.Text(value)
 		}
 	}
-	for key, value := range document.Fields(document.Field(documents[0], "client-transport-security")) {
-		settings[key.Value] = document.Text(value)
+	for key, value := range document.Fields(document.Field(documents[0], "peer-transport-security")) {
+		settings["peer-"+key.Value] = document.Text(value)
 	}
 	return settings, nil
 }

@@ -27,7 +27,6 @@ const (
 )
 
 const (
-	etcdLabel  = "node-role.kubernetes.io/etcd"
 	clientPort = 2379
 	apiPort    = 6443
 )
@@ -71,7 +70,7 @@ func (p Provider) layout(serverDir string) layout.Layout {
 }
 
 func (p Provider) machines(ctx context.Context, api layout.API) ([]membership.Machine, error) {
-	nodes, err := kube.ListNodes(ctx, api, etcdLabel)
+	nodes, err := kube.ListNodes(ctx, api, kube.EtcdLabel)
 	if err != nil {
 		return nil, err
 	}

@@ -62,11 +62,11 @@ func TestHostsWithoutAMember(t *testing.T) {
 }
 
 func TestMachinesAreEtcdNodesAsAnnotated(t *testing.T) {
-	annotated := layouttest.Node("cp-1-9f8e7d6c", etcdLabel, "192.0.2.1")
+	annotated := layouttest.Node("cp-1-9f8e7d6c", kube.EtcdLabel, "192.0.2.1")
 	annotated.Annotations["etcd.k3s.cattle.io/node-name"] = "cp-1-0a1b2c3d"
 	annotated.Annotations["etcd.k3s.cattle.io/node-address"] = "198.51.100.1"
 	got, err := K3s.machines(t.Context(), &layouttest.API{AllNodes: []corev1.Node{
-		annotated, layouttest.Node("cp-10", etcdLabel, "192.0.2.10"), layouttest.Node("api-1", kube.ControlPlaneLabel, "192.0.2.20"),
+		annotated, layouttest.Node("cp-10", kube.EtcdLabel, "192.0.2.10"), layouttest.Node("api-1", kube.ControlPlaneLabel, "192.0.2.20"),
 	}})
 	want := []membership.Machine{
 		{
