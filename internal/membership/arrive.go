@@ -45,8 +45,8 @@ func (p *planner) arrivals() []move {
 	}
 	slices.SortStableFunc(moves, func(a, b move) int {
 		return cmp.Or(
+			trueFirst(p.progressing(a.joiners[0]), p.progressing(b.joiners[0])),
 			trueFirst(a.joiners[0].caughtUp(), b.joiners[0].caughtUp()),
-			trueFirst(a.joiners[0].healthy(), b.joiners[0].healthy()),
 			trueFirst(p.begun(a), p.begun(b)),
 			cmp.Compare(a.joiners[0].Machine.Name, b.joiners[0].Machine.Name))
 	})
@@ -162,6 +162,12 @@ func (p *planner) inTouch(m *MemberState) bool {
 		}
 	}
 	return m.Status.CommitIndex >= mark
+}
+
+// progressing reports whether a learner is worth waiting for: it answers, and has
+// not been out of touch for a whole round.
+func (p *planner) progressing(m *MemberState) bool {
+	return m.healthy() && (!m.caughtUp() || p.req.Earlier == nil || p.inTouch(m))
 }
 
 func (m *MemberState) catchingUp() string {

@@ -31,6 +31,10 @@ func (c *Cluster) match(machines []Machine) {
 
 func (c *Cluster) matchMember(m *MemberState, machines []*Machine) {
 	named := filter(machines, func(machine *Machine) bool { return c.Spec.names(machine, m.Name) })
+	if len(named) == 1 && c.Spec.hosts(named[0], m.PeerURLs) {
+		m.Machine = named[0]
+		return
+	}
 	hosting := filter(machines, func(machine *Machine) bool { return c.Spec.hosts(machine, m.PeerURLs) })
 	answering := filter(machines, func(machine *Machine) bool { return c.answersOn(m, machine) })
 	unidentified := filter(machines, func(machine *Machine) bool { return machine.Seats[c.Spec.Name].Unidentified })
@@ -38,7 +42,7 @@ func (c *Cluster) matchMember(m *MemberState, machines []*Machine) {
 	switch {
 	case len(named) > 1:
 		m.doubt(named, "its name fits machines %s", machineNames(named))
-	case len(named) == 1 && len(answering) > 0 && len(hosting) > 0 && !slices.Contains(slices.Concat(hosting, answering), named[0]):
+	case len(named) == 1 && len(answering) > 0 && len(hosting) > 0 && !slices.Contains(answering, named[0]):
 		m.doubt(append(named, hosting...), "it has the name of machine %s but runs on %s", named[0].Name, machineNames(hosting))
 	case len(named) == 1:
 		m.Machine = named[0]

@@ -110,7 +110,7 @@ func (s *search) candidates(at position, pending []int) []int {
 	// A machine that is half way in is finished before another is begun, and is
 	// overtaken only by a departure that does not depend on it.
 	next := s.moves[begun[0]].joiners[0]
-	if next.ID == 0 || next.healthy() {
+	if next.ID == 0 || s.progressing(next) {
 		return slices.Concat(begun, departures)
 	}
 	stuck := next.Health != Unstarted

@@ -158,7 +158,10 @@ func (c *Cluster) measureLag(own []Answer) {
 
 // judgeWithoutQuorum tells lost quorum from a cluster that is merely out of
 // reach. Only a member's own word that it has no leader counts.
-func (c *Cluster) judgeWithoutQuorum(own []Answer) {
+func (c *Cluster) judgeWithoutQuorum(all []Answer) {
+	// A learner never stands for election, so it names its last leader for ever.
+	learner := slices.IndexFunc(all, func(a Answer) bool { return a.Status.Learner })
+	own := filter(all, func(a Answer) bool { return !a.Status.Learner || a.Status.Leader == 0 })
 	led := slices.IndexFunc(own, func(a Answer) bool { return a.Status.Leader != 0 })
 	isolated := count(c.Members, func(m *MemberState) bool { return !m.Learner && m.Health == Isolated })
 	unverified := count(c.Members, func(m *MemberState) bool { return !m.Learner && m.Health == Unverified })
@@ -169,8 +172,8 @@ func (c *Cluster) judgeWithoutQuorum(own []Answer) {
 
 	c.Standing = Unknown
 	switch {
-	case led >= 0 && own[led].Status.Learner:
-		c.Problem = own[led].URL + " is a learner, which cannot list the members; give a voter's endpoint"
+	case learner >= 0 && !leaderless:
+		c.Problem = all[learner].URL + " is a learner, which cannot list the members; give a voter's endpoint"
 	case led >= 0:
 		// A deposed leader names itself for an election timeout or two.
 		c.InFlux = true

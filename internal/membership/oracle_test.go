@@ -1,0 +1,251 @@
+package membership_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+	model "github.com/quorate-etcd/quorate/internal/membership/membershiptest"
+)
+
+// This file judges plans from what is truly the case in the model. It never
+// consults a View.
+
+// goes reports whether the safety rules let a member be removed.
+func (s state) goes(m model.Member) bool {
+	silent := m.Condition == model.Down || m.Condition == model.Unstarted
+	wish := s.wish(m)
+	return wish == leaving || wish == unlisted && (silent || s.inv.Source == membership.Declared)
+}
+
+func (s state) count(ok func(model.Member) bool) int {
+	n := 0
+	for _, m := range s.Members {
+		if ok(m) {
+			n++
+		}
+	}
+	return n
+}
+
+func votes(m model.Member) bool { return !m.Learner && m.Working() }
+
+func (s state) needsRepair(m model.Member) bool { return s.goes(m) && !votes(m) }
+func (s state) departs(m model.Member) bool     { return s.goes(m) && votes(m) }
+
+func (s state) arrives(m model.Member) bool {
+	return s.inv.Platform.QuorateAdds && m.Learner && !s.goes(m)
+}
+
+// newcomers returns the machines that quorate has yet to add.
+func (s state) newcomers() []membership.Machine {
+	return slices.DeleteFunc(slices.Clone(s.inv.Machines), func(machine membership.Machine) bool {
+		return !s.inv.Platform.QuorateAdds || machine.State == membership.Leaving ||
+			slices.ContainsFunc(s.Members, func(m model.Member) bool { return m.Name == machine.Name })
+	})
+}
+
+// distance is the number of steps to the target. If each step lowers it, every
+// run ends.
+func (s state) distance() int {
+	return 3*len(s.newcomers()) + s.count(s.arrives) + s.count(s.goes) +
+		s.count(func(m model.Member) bool { return s.arrives(m) && m.Condition == model.Unstarted }) +
+		s.count(func(m model.Member) bool { return s.goes(m) && m.ID == s.Leader })
+}
+
+// surplus reports whether a working voter can go without being replaced first.
+func (s state) surplus() bool { return s.count(s.departs) > s.count(s.arrives)+len(s.newcomers()) }
+
+// possible reports whether etcd admits a step and keeps quorum through it.
+func (s state) possible(step membership.Step) bool {
+	return s.HasQuorum() && s.Admit(step, s.Leader) == nil && s.after(step).HasQuorum()
+}
+
+// checkSafe returns the safety rule that a step breaks.
+func (s state) checkSafe(step membership.Step) error {
+	m := s.Member(step.Member)
+	switch {
+	case !s.HasQuorum() || !s.after(step).HasQuorum():
+		return errors.New("it costs quorum")
+	case step.Action == membership.Remove && !s.goes(*m):
+		return errors.New("it removes a member that is to be kept")
+	case step.Action == membership.Remove && m.ID == s.Leader:
+		return errors.New("it removes the leader")
+	case step.Action == membership.Promote && !m.Working():
+		return errors.New("it promotes a learner that does not work")
+	case step.Action == membership.MoveLeader && !votes(*m):
+		return errors.New("it hands over to a member that does not work")
+	case step.Action == membership.Start:
+		return nil
+	case len(step.Via) == 0:
+		return errors.New("it has no member to go through")
+	}
+	return nil
+}
+
+// checkSendable adds what holds for a step that is really sent.
+func (s state) checkSendable(step membership.Step) error {
+	if err := s.checkSafe(step); err != nil {
+		return err
+	}
+	for _, id := range step.Via {
+		if !votes(*s.Member(id)) || id == step.Member {
+			return fmt.Errorf("it goes through %s, which does not work or is its subject", id)
+		}
+		if err := s.Admit(step, id); err != nil {
+			return fmt.Errorf("etcd turns it down: %w", err)
+		}
+	}
+	return nil
+}
+
+// checkOrder returns the rule of order that a step breaks.
+func (s state) checkOrder(step membership.Step) error {
+	m := s.Member(step.Member)
+	removes := step.Action == membership.Remove
+	switch {
+	case s.after(step).distance() >= s.distance():
+		return errors.New("it comes no nearer to the target")
+	case s.count(s.needsRepair) > 0 && (!removes || votes(*m)):
+		return errors.New("it goes ahead of a repair")
+	case removes && !m.Learner && s.count(func(m model.Member) bool { return m.Learner && s.goes(m) }) > 0:
+		return errors.New("it goes ahead of an unwanted learner")
+	case removes && votes(*m) && !s.surplus():
+		return errors.New("it removes a live member before its replacement has joined")
+	case step.Action == membership.MoveLeader && s.count(s.departs) > 1:
+		return errors.New("the leader is not leaving last")
+	}
+	return nil
+}
+
+// reachable reports whether any order of possible steps leads to the target,
+// supposing that wanted learners come to work.
+func (s state) reachable() bool {
+	var steps []membership.Step
+	for _, m := range s.Members {
+		switch {
+		case s.goes(m):
+			steps = append(steps, membership.Step{Action: membership.Remove, Member: m.ID})
+		case s.arrives(m) && m.Working():
+			steps = append(steps, membership.Step{Action: membership.Promote, Member: m.ID})
+		case s.arrives(m):
+			return s.after(membership.Step{Action: membership.Start, Member: m.ID}).reachable()
+		}
+	}
+	if newcomers := s.newcomers(); len(newcomers) > 0 {
+		first := &newcomers[0]
+		steps = append(steps, membership.Step{Action: membership.AddLearner, Name: first.Name, Machine: first, PeerURL: first.Name})
+	}
+	return len(steps) == 0 || slices.ContainsFunc(steps, func(step membership.Step) bool { return s.possible(step) && s.after(step).reachable() })
+}
+
+// An ending is where a plan leaves a run.
+type ending string
+
+const (
+	steps     ending = "take a step"
+	waits     ending = "wait for a learner"
+	atTarget  ending = "are at the target"
+	refused   ending = "are refused, and no safe order exists"
+	misfits   ending = "are refused, and no member has a machine"
+	noQuorum  ending = "have no quorum"
+	misjudged ending = "are misjudged"
+)
+
+// judge checks the plan that a fresh run makes in this state.
+func (s state) judge(plan membership.Plan) (ending, error) {
+	outcome := plan.Refusals.Outcome()
+	expect := func(end ending, want membership.Outcome) (ending, error) {
+		if len(plan.Steps) > 0 || outcome != want {
+			return misjudged, fmt.Errorf("want no steps and outcome %s", want)
+		}
+		return end, nil
+	}
+	switch {
+	case !s.HasQuorum() && s.Voters(func(m model.Member) bool { return m.Working() || m.Condition == model.Isolated }) > 0:
+		return expect(noQuorum, membership.QuorumLost)
+	case !s.HasQuorum():
+		return expect(noQuorum, membership.Failed) // no voter is left to give evidence
+	case s.count(func(m model.Member) bool { return s.wish(m) != unlisted }) == 0:
+		return expect(misfits, membership.Refused)
+	case s.distance() == 0:
+		return expect(atTarget, membership.OK)
+	case outcome != membership.OK && s.reachable():
+		return misjudged, errors.New("it is refused, but a safe order exists")
+	case outcome != membership.OK && s.count(s.needsRepair) == 0:
+		return expect(refused, membership.Refused)
+	case len(plan.Steps) == 0:
+		return misjudged, errors.New("it stops short of the target")
+	}
+	if err := s.rehearse(plan); err != nil {
+		return misjudged, err
+	}
+	first := plan.Steps[0]
+	if first.Awaits != "" {
+		return waits, s.checkWait(first)
+	}
+	if err := errors.Join(s.checkSendable(first), s.checkOrder(first)); err != nil {
+		return misjudged, fmt.Errorf("%s: %w", first, err)
+	}
+	return steps, nil
+}
+
+// checkWait allows a wait only for a learner that does not work, and only if
+// nothing could go ahead without it.
+func (s state) checkWait(step membership.Step) error {
+	if step.Action != membership.Promote || s.Member(step.Member).Working() {
+		return errors.New("it waits for nothing")
+	}
+	for _, m := range s.Members {
+		if s.needsRepair(m) || s.arrives(m) && m.Working() ||
+			s.departs(m) && s.surplus() && s.possible(membership.Step{Action: membership.Remove, Member: m.ID}) {
+			return fmt.Errorf("a stuck learner holds up %s", m.Name)
+		}
+	}
+	return nil
+}
+
+// rehearse walks the whole plan that a person would be shown.
+func (s state) rehearse(plan membership.Plan) error {
+	for _, step := range plan.Steps {
+		if i := slices.IndexFunc(s.Members, func(m model.Member) bool { return m.Name == step.Name }); step.Member == 0 && i >= 0 {
+			step.Member = s.Members[i].ID
+		}
+		if step.Action == membership.Promote {
+			s = s.with(step.Member, model.Up) // it is not sent until then
+		}
+		if err := errors.Join(s.checkSafe(step), s.Admit(step, s.Leader)); err != nil {
+			return fmt.Errorf("%s: %w", step, err)
+		}
+		s = s.after(step)
+		if want := (membership.Tally{Voters: s.Voters(nil), Healthy: s.count(votes)}); step.After != want {
+			return fmt.Errorf("%s: it leaves %+v, not %+v", step, want, step.After)
+		}
+	}
+	if len(plan.Refusals) == 0 && s.distance() > 0 {
+		return errors.New("its last step is short of the target")
+	}
+	return nil
+}
+
+// checkStop asks whether the leaving machines may all be down at once.
+func (s state) checkStop(view *membership.View) error {
+	var outage membership.Outage
+	during := s.Clone()
+	for i, m := range s.Members {
+		if s.wish(m) == leaving {
+			outage.Machines, during.Members[i].Condition = append(outage.Machines, m.Name), model.Down
+		}
+	}
+	if len(outage.Machines) == 0 {
+		return nil
+	}
+	if yes := len(view.CheckStop(outage).Refusals) == 0; yes != during.HasQuorum() {
+		return fmt.Errorf("check stop %v says %t", outage.Machines, yes)
+	}
+	if len(view.CheckDestroy(outage.Machines[:1]).Refusals) == 0 {
+		return fmt.Errorf("check destroy passes %s", outage.Machines[0])
+	}
+	return nil
+}
