@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // choose decides which members are to go, and reports whether there is anything
@@ -18,7 +17,7 @@ func (p *planner) choose() bool {
 			}
 		}
 	case Leave:
-		if !p.chooseNamed("this machine is leaving", append([]string{p.req.Self.Name}, p.req.Self.PeerURLs...)...) || p.namesake() || p.leavesLast() {
+		if !p.chooseNamed("this machine is leaving", append([]string{p.req.Self.Name}, p.req.Self.PeerURLs...)...) || p.leavesLast() {
 			return false
 		}
 	case Join:
@@ -85,29 +84,6 @@ func (p *planner) chooseNamed(reason string, words ...string) bool {
 			p.condemn(m, reason)
 		}
 	})
-	return true
-}
-
-// namesake refuses to take for this machine's a member that has only its name,
-// such as that of the machine that replaced it.
-func (p *planner) namesake() bool {
-	var chosen []*MemberState
-	p.eachMember(func(m *MemberState) {
-		if p.goes(m) {
-			chosen = append(chosen, m)
-		}
-	})
-	own := p.req.Self.PeerURLs
-	isOwn := func(m *MemberState) bool { return slices.ContainsFunc(own, m.isCalled) }
-	if len(own) == 0 || len(chosen) == 0 || p.req.Confirmed != nil || slices.ContainsFunc(chosen, isOwn) {
-		return false
-	}
-	m := chosen[0]
-	r := m.cluster.refuse(CodeUnclearName, m, "%s has this machine's name, but may be another machine's member", m.Label()).
-		because("Its peer URL is %s, and this machine's is %s", strings.Join(m.PeerURLs, ","), strings.Join(own, ",")).
-		mend(Remedy{"If it is this machine's all the same", []string{p.view.removal(m)}})
-	r.Outcome = Failed
-	p.refuse(r)
 	return true
 }
 

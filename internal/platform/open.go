@@ -158,14 +158,11 @@ func withoutAPIServer(err error) error {
 func (o Options) apiTimeout() time.Duration { return o.ProbeTimeout * 3 / 2 }
 
 func (s *site) describe(evidence string) string {
-	text := fmt.Sprintf("Detected %s from %s", s.name, evidence)
 	if !s.onHost {
-		text = fmt.Sprintf("Reading %s through %s", s.name, cmp.Or(s.api.host(), "etcd alone"))
+		return fmt.Sprintf("Reading %s through %s", s.name, cmp.Or(s.api.host(), "etcd alone"))
 	}
-	if s.layout.SelfName != "" {
-		text += "; this host is " + s.layout.SelfName
-	}
-	return text
+	host := strings.TrimSpace("host " + s.layout.SelfName)
+	return fmt.Sprintf("Detected %s %s from %s", s.name, host, evidence)
 }
 
 // flags is the command line that opens this control plane again.
