@@ -17,6 +17,7 @@ type change struct {
 	*target
 	req         membership.Request
 	yes, dryRun bool
+	snapshotDir snapshotDir
 }
 
 // planning gives a command the flags that shape a plan.
@@ -37,6 +38,9 @@ func (a *app) changing(cmd *cobra.Command, goal membership.Goal) *change {
 	c := a.planning(cmd, goal)
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "show the plan and stop")
+	if goal != membership.Join {
+		cmd.Flags().Var(&c.snapshotDir, "snapshot-dir", "save a snapshot of each cluster in `DIR` before the first voter is removed")
+	}
 	return c
 }
 
@@ -107,6 +111,7 @@ func (c *change) carryOut(ctx context.Context, s *session, plan *membership.Plan
 	defer cancel()
 	req := c.req
 	req.Confirmed = plan
+	c.snapshotFirst(s)
 	return s.Run(ctx, c.report.View, req)
 }
 

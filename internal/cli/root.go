@@ -50,6 +50,11 @@ Exit codes: 0 ok, 1 error, 2 attention, 3 refused as unsafe, 4 quorum is lost,
 		a.leaveCommand(),
 		a.joinCommand(),
 	)
+	group("Recover from lost quorum",
+		a.snapshotCommand(),
+		a.inspectCommand(),
+		a.recoverCommand(),
+	)
 	root.AddCommand(a.demoCommand(), a.versionCommand())
 	return root
 }

@@ -11,6 +11,7 @@ const (
 	ok        = 0
 	attention = 2
 	refused   = 3
+	noQuorum  = 4
 )
 
 // Scenarios returns every scenario, in the order in which to play them.
@@ -22,6 +23,7 @@ func Scenarios() []Scenario {
 		{"last-member", "the only member is asked to leave", 1, nil, lastMember},
 		{"shrink-to-one", "three machines become one, the leader among the leavers", 3, nil, shrinkToOne},
 		{"zone-move", "five members in five zones move into three, under load", 5, two, zoneMove},
+		{"recover", "two of three machines went first, and quorum is lost", 3, nil, recoverQuorum},
 	}
 }
 

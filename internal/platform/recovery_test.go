@@ -18,7 +18,7 @@ func TestStepsAfterRecovery(t *testing.T) {
 		Kubeadm: {"mv /new/member /var/lib/etcd/", "Leave no backup", "kubeadm join"},
 		K3s:     {"quorate snapshot", "k3s server --cluster-reset"},
 		RKE2:    {"quorate snapshot", "rke2-killall.sh", "rke2 server --cluster-reset"},
-		"kops":  {"quorate snapshot", "restore-backup"},
+		Kops:    {"quorate snapshot", "restore-backup"},
 	} {
 		p, _, err := detect(name, "")
 		if err != nil {

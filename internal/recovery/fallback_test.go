@@ -37,8 +37,8 @@ func TestReplayByABinary(t *testing.T) {
 	if got := open(t, p.Out); len(got.Members) != 1 || got.Name != "a" || got.Identity != result.Identity {
 		t.Errorf("the throwaway cluster shows through: %+v", got.State)
 	}
-	if len(p.Caveats) > 0 || fingerprint(t, s.Path) != before {
-		t.Errorf("caveats are left (%v), or the source was modified", p.Caveats)
+	if len(p.Warnings) > 0 || fingerprint(t, s.Path) != before {
+		t.Errorf("warnings are left (%v), or the source was modified", p.Warnings)
 	}
 }
 

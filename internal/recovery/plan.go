@@ -35,17 +35,13 @@ type Options struct {
 	EtcdBinary string
 }
 
-// Caveat is something to know before agreeing to a recovery.
-type Caveat struct {
-	Code, Message, Remedy string
-}
-
 // Plan is a recovery that has passed every check that can be made offline.
 type Plan struct {
 	// Options has its defaults filled in and its paths made absolute.
 	Options
-	Caveats []Caveat
-	source  *Source
+	// Warnings are what to know before agreeing to it.
+	Warnings []membership.Finding
+	source   *Source
 }
 
 // Plan checks that s can be recovered as opts ask. It writes nothing.
@@ -72,7 +68,7 @@ func (s *Source) Plan(ctx context.Context, opts Options) (*Plan, error) {
 	if err := s.db.verify(ctx); err != nil {
 		return nil, err
 	}
-	p.noteCaveats()
+	p.noteWarnings()
 	return p, nil
 }
 
@@ -125,31 +121,33 @@ func (p *Plan) settleOutput() (err error) {
 	return checkSpace(p.Out, uint64(s.Size+3*s.pendingBytes+2*wal.SegmentSizeBytes+16<<20))
 }
 
-func (p *Plan) noteCaveats() {
+func (p *Plan) noteWarnings() {
 	s := p.source
-	note := func(code, remedy, format string, args ...any) {
-		p.Caveats = append(p.Caveats, Caveat{code, fmt.Sprintf(format, args...), remedy})
+	note := func(code membership.Code, remedy, format string, args ...any) {
+		p.Warnings = append(p.Warnings, membership.Finding{
+			Code: code, Severity: membership.Warning, Member: s.MemberID, Message: fmt.Sprintf(format, args...), Remedy: membership.Remedy{Text: remedy},
+		})
 	}
 	if s.pendingRequests > 0 && p.EtcdBinary == "" {
-		const code, remedy = "replay-may-differ", "Pass --etcd-binary with the etcd that this member ran, to have it replay the log."
+		const code, remedy = "replay-may-differ", "Pass --etcd-binary with the etcd that this member ran, to have it replay the log"
 		switch {
 		case s.Version.before(v3_5):
-			note(code, remedy, "The log's etcd version is %s, and it is replayed by the rules of %s. The outcome can differ from what clients were told.", s.Version, newestKnown)
+			note(code, remedy, "The log's etcd version is %s, and it is replayed by the rules of %s. The outcome can differ from what clients were told", s.Version, newestKnown)
 		case s.Auth:
-			note(code, remedy, "etcd authentication is on, and permission rules differ between releases. Replay can reject a write that the cluster accepted.")
+			note(code, remedy, "etcd authentication is on, and permission rules differ between releases. Replay can reject a write that the cluster accepted")
 		}
 	}
-	const another = "If another member's data survives, compare the two with quorate inspect."
+	const another = "If another member's data survives, compare the two with quorate inspect"
 	if s.Removed {
-		note("source-removed", another, "This member was removed from the cluster, and has none of the writes made since.")
+		note("source-removed", another, "This member was removed from the cluster, and has none of the writes made since")
 	}
 	if s.Learner {
-		note("source-learner", another, "This member is a learner. No write waited for it, so it can be far behind.")
+		note("source-learner", another, "This member is a learner. No write waited for it, so it can be far behind")
 	}
 	for _, alarm := range s.db.alarms {
 		id := membership.MemberID(alarm.MemberID)
 		if alarm.Alarm == etcdserverpb.AlarmType_CORRUPT && (s.log == nil || id == s.MemberID || id == 0) {
-			note("source-corrupt", another, "A CORRUPT alarm says that this data may differ from the other members'. Recovery clears the alarm, not its cause.")
+			note("source-corrupt", another, "A CORRUPT alarm says that this data may differ from the other members'. Recovery clears the alarm, not its cause")
 			break
 		}
 	}

@@ -203,7 +203,7 @@ func TestBadOptions(t *testing.T) {
 	}
 	s.Size = 1 << 60
 	_, err := s.Plan(t.Context(), Options{Out: out, Bump: 1})
-	wantError(t, err, ErrNoSpace, "needs 1.0 EiB")
+	wantError(t, err, ErrNoSpace, "needs 1.2 EB")
 	if left, _ := os.ReadDir(scratch); len(left) != 1 || fingerprint(t, dir) != before {
 		t.Errorf("a refusal wrote something: %v", left)
 	}

@@ -157,7 +157,7 @@ func TestUsesAReceivedDatabase(t *testing.T) {
 	}
 }
 
-func TestCaveats(t *testing.T) {
+func TestWarnings(t *testing.T) {
 	withAuth := func(l script) { put(l.be, schema.Auth, schema.AuthEnabledKeyName, []byte{1}) }
 	for name, tc := range map[string]struct {
 		version string
@@ -177,8 +177,8 @@ func TestCaveats(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got string
-			for _, c := range plan(t, open(t, stage(t, tc.version, tc.write))).Caveats {
-				got += c.Code
+			for _, c := range plan(t, open(t, stage(t, tc.version, tc.write))).Warnings {
+				got += string(c.Code)
 			}
 			if got != tc.want {
 				t.Errorf("got %q, want %q", got, tc.want)

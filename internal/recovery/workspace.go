@@ -195,7 +195,7 @@ func checkSpace(final string, need uint64) error {
 		return nil
 	})
 	if free < need {
-		return fmt.Errorf("%w: %s needs %s, and %s has %s free", ErrNoSpace, final, humanize.IBytes(need), dir, humanize.IBytes(free))
+		return fmt.Errorf("%w: %s needs %s, and %s has %s free", ErrNoSpace, final, humanize.Bytes(need), dir, humanize.Bytes(free))
 	}
 	return nil
 }

@@ -12,10 +12,8 @@ func (Provider) AfterRecovery(_ layout.Root, r layout.Recovered) []membership.Re
 	return []membership.Remedy{
 		r.KeepACopy(),
 		{Text: "kops has a procedure of its own, which needs a majority of the control-plane machines running. Replace lost ones first"},
-		{
-			Text:     "Choose a backup and ask for it, for main and again for each other etcd cluster. Writes made after that backup are lost",
-			Commands: []string{ctl + "list-backups", ctl + "restore-backup NAME"},
-		},
+		{Text: "Choose a backup. Writes made after it are lost", Commands: []string{ctl + "list-backups"}},
+		{Text: "Ask for it, and do the same for each other etcd cluster", Commands: []string{ctl + "restore-backup NAME"}},
 		{Text: "Restart the etcd-manager containers on every control-plane machine, then", Commands: []string{"quorate status"}},
 	}
 }

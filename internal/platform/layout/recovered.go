@@ -46,6 +46,6 @@ func (r Recovered) KeepACopy() membership.Remedy {
 	return membership.Remedy{
 		Text: "Keep " + r.Out + ": it holds the writes that the platform's procedure can drop. " +
 			"If any member still answers, take a snapshot first",
-		Commands: []string{"quorate snapshot before-recovery.db"},
+		Commands: []string{"quorate snapshot before-recovery.db --cluster main"},
 	}
 }

@@ -62,7 +62,7 @@ func (p Provider) layout(serverDir string) layout.Layout {
 				service, serverDir),
 			Aftercare: fmt.Sprintf("On the host, run %s; then delete its Node. Before it serves again, move %s/db aside.",
 				stop, serverDir),
-			RecoveryAdvice: fmt.Sprintf("Stop %s on every server; on the most current one, unset `server:`, run `%s server --cluster-reset` "+
+			RecoveryAdvice: fmt.Sprintf("stop %s on every server; on the most current one, unset `server:`, run `%s server --cluster-reset` "+
 				"and start %[1]s; on the others, move %[3]s/db aside and start it", service, p, serverDir),
 		},
 		Machines: p.machines,

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/recovery"
+	"github.com/quorate-etcd/quorate/internal/render"
+)
+
+// snapshotResult is the result of every command that takes snapshots.
+type snapshotResult struct {
+	Snapshots []savedSnapshot `json:"snapshots"`
+}
+
+type savedSnapshot struct {
+	Cluster string              `json:"cluster"`
+	Member  membership.MemberID `json:"member"`
+	recovery.Snapshot
+}
+
+func (a *app) snapshotCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "snapshot FILE",
+		Short: "Save a verified snapshot, with or without quorum",
+		Long: `Stream the database of the most current member into a new file of mode 0600. The
+file gets its name only once its checksum holds and it is on disk, and an existing
+file is never replaced. It needs no quorum, but a member that was restarted
+without quorum cannot send one.`,
+		Example: `  quorate snapshot backup.db
+  quorate snapshot events.db -f inventory.yaml --cluster events`,
+		Args: cobra.MatchAll(someArgs("a file to write"), cobra.MaximumNArgs(1)),
+	}
+	t := a.target(cmd)
+	name := cmd.Flags().String("cluster", "", "the etcd cluster's `NAME`, where there are several")
+	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
+		if args[0] == "-" {
+			return errors.New("a snapshot is verified on disk, so it cannot go to standard output")
+		}
+		s, err := t.open(ctx, func(plane *controlplane.ControlPlane) error {
+			switch names := clusterNames(plane); {
+			case *name != "":
+			case len(names) > 1:
+				return fmt.Errorf("a snapshot holds one cluster; choose among %s with --cluster", strings.Join(names, ", "))
+			default:
+				*name = names[0]
+			}
+			return knownClusters(*name)(plane)
+		})
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		view, err := s.look(ctx)
+		if err != nil {
+			return err
+		}
+		ctx, cancel := s.bounded(ctx)
+		defer cancel()
+		cluster := view.Cluster(*name)
+		if err := s.snapshot(ctx, cluster, args[0]); errors.Is(err, recovery.ErrExists) {
+			return explain(err)
+		} else if err != nil {
+			return err
+		}
+		if cluster.Standing != membership.HasQuorum {
+			a.note(render.Warn, "No quorum vouched for this snapshot. A member's log can hold later writes, which quorate recover --data-dir keeps.")
+		}
+		return nil
+	})
+	return cmd
+}
+
+// snapshot saves one cluster, and adds the file to the command's result.
+func (s *session) snapshot(ctx context.Context, cluster *membership.Cluster, path string) error {
+	source, err := cluster.SnapshotSource()
+	if err != nil {
+		return err
+	}
+	name, from := cluster.Spec.Name, source.URL
+	if m := cluster.Member(source.MemberID); m != nil {
+		from = m.Label()
+	}
+	saved, err := recovery.SaveSnapshot(ctx, path, func(w io.Writer) error {
+		s.log.Textf(0, render.Strong, "-> snapshot %s from %s", name, from)
+		return s.Admins[name].Snapshot(ctx, source.URL, w, render.NewMeter(s.log).Update)
+	})
+	if err != nil {
+		return fmt.Errorf("snapshot of %s: %w", name, err)
+	}
+	result, ok := s.report.Result.(*snapshotResult)
+	if !ok {
+		result = &snapshotResult{}
+		s.report.Result = result
+	}
+	result.Snapshots = append(result.Snapshots, savedSnapshot{name, source.MemberID, saved})
+	s.out.Textf(0, render.Good, "Saved and verified %s: %s at revision %d, %s.", path, name, saved.Revision, humanize.Bytes(uint64(saved.Size)))
+	return nil
+}
+
+// snapshotDir is the value of --snapshot-dir.
+type snapshotDir string
+
+func (d snapshotDir) String() string { return string(d) }
+func (snapshotDir) Type() string     { return "string" }
+
+// Set rejects an unset shell variable, which would quietly mean no snapshot.
+func (d *snapshotDir) Set(value string) error {
+	if *d = snapshotDir(value); strings.TrimSpace(value) == "" {
+		return errors.New("it is empty")
+	}
+	return nil
+}
+
+// snapshotFirst has the run save every cluster that it may change, before it
+// removes its first voter.
+func (c *change) snapshotFirst(s *session) {
+	if c.snapshotDir == "" {
+		return
+	}
+	s.BeforeVoterRemoval = func(ctx context.Context, view *membership.View) error {
+		stamp := time.Now().UTC().Format("20060102T150405.000Z")
+		for _, cluster := range view.Clusters {
+			name := cluster.Spec.Name
+			if cluster.Standing != membership.HasQuorum || len(c.req.Clusters) > 0 && !slices.Contains(c.req.Clusters, name) {
+				continue
+			}
+			if err := s.snapshot(ctx, cluster, filepath.Join(string(c.snapshotDir), url.PathEscape(name)+"-"+stamp+".db")); err != nil {
+				return fmt.Errorf("%w. No voter was removed", err)
+			}
+		}
+		return nil
+	}
+}
