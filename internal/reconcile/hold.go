@@ -35,9 +35,10 @@ func (r *run) holdRound(ctx context.Context, check func(*membership.View) member
 	} else if fresh {
 		return nil
 	}
-	if err := r.locks.verify(ctx, verdict.Routes); err != nil {
-		return r.lockTrouble(ctx, membership.Step{}, err)
-	}
+	return r.onFreshEvidence(ctx, membership.Step{}, func() *ending { return r.doHolding(ctx, verdict, do) })
+}
+
+func (r *run) doHolding(ctx context.Context, verdict membership.Verdict, do func(membership.Verdict) error) *ending {
 	if err := do(verdict); err != nil && ctx.Err() != nil {
 		return &ending{outcome: membership.Waiting, err: err}
 	} else if err != nil {

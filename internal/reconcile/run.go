@@ -10,7 +10,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
-// maxEvidenceAge is how old a round may be when its step is sent. A round that
+// maxEvidenceAge is how old a round may be when it is acted on. A round that
 // waited for a silent member is older, and the next is quick.
 const maxEvidenceAge = 500 * time.Millisecond
 
@@ -25,11 +25,12 @@ type run struct {
 	taken []Record
 	// current is the step in hand, which may take many rounds.
 	current attempt
-	// removed is a removal that etcd acknowledged and no view has yet confirmed.
-	removed *membership.Step
-	// prepared is set once BeforeVoterRemoval has been called, and refreshed once
-	// a round has been repeated for being old.
-	prepared, refreshed bool
+	// removed are the removals that etcd acknowledged and no view has yet confirmed.
+	removed []membership.Step
+	// prepared is set once BeforeVoterRemoval has been called.
+	prepared bool
+	// tooOld is the age of the last round, if it was repeated for being old.
+	tooOld time.Duration
 	// justLocked is set while the view is older than the lock.
 	justLocked bool
 
@@ -97,13 +98,16 @@ func (r *run) round(ctx context.Context) *ending {
 
 // reckon brings the books up to date with the view.
 func (r *run) reckon() *ending {
-	if step := r.removed; step != nil && r.view.Cluster(step.Cluster).Standing == membership.HasQuorum {
-		r.removed = nil
-		if !r.view.Shows(*step) {
-			return r.fail(*step, fmt.Errorf("etcd says that %s (%s) is removed, but %s still lists it. "+
+	for _, step := range slices.Clone(r.removed) {
+		if r.view.Cluster(step.Cluster).Standing != membership.HasQuorum {
+			continue
+		}
+		r.removed = slices.DeleteFunc(r.removed, step.Same)
+		if !r.view.Shows(step) {
+			return r.fail(step, fmt.Errorf("etcd says that %s (%s) is removed, but %s still lists it. "+
 				"Its members disagree about the membership; compare `etcdctl member list` on each before going on", step.Name, step.Member, step.Cluster))
 		}
-		r.record(*step, Done)
+		r.record(step, Done)
 	}
 	// Already done is success, whoever did it and whatever the reply was.
 	if r.current.step.Action != "" && r.view.Shows(r.current.step) {
@@ -118,7 +122,8 @@ func (r *run) guard(ctx context.Context, step membership.Step) *ending {
 	if ctx.Err() != nil {
 		return r.stopped(ctx)
 	}
-	if !r.req.NoLock {
+	// Waiting for one more lock may mean letting go of the unclear step's.
+	if !r.req.NoLock && r.current.unclear == nil {
 		if fresh, err := r.locks.take(ctx, r.plan.Routes); err != nil {
 			return r.lockTrouble(ctx, step, err)
 		} else if fresh {
@@ -133,13 +138,22 @@ func (r *run) guard(ctx context.Context, step membership.Step) *ending {
 		}
 		return nil
 	}
-	if err := r.locks.verify(ctx, r.plan.Routes); err != nil {
+	return r.onFreshEvidence(ctx, step, func() *ending { return r.take(ctx, step) })
+}
+
+// onFreshEvidence acts if the lock is still held and the view is still recent.
+func (r *run) onFreshEvidence(ctx context.Context, step membership.Step, act func() *ending) *ending {
+	if err := r.locks.verify(ctx, r.plan.Routes); err != nil || ctx.Err() != nil {
 		return r.lockTrouble(ctx, step, err)
 	}
-	if r.refreshed = !r.refreshed && time.Since(r.view.At) > maxEvidenceAge; r.refreshed {
+	// Over a slow link every round is old. One that is about as old as the last is
+	// as good as they get; one that is much older has stalled.
+	if age := time.Since(r.view.At); age > max(maxEvidenceAge, r.tooOld*3/2) {
+		r.tooOld = age
 		return nil
 	}
-	return r.take(ctx, step)
+	r.tooOld = 0
+	return act()
 }
 
 func (r *run) lockTrouble(ctx context.Context, step membership.Step, err error) *ending {
@@ -197,7 +211,7 @@ func (r *run) stopped(ctx context.Context) *ending {
 }
 
 func (r *run) finish(ctx context.Context, end *ending) Result {
-	if r.current.unclear != nil || r.removed != nil {
+	if r.current.unclear != nil || len(r.removed) > 0 {
 		// One more look often settles what an interrupt left open.
 		last, cancel := detach(ctx)
 		if view, err := r.observe(last, r.view); err == nil {
@@ -208,8 +222,8 @@ func (r *run) finish(ctx context.Context, end *ending) Result {
 		}
 		cancel()
 	}
-	if r.removed != nil {
-		r.record(*r.removed, Done)
+	for _, step := range r.removed {
+		r.record(step, Done)
 	}
 	routes := r.plan.Routes
 	outcome := membership.Worst(end.outcome, end.refusals.Outcome())

@@ -45,7 +45,7 @@ func (r *run) take(ctx context.Context, step membership.Step) *ending {
 
 	switch {
 	case step.Action == membership.Remove && (err == nil || errors.Is(err, membership.ErrNotFound)):
-		r.removed, r.current = &step, attempt{}
+		r.removed, r.current = append(r.removed, step), attempt{}
 	case err == nil:
 		r.record(step, Done)
 	case errors.Is(err, membership.ErrUnclear):
@@ -120,7 +120,10 @@ func (r *run) fail(step membership.Step, err error) *ending {
 func (r *run) record(step membership.Step, state State) {
 	r.taken = append(r.taken, Record{step, state})
 	r.req.Done = append(r.req.Done, step)
-	r.current, r.waitingFor = attempt{}, ""
+	if step.Same(r.current.step) { // else it is an earlier removal, confirmed late
+		r.current = attempt{}
+	}
+	r.waitingFor = ""
 	kind := StepDone
 	if state == Failed {
 		kind = StepFailed

@@ -1,0 +1,177 @@
+package reconcile_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+	model "github.com/quorate-etcd/quorate/internal/membership/membershiptest"
+	"github.com/quorate-etcd/quorate/internal/reconcile"
+)
+
+func heldBy(holder string) func() error {
+	return func() error { return &membership.LockHeldError{Holder: holder} }
+}
+
+// Between the look and the lock, the previous holder removed cp-2.
+func TestObservesAfterLocking(t *testing.T) {
+	bubble(t, "inventory none\ncluster main: cp-1, cp-2, cp-3, cp-4 frozen", func(_ *testing.T, p *plane) {
+		p.req = membership.Request{Goal: membership.RemoveNamed, Targets: []string{"cp-3"}}
+		p.main.onLock = func() error {
+			p.main.Apply(p.main.spec, membership.Step{Action: membership.Remove, Member: 0xa2})
+			return nil
+		}
+		p.run(membership.Refused, "cp-4 is down")
+		p.wantCalls("lock main", "unlock main")
+	})
+}
+
+func TestWaitsForTheHolder(t *testing.T) {
+	bubble(t, dropOne, func(_ *testing.T, p *plane) {
+		p.main.onLock = heldBy("another run")
+		p.run(membership.Waiting, "held by another run")
+		p.wantCalls()
+
+		p.main.after(10*time.Second, func() { p.main.onLock = nil })
+		p.run(membership.OK)
+		p.wantWait("held by another run")
+	})
+}
+
+func TestImpatientLoopDoesNotWait(t *testing.T) {
+	bubble(t, dropOne, func(t *testing.T, p *plane) {
+		p.Impatient, p.main.onLock = true, heldBy("another run")
+		p.run(membership.Waiting, "held by another run")
+		if len(p.waits) > 0 {
+			t.Errorf("waited for %q", p.waits)
+		}
+	})
+}
+
+func TestLostLockStopsTheRun(t *testing.T) {
+	bubble(t, dropTwo, func(t *testing.T, p *plane) {
+		p.main.onSend = func(_ membership.Step, etcd func() error) error {
+			p.main.onVerify = func() error { return membership.ErrLockLost }
+			return etcd()
+		}
+		wantSteps(t, p.run(membership.Waiting, "the lock was lost"), "done: "+remove4, "planned: "+remove5)
+	})
+}
+
+func TestDeniedLockIsAFailure(t *testing.T) {
+	bubble(t, dropOne, func(_ *testing.T, p *plane) {
+		p.main.onLock = func() error { return errors.New("permission denied") }
+		p.run(membership.Failed, "locking main: permission denied")
+	})
+}
+
+func TestNoLock(t *testing.T) {
+	bubble(t, dropOne+" nospace", func(_ *testing.T, p *plane) {
+		p.run(membership.Refused, "--no-lock")
+		p.req.NoLock = true
+		p.run(membership.OK)
+		p.wantCalls(remove3)
+	})
+}
+
+// events regains quorum during the run. Its lock comes before main's, so main's
+// is let go while waiting for it.
+func TestLocksAreWaitedForInNameOrder(t *testing.T) {
+	bubble(t, `inventory declared: cp-1, cp-2, cp-3
+cluster main: cp-1, cp-2, cp-3, cp-4 down, cp-5 down
+cluster events: cp-1, cp-2 down, cp-3 down`, func(_ *testing.T, p *plane) {
+		p.events.onLock = heldBy("another run")
+		p.events.after(10*time.Second, func() { p.events.onLock = nil })
+		p.main.onSend = func(_ membership.Step, etcd func() error) error {
+			p.events.set(2, model.Up)
+			return etcd()
+		}
+		p.run(membership.OK)
+		p.wantCalls("lock main", remove4, "unlock main", "lock events", "lock main", remove5, "unlock events", "unlock main")
+	})
+}
+
+// Another machine's join needs the lock to promote the learner that is in the way.
+func TestJoinLetsGoWhileItWaitsItsTurn(t *testing.T) {
+	bubble(t, "inventory declared adds start-hook: cp-1, cp-2, cp-3\ncluster main: cp-1", func(t *testing.T, p *plane) {
+		p.req = membership.Request{Goal: membership.Join, Self: membership.Self{Name: "cp-2"}}
+		p.main.onLock = func() error {
+			p.main.onLock = nil
+			p.main.Apply(p.main.spec, membership.Step{
+				Action: membership.AddLearner, Name: "cp-3", Machine: &p.world.Inventory.Machines[2], PeerURL: "https://192.0.2.3:2380",
+			})
+			p.main.after(10*time.Second, func() {
+				if p.main.locked {
+					t.Error("the lock is still held")
+				}
+				p.main.set(3, model.Up)
+				p.main.Members[1].Learner = false
+			})
+			return nil
+		}
+		p.run(membership.OK)
+		p.wantWait("learner cp-3 to be promoted")
+	})
+}
+
+// hold runs a command if cp-3 may be stopped.
+func (p *plane) hold(command func() error) reconcile.Result {
+	ctx, view := p.begin()
+	check := func(v *membership.View) membership.Verdict {
+		return v.CheckStop(membership.Outage{Machines: []string{"cp-3"}})
+	}
+	return p.Hold(ctx, view, check, func(membership.Verdict) error {
+		if p.calls = append(p.calls, "command"); !p.main.verified {
+			p.t.Error("the command ran without a check under a verified lock")
+		}
+		return command()
+	})
+}
+
+func TestHold(t *testing.T) {
+	const three = "inventory none\ncluster main: cp-1, cp-2, cp-3 leader"
+	succeed := func() error { return nil }
+	for name, test := range map[string]func(*testing.T, *plane){
+		"runs the command under a lock that outlasts the machine": func(_ *testing.T, p *plane) {
+			p.expect(p.hold(func() error { p.main.set(3, model.Down); return nil }), membership.OK)
+			p.wantCalls("lock main", "command", "unlock main")
+		},
+		"checks again once it has the lock": func(_ *testing.T, p *plane) {
+			p.main.onLock = func() error { p.main.set(2, model.Down); return nil }
+			p.expect(p.hold(succeed), membership.Refused, "cp-2 is down")
+			p.wantCalls("lock main", "unlock main")
+		},
+		"checks again after a stall": func(_ *testing.T, p *plane) {
+			p.main.onVerify = func() error {
+				time.Sleep(4 * time.Second)
+				p.main.set(2, model.Down)
+				return nil
+			}
+			p.expect(p.hold(succeed), membership.Refused, "cp-2 is down")
+		},
+		"refuses once the holder has stopped a machine": func(_ *testing.T, p *plane) {
+			p.main.onLock = heldBy("another run")
+			p.main.after(time.Second, func() { p.main.set(2, model.Down) })
+			p.expect(p.hold(succeed), membership.Refused, "cp-2 is down")
+			p.wantWait("held by another run")
+		},
+		"passes on a failure": func(_ *testing.T, p *plane) {
+			p.expect(p.hold(func() error { return errors.New("exit status 7") }), membership.Failed, "exit status 7")
+			p.wantCalls("lock main", "command", "unlock main")
+		},
+		"reports a lock that was lost meanwhile": func(_ *testing.T, p *plane) {
+			p.expect(p.hold(func() error {
+				p.main.onVerify = func() error { return membership.ErrLockLost }
+				return nil
+			}), membership.Failed, "perhaps not alone")
+		},
+		"refuses under an alarm": func(_ *testing.T, p *plane) {
+			p.main.Alarms = []membership.Alarm{{Type: membership.NoSpace}}
+			p.expect(p.hold(succeed), membership.Refused, "NOSPACE")
+			p.wantCalls()
+		},
+	} {
+		t.Run(name, func(t *testing.T) { bubble(t, three, test) })
+	}
+}
