@@ -1,0 +1,176 @@
+//go:build e2e
+
+package kops_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+)
+
+// withoutGroups writes what kops get prints once those groups have been deleted.
+func withoutGroups(t *testing.T, names ...string) string {
+	t.Helper()
+	docs := slices.DeleteFunc(strings.Split(read(t, fiveZones), "---\n"), func(doc string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(doc, "\n  name: "+groupPrefix+name+"\n") })
+	})
+	path := filepath.Join(t.TempDir(), "cluster.yaml")
+	write(t, path, strings.Join(docs, "---\n"))
+	return path
+}
+
+// terraformPlan writes a plan that deletes the groups and volumes of the doomed.
+func terraformPlan(t *testing.T, owner string, members []string, doomed ...string) string {
+	t.Helper()
+	type object = map[string]any
+	var changes []object
+	for _, m := range members {
+		add := func(kind, name string, before object) {
+			action := "no-op"
+			if slices.Contains(doomed, m) {
+				action = "delete"
+			}
+			changes = append(changes, object{"address": kind + "." + name, "mode": "managed", "type": kind, "change": object{"actions": []string{action}, "before": before}})
+		}
+		for _, c := range clusters {
+			add("aws_ebs_volume", m+"-etcd-"+c.Name, object{"tags": object{"KubernetesCluster": owner, "k8s.io/etcd/" + c.Name: m + "/" + strings.Join(members, ",")}})
+		}
+		add("aws_autoscaling_group", groupPrefix+m, object{"tag": []object{
+			{"key": "KubernetesCluster", "value": owner}, {"key": "k8s.io/role/control-plane", "value": "1"}, {"key": "kops.k8s.io/instancegroup", "value": groupPrefix + m},
+		}})
+	}
+	data, err := json.Marshal(object{"format_version": "1.2", "resource_changes": changes})
+	sandboxtest.Check(t, err)
+	path := filepath.Join(t.TempDir(), "plan.json")
+	write(t, path, string(data))
+	return path
+}
+
+// awaitHealthy waits out the election that follows a kill.
+func (s *site) awaitHealthy(machines ...string) {
+	for _, c := range s.Clusters {
+		for _, name := range machines {
+			sandboxtest.Check(s.t, c.Member(name).WaitReady(sandboxtest.Context(s.t)))
+		}
+	}
+}
+
+func TestGroupsDeletedFirst(t *testing.T) {
+	s := start(t)
+	s.on("b", "quorate status -f "+withoutGroups(t)).Want(t, 0, "Detected kops", "this host is etcd-b", "etcd-events-e")
+	s.deleteGroup("d")
+	s.deleteGroup("e")
+	s.awaitHealthy("a", "b", "c")
+
+	// There is no API server, so etcd alone has to do.
+	s.on("a", "quorate status").Want(t, 2, "dead-member", "inventory-incomplete", "can lose 0 more")
+	s.on("a", "quorate check stop c").Want(t, 3, "without quorum")
+	s.on("a", "quorate leave --yes").Want(t, 3)
+	s.on("a", "quorate check destroy "+groupPrefix+"c").Want(t, 1)
+	other := filepath.Join(t.TempDir(), "other.yaml")
+	write(t, other, strings.ReplaceAll(read(t, withoutGroups(t, "d", "e")), "shop.example", "staging.example"))
+	s.on("a", "quorate apply --yes -f "+other).Want(t, 1, "wrong cluster")
+	s.wantVoters("a", "b", "c", "d", "e")
+
+	// etcdMembers still lists all five.
+	s.on("a", "quorate apply --yes -f - < "+withoutGroups(t, "d", "e")).Want(t, 0)
+	s.wantVoters("a", "b", "c")
+	sandboxtest.Run(t, "status", "--root", s.root("c"), "-f", withoutGroups(t, "d", "e")).Want(t, 0, "this host is etcd-c", "can lose 1 more")
+
+	// A newcomer is seen by its manager's port.
+	s.launch("f")
+	s.on("c", "quorate leave --yes").Want(t, 3, "manager of f is running")
+	s.deleteGroup("f")
+	s.on("c", "quorate leave --yes").Want(t, 0, "kops delete instancegroup")
+	s.wantVoters("a", "b")
+}
+
+func TestNodesAsTheInventory(t *testing.T) {
+	s := start(t)
+	s.startAPI()
+	s.on("a", "quorate status").Want(t, 0, nodeOf("e"), "us-east-1e", "No findings")
+	s.fromWorkstation("status --platform kops").Want(t, 0, nodeOf("e"), "etcd-events-e", "No findings")
+	for _, name := range []string{groupPrefix + "d", nodeOf("d"), "d"} {
+		s.fromWorkstation("check destroy --platform kops "+name).Want(t, 3, "still holds a member of main and events")
+	}
+
+	// A machine whose etcd is down cannot say which member it holds.
+	s.Kill("d")
+	s.awaitHealthy("a", "b", "c", "e")
+	s.fromWorkstation("check destroy --platform kops "+groupPrefix+"d").Want(t, 3)
+	s.on("a", "quorate apply --yes").Want(t, 0)
+	s.wantVoters("a", "b", "c", "d", "e")
+
+	s.deleteGroup("d")
+	s.deleteGroup("e")
+	s.awaitHealthy("a", "b", "c")
+	s.on("a", "quorate apply --yes").Want(t, 0)
+	s.wantVoters("a", "b", "c")
+
+	// The first machine's manager runs on, and is no newcomer's.
+	s.fromWorkstation("remove --yes --platform kops "+groupPrefix+"b "+groupPrefix+"c").Want(t, 0)
+	s.wantVoters("a")
+}
+
+// TestStagedZoneMove runs the printed commands. Those of kops and Terraform are
+// stubs, whose effects the test brings about.
+func TestStagedZoneMove(t *testing.T) {
+	s := start(t)
+	s.startAPI()
+	members := []string{"a", "b", "c", "d", "e"}
+	s.on("a", "quorate check terraform "+terraformPlan(t, "shop.example.test", members, "d", "e")).Want(t, 3, "etcd-d", "aws_autoscaling_group."+groupPrefix+"e")
+	s.on("a", "quorate check terraform "+terraformPlan(t, "staging.example.test", members)).Want(t, 1, "wrong cluster")
+
+	var report struct {
+		Result struct {
+			Stages []struct {
+				File             string
+				Leaving, Joining []string
+				Tasks            []struct {
+					Target   string
+					Commands []string
+				}
+			}
+		}
+	}
+	sandboxtest.Run(t, "check", "kops", fiveZones, threeZones, "--stages", t.TempDir(), "-o", "json").Want(t, 3).JSON(t, &report)
+	for _, stub := range []string{"kops", "kubectl", "sleep"} {
+		write(t, filepath.Join(s.Dir, "bin", stub), "#!/bin/sh\n")
+	}
+
+	for i, stage := range report.Result.Stages {
+		leaving, joining := strings.TrimPrefix(stage.Leaving[0], groupPrefix), strings.TrimPrefix(stage.Joining[0], groupPrefix)
+		plan := terraformPlan(t, "shop.example.test", members, leaving)
+		write(t, filepath.Join(s.Dir, "bin", "terraform"), fmt.Sprintf("#!/bin/sh\n[ $1 != show ] || cat %s\n", plan))
+		if i == 0 {
+			// Out of order, the newcomer is there first.
+			s.launch(joining)
+			s.on("a", "quorate apply --yes -f "+stage.File).Want(t, 3, "manager of "+stage.Joining[0]+" is running")
+			s.fromWorkstation("apply --yes -f "+stage.File).Want(t, 3, "manager of "+stage.Joining[0]+" is running")
+			s.deleteGroup(joining)
+			s.wantVoters(members...)
+		}
+		for _, task := range stage.Tasks {
+			if task.Target == "direct" {
+				continue
+			}
+			for _, command := range task.Commands {
+				s.on("a", strings.Replace(command, "quorate apply", "quorate apply --yes", 1)).Want(t, 0)
+				switch {
+				case strings.Contains(command, "kops delete instancegroup"):
+					s.deleteGroup(leaving)
+				case strings.Contains(command, "terraform apply"):
+					s.launch(joining)
+					s.seat(joining)
+				}
+			}
+		}
+		members = append(slices.DeleteFunc(members, func(m string) bool { return m == leaving }), joining)
+	}
+	s.wantVoters("a", "a-2", "b", "b-2", "c")
+}
