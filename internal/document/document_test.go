@@ -98,6 +98,8 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		"a: 1\nb: c: d\n":                ":2: not valid YAML or JSON",
 		`{"a": [1, 2`:                    "not valid YAML or JSON",
 		"a: &a\n  b: *a\n":               ":2: alias *a is inside",
+		"```yaml\na: 1\n```":             ":1: a Markdown code fence",
+		"a:\u00a01\nb: 2\n":              ":1: a no-break space",
 		"a: *nowhere\n":                  "nowhere",
 		"a:\n  <<: 3\n":                  ":2: << needs a mapping",
 		"a: {{ .name }}\n":               ":1: a key must be text",

@@ -116,10 +116,12 @@ func (f File) syntaxError(err error) error {
 		switch text = bytes.TrimLeft(text, " "); {
 		case bytes.HasPrefix(text, []byte("<<<<<<< ")):
 			return f.errorAt(n, "unresolved merge conflict")
+		case n == 1 && bytes.HasPrefix(text, []byte("```")):
+			return f.errorAt(n, "a Markdown code fence: delete the lines with ```")
 		case near && bytes.HasPrefix(text, []byte("\t")):
 			return f.errorAt(n, "indented with a tab: YAML needs spaces")
-		case near && bytes.HasPrefix(text, []byte("\u00a0")):
-			return f.errorAt(n, "indented with no-break spaces, as pasted from a web page: YAML needs plain spaces")
+		case (near || n == line-1) && bytes.Contains(text, []byte("\u00a0")):
+			return f.errorAt(n, "a no-break space, as pasted from a web page: YAML needs plain spaces")
 		}
 	}
 	return f.errorAt(line, "not valid YAML or JSON: %s", cause)

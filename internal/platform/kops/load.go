@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -112,9 +114,11 @@ func Parse(source string, files ...document.File) (*Manifest, error) {
 		}
 		for _, root := range roots {
 			switch o := (object{file, root}); {
-			case isKops(root):
+			case isKops(root) && slices.Contains([]string{"Cluster", "InstanceGroup", "SSHCredential", "Keyset"}, o.kind()):
 				objects = append(objects, o)
-			case o.kind() == "InstanceGroup":
+			case isKops(root): // a misspelt InstanceGroup must not pass for a deleted one
+				return nil, file.Errorf(root, "kops has no kind %q: expected Cluster or InstanceGroup", o.kind())
+			case strings.EqualFold(o.kind(), "InstanceGroup"):
 				return nil, file.Errorf(root, "an InstanceGroup needs an apiVersion such as kops.k8s.io/v1alpha2")
 			}
 		}
@@ -125,17 +129,25 @@ func Parse(source string, files ...document.File) (*Manifest, error) {
 	return newManifest(source, objects)
 }
 
-// explainTemplate looks for template syntax only in a file that is not YAML:
-// hooks and file assets may rightly hold braces.
+// explainTemplate looks for template syntax only in a file that is not YAML, and
+// not in blocks of text: hooks and file assets may rightly hold braces.
 func explainTemplate(file document.File, cause error) error {
 	if errors.Is(cause, document.ErrTooLarge) {
 		return cause
 	}
-	number := 0
+	opensBlock := regexp.MustCompile(`[:-] +[|>][-+0-9]*\s*$`)
+	number, block := 0, math.MaxInt // lines indented beyond block are text
 	for line := range strings.Lines(string(file.Data)) {
 		number++
-		if code, _, _ := strings.Cut(line, "#"); isTemplate(code) {
-			return fmt.Errorf("%s:%d: %s (as YAML: %w)", file.Name, number, renderFirst, cause)
+		code, _, _ := strings.Cut(line, "#")
+		switch indent := len(code) - len(strings.TrimLeft(code, " \t")); {
+		case indent > block, strings.TrimSpace(code) == "":
+		case isTemplate(code):
+			return fmt.Errorf("%s:%d: %s", file.Name, number, renderFirst)
+		case opensBlock.MatchString(code):
+			block = indent
+		default:
+			block = math.MaxInt
 		}
 	}
 	return cause

@@ -164,6 +164,8 @@ func TestBadManifests(t *testing.T) {
 		edit("k.test", `"{{ .name }}"`):                                        "unrendered template",
 		edit("[x]", `["${ZONE}"]`):                                             "unrendered template",
 		edit("[x]", "$ZONES"):                                                  "unrendered template",
+		good + "notes: |\n  {{ .Hostname }}\na: b: c":                          "not valid YAML",
+		edit("InstanceGroup", "Instancegroup"):                                 "kops has no kind",
 		edit("[x]", "x"):                                                       "spec.zones must be a list",
 		edit("name: b,", "name: A,"):                                           `:9: etcd cluster "main" has two members named "A"`,
 		edit("Group: gb", "Group: ga"):                                         "share the instance group",
