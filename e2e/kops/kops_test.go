@@ -90,24 +90,35 @@ func TestGroupsDeletedFirst(t *testing.T) {
 	s.wantVoters("a", "b")
 }
 
-func TestNodesAsTheInventory(t *testing.T) {
+// TestWithAnAPIServer is one story because an API server is slow to start.
+func TestWithAnAPIServer(t *testing.T) {
 	s := start(t)
 	s.startAPI()
+	s.nodesAreMatchedToMembers()
+	s.stagedZoneMove()
+	s.shrinkByNodes()
+}
+
+func (s *site) nodesAreMatchedToMembers() {
+	t := s.t
 	s.on("a", "quorate status").Want(t, 0, nodeOf("e"), "us-east-1e", "No findings")
 	s.fromWorkstation("status --platform kops").Want(t, 0, nodeOf("e"), "etcd-events-e", "No findings")
 	for _, name := range []string{groupPrefix + "d", nodeOf("d"), "d"} {
 		s.fromWorkstation("check destroy --platform kops "+name).Want(t, 3, "still holds a member of main and events")
 	}
+}
 
+func (s *site) shrinkByNodes() {
+	t := s.t
 	// A machine whose etcd is down cannot say which member it holds.
-	s.Kill("d")
-	s.awaitHealthy("a", "b", "c", "e")
-	s.fromWorkstation("check destroy --platform kops "+groupPrefix+"d").Want(t, 3)
+	s.Kill("a-2")
+	s.awaitHealthy("a", "b", "b-2", "c")
+	s.fromWorkstation("check destroy --platform kops "+groupPrefix+"a-2").Want(t, 3)
 	s.on("a", "quorate apply --yes").Want(t, 0)
-	s.wantVoters("a", "b", "c", "d", "e")
+	s.wantVoters("a", "a-2", "b", "b-2", "c")
 
-	s.deleteGroup("d")
-	s.deleteGroup("e")
+	s.deleteGroup("a-2")
+	s.deleteGroup("b-2")
 	s.awaitHealthy("a", "b", "c")
 	s.on("a", "quorate apply --yes").Want(t, 0)
 	s.wantVoters("a", "b", "c")
@@ -117,11 +128,10 @@ func TestNodesAsTheInventory(t *testing.T) {
 	s.wantVoters("a")
 }
 
-// TestStagedZoneMove runs the printed commands. Those of kops and Terraform are
+// stagedZoneMove runs the printed commands. Those of kops and Terraform are
 // stubs, whose effects the test brings about.
-func TestStagedZoneMove(t *testing.T) {
-	s := start(t)
-	s.startAPI()
+func (s *site) stagedZoneMove() {
+	t := s.t
 	members := []string{"a", "b", "c", "d", "e"}
 	s.on("a", "quorate check terraform "+terraformPlan(t, "shop.example.test", members, "d", "e")).Want(t, 3, "etcd-d", "aws_autoscaling_group."+groupPrefix+"e")
 	s.on("a", "quorate check terraform "+terraformPlan(t, "staging.example.test", members)).Want(t, 1, "wrong cluster")

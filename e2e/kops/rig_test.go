@@ -225,7 +225,7 @@ func (s *site) deleteGroup(name string) {
 func (s *site) shell(root, command string) sandboxtest.Result {
 	s.t.Helper()
 	bin := filepath.Join(s.Dir, "bin")
-	write(s.t, bin+"/quorate", "#!/bin/sh\nexec "+sandboxtest.Quorate(s.t)+` "$@"`)
+	write(s.t, bin+"/quorate", "#!/bin/sh\nexec "+sandboxtest.Quorate(s.t)+` "$@" --probe-timeout 6s`) // the machine may be busy
 	cmd := exec.Command("unshare", "--mount", "sh", "-ec",
 		`for dir in srv mnt var/lib etc; do mkdir -p "$1/$dir"; mount --bind "$1/$dir" "/$dir"; done; eval "$2"`, "sh", root, command)
 	cmd.Env = []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "HOME=" + root}

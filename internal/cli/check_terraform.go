@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +29,7 @@ of a member that is still listed, else 0. A plan of another cluster exits 1.`,
 	}
 	t := a.target(cmd)
 	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
-		if args[0] == document.Stdin && t.file == document.Stdin {
+		if args[0] == document.Stdin && slices.Contains(t.files, document.Stdin) {
 			return errors.New("the plan and -f cannot both be standard input")
 		}
 		// The plan is read first, so that the member lists are as fresh as can be.

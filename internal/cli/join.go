@@ -172,7 +172,7 @@ func (j *joining) enlist(plane *controlplane.ControlPlane) error {
 			machine.Addresses, machine.Seats = []string{j.address}, map[string]membership.Seat{j.cluster: j.seat}
 		}
 	})
-	if j.file == "" && j.address == "" {
+	if len(j.files) == 0 && j.address == "" {
 		return errors.New("join needs this machine's address; pass --address, --peer-url or -f")
 	}
 	return knownClusters(j.cluster)(plane)

@@ -77,14 +77,14 @@ func (r *rescue) connection(ctx context.Context, guide platform.Guide, source re
 	if r.way != nil {
 		return *r.way, nil
 	}
-	if r.file != "" || guide.OnHost {
+	if len(r.files) > 0 || guide.OnHost {
 		plane, err := r.controlPlane(ctx)
 		if err == nil {
 			i := slices.IndexFunc(plane.Connections, func(c etcdadmin.Config) bool { return servesPortOf(c, source.Members) })
 			r.way = &plane.Connections[max(i, 0)]
 			return *r.way, nil
 		}
-		if r.file != "" {
+		if len(r.files) > 0 {
 			return etcdadmin.Config{}, err
 		}
 		// A host in need of recovery may well have broken files.

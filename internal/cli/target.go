@@ -28,7 +28,7 @@ type target struct {
 	where *pflag.FlagSet
 
 	conn         controlplane.Connection
-	file         string
+	files        []string
 	platform     platform.Options
 	timeout      time.Duration
 	probeTimeout time.Duration
@@ -41,7 +41,7 @@ func (a *app) target(cmd *cobra.Command) *target {
 	t := &target{app: a, cmd: cmd, where: pflag.NewFlagSet("where", pflag.ContinueOnError)}
 	f := t.where
 	f.SortFlags = false
-	f.StringVarP(&t.file, "file", "f", "", "inventory `FILE`, or - for standard input")
+	f.StringArrayVarP(&t.files, "file", "f", nil, "inventory `FILE`, or kops manifests (also a folder, or repeated); - for standard input")
 	f.StringSliceVar(&t.conn.Endpoints, "endpoints", nil, "etcd client `URLs`; one that answers is enough [$ETCDCTL_ENDPOINTS]")
 	f.StringVar(&t.conn.CACert, "cacert", "", "`FILE` with the CA that signed etcd's certificates [$ETCDCTL_CACERT]")
 	f.StringVar(&t.conn.Cert, "cert", "", "`FILE` with the client certificate [$ETCDCTL_CERT]")
@@ -73,19 +73,15 @@ func (t *target) controlPlane(ctx context.Context) (*controlplane.ControlPlane, 
 	if err != nil {
 		return nil, err
 	}
-	if t.file != "" {
-		return t.fromFile(ctx, flags, ambient)
+	if len(t.files) > 0 {
+		return t.fromFiles(ctx, flags, ambient)
 	}
 	conn := flags.Or(ambient)
 	return t.detected(ctx, t.platformOptions(conn), func() (*controlplane.ControlPlane, error) { return controlplane.Bare(conn) })
 }
 
-func (t *target) fromFile(ctx context.Context, flags, ambient controlplane.Connection) (*controlplane.ControlPlane, error) {
-	file, err := document.Read(t.file, t.In)
-	if err != nil {
-		return nil, err
-	}
-	inv, err := inventory.Parse(file, filepath.Dir(t.file))
+func (t *target) fromFile(ctx context.Context, file document.File, flags, ambient controlplane.Connection) (*controlplane.ControlPlane, error) {
+	inv, err := inventory.Parse(file, filepath.Dir(t.files[0]))
 	if err != nil {
 		return nil, err
 	}
@@ -146,6 +142,11 @@ func (t *target) remedyFlags() string {
 		switch {
 		case f.Value.Type() == "bool":
 			words = append(words, name+"="+value)
+			return
+		case f.Name == "file":
+			for _, file := range t.files {
+				words = append(words, name, membership.Quote(file))
+			}
 			return
 		case f.Name == "user":
 			value, _, _ = strings.Cut(value, ":")

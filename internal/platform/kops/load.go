@@ -31,24 +31,31 @@ type object struct {
 func (o object) kind() string { return document.Text(o.root, "kind") }
 func (o object) name() string { return document.Text(o.root, "metadata", "name") }
 
-// Load reads one cluster's manifests from files, folders, or stdin for "-".
-func Load(stdin io.Reader, paths ...string) (*Manifest, error) {
+// Load reads one cluster's manifests from a file, a folder, or stdin for "-".
+func Load(stdin io.Reader, path string) (*Manifest, error) {
+	files, err := ReadFiles(stdin, path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(files...)
+}
+
+// ReadFiles reads files, and every manifest in and below folders. A file that
+// cannot be read is an error and never skipped: it may hold an InstanceGroup,
+// whose absence would make its members unwanted.
+func ReadFiles(stdin io.Reader, paths ...string) ([]document.File, error) {
 	var files []document.File
 	for _, path := range paths {
-		found, err := ReadFiles(path, stdin)
+		found, err := readTree(path, stdin, 0)
 		if err != nil {
 			return nil, err
 		}
+		if len(found) == 0 {
+			return nil, fmt.Errorf("%s: the folder has no .yaml, .yml or .json file", path)
+		}
 		files = append(files, found...)
 	}
-	return Parse(strings.Join(paths, ", "), files...)
-}
-
-// ReadFiles reads a file, or every manifest in and below a folder. A file that
-// cannot be read is an error and never skipped: it may hold an InstanceGroup,
-// whose absence would make its members unwanted.
-func ReadFiles(path string, stdin io.Reader) ([]document.File, error) {
-	return readTree(path, stdin, 0)
+	return files, nil
 }
 
 func readTree(path string, stdin io.Reader, depth int) ([]document.File, error) {
@@ -103,11 +110,12 @@ func isKops(root *yaml.Node) bool {
 	return group == "kops.k8s.io" || group == "kops"
 }
 
-// Parse reads one cluster's manifests. Messages about all files together call
-// them source.
-func Parse(source string, files ...document.File) (*Manifest, error) {
+// Parse reads one cluster's manifests.
+func Parse(files ...document.File) (*Manifest, error) {
 	var objects []object
+	var names []string
 	for _, file := range files {
+		names = append(names, file.Name)
 		roots, err := file.YAML()
 		if err != nil {
 			return nil, explainTemplate(file, err)
@@ -123,10 +131,7 @@ func Parse(source string, files ...document.File) (*Manifest, error) {
 			}
 		}
 	}
-	if source == document.Stdin {
-		source = files[0].Name
-	}
-	return newManifest(source, objects)
+	return newManifest(strings.Join(names, ", "), objects)
 }
 
 // explainTemplate looks for template syntax only in a file that is not YAML, and

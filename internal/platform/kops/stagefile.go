@@ -138,7 +138,7 @@ func unfold(n *yaml.Node) {
 // verify reads the stage back. People will feed it to kops and to quorate apply,
 // for which a group that went missing here is a member to remove.
 func (s *Stage) verify(roots []*yaml.Node) error {
-	m, err := Parse(s.File, document.File{Name: s.File, Data: s.YAML})
+	m, err := Parse(document.File{Name: s.File, Data: s.YAML})
 	if err != nil {
 		return err
 	}
