@@ -36,6 +36,13 @@ e2e:
 	hack/install-tools etcd kubernetes containerd helm cluster-api
 	go test -tags e2e -count=1 -p 1 -timeout 45m $$(go list -tags e2e ./e2e/... | grep -v -e /e2e/cli$$ -e /e2e/chaos$$)
 
+# Needs Linux and root. A failed round prints the SEED that replays it.
+ROUNDS ?= 8
+SEED ?= 0
+chaos:
+	hack/install-tools etcd
+	go test -tags e2e -count=1 -v -parallel 4 -timeout 0 ./e2e/chaos -rounds $(ROUNDS) -seed $(SEED)
+
 # Rewrites docs/commands.md from the commands' own help.
 docs:
 	go test ./internal/cli -run TestCommandReference -rewrite

@@ -66,7 +66,7 @@ func recordHistory(ctx context.Context, c *sandbox.Cluster, seed uint64) *histor
 					_ = h.do(ctx, id, m.Client(), access{write: d.oneIn(2), value: fmt.Sprintf("%d-%d", id, n)})
 					cancel()
 				}
-				time.Sleep(time.Duration(d.IntN(120)) * time.Millisecond)
+				time.Sleep(time.Duration(d.IntN(300)) * time.Millisecond)
 			}
 		})
 	}

@@ -40,16 +40,19 @@ func startRound(t *testing.T, s scenario, totals *tally) *round {
 		Machines: sandbox.Machines(len(s.founders)),
 		Clusters: s.clusters,
 		Plain:    s.plain,
-		Launcher: sandbox.Process{Path: sandboxtest.Tool(t, s.etcd), Prepare: r.firewall.prepare},
+		// Dozens of members share the host, and idle threads spin.
+		Launcher: sandbox.Process{Path: sandboxtest.Tool(t, s.etcd), Env: []string{"GOMAXPROCS=1"}, Prepare: r.firewall.prepare},
 		Flags:    []string{fmt.Sprintf("--strict-reconfig-check=%t", !s.unguarded)},
 	})
 	for _, name := range s.newcomers {
 		_, err := r.cp.AddMachine(name, "z")
 		sandboxtest.Check(t, err)
 	}
-	r.inventory = sandboxtest.WriteInventory(t, r.cp, sandbox.Inventory{
-		Present: s.target(), Leaving: s.leaving, Hooks: sandboxtest.Hooks(t, r.cp),
-	})
+	inventory := sandbox.Inventory{Present: s.target(), Leaving: s.leaving, Hooks: sandboxtest.Hooks(t, r.cp)}
+	if s.replacesAll() {
+		inventory.Via = s.founders
+	}
+	r.inventory = sandboxtest.WriteInventory(t, r.cp, inventory)
 	for _, c := range r.cp.Clusters {
 		sandboxtest.Check(t, c.MoveLeaderTo(sandboxtest.Context(t), s.leader))
 		if !s.unguarded {
@@ -62,7 +65,7 @@ func startRound(t *testing.T, s scenario, totals *tally) *round {
 func (r *round) play() {
 	t, main := r.t, r.cp.Main()
 	history := recordHistory(t.Context(), main, r.seed)
-	writer := main.StartWriter(t.Context(), sandbox.WriterOptions{Writers: 1, Interval: 100 * time.Millisecond})
+	writer := main.StartWriter(t.Context(), sandbox.WriterOptions{Writers: 1, Interval: 200 * time.Millisecond})
 	sandboxtest.Check(t, writer.WaitForWrites(sandboxtest.Context(t), 1))
 
 	for _, f := range r.standing {
@@ -90,7 +93,8 @@ func (r *round) play() {
 }
 
 func (r *round) apply(timeout time.Duration) *sandboxtest.Program {
-	return sandboxtest.Spawn(r.t, sandboxtest.Command(r.t, "apply", "-f", r.inventory, "--yes", "-o", "json", "--timeout", timeout.String()))
+	return sandboxtest.Spawn(r.t, sandboxtest.Command(r.t, "apply", "-f", r.inventory, "--yes", "-o", "json",
+		"--timeout="+timeout.String(), fmt.Sprintf("--replace-all=%t", r.replacesAll())))
 }
 
 // troubledRun runs quorate under the sudden faults, and reports whether none of

@@ -72,6 +72,8 @@ func (s scenario) String() string {
 
 func (s scenario) target() []string { return slices.Concat(s.kept, s.newcomers) }
 
+func (s scenario) replacesAll() bool { return len(s.kept) == 0 }
+
 type dice struct{ *rand.Rand }
 
 func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
@@ -102,9 +104,8 @@ func newScenario(seed uint64) scenario {
 }
 
 // chooseTarget picks a target that differs from the founders and is not empty.
-// It lists at least one founder, or quorate would take it for the wrong file.
 func (s *scenario) chooseTarget(d dice) {
-	for len(s.target()) == 0 || len(s.kept)+len(s.leaving) == 0 || slices.Equal(s.target(), s.founders) {
+	for len(s.target()) == 0 || slices.Equal(s.target(), s.founders) {
 		s.kept, s.leaving, s.newcomers = nil, nil, nil
 		for _, name := range s.founders {
 			switch d.IntN(4) {
@@ -126,8 +127,6 @@ func (s *scenario) chooseStandingFaults(d dice) {
 	if s.quorumLost = d.oneIn(12); s.quorumLost {
 		count = tolerance + 1
 	}
-	// This founder is never destroyed, so that the inventory leads to the cluster.
-	contact := slices.Concat(s.kept, s.leaving)[0]
 	order := d.Perm(len(s.founders))
 	for _, i := range order[:count] {
 		f := fault{kind: pick(d, kill, freeze, isolate), machine: s.founders[i]}
@@ -135,7 +134,7 @@ func (s *scenario) chooseStandingFaults(d dice) {
 		case len(s.founders) == 1 && f.kind == isolate:
 			f.kind = freeze // A lone member has no peers to lose.
 		case s.quorumLost:
-		case f.machine != contact && !slices.Contains(s.kept, f.machine) && d.oneIn(3):
+		case !slices.Contains(s.kept, f.machine) && d.oneIn(3):
 			f.kind = destroy
 		case d.oneIn(6):
 			f.kind, f.other = cutLink, s.founders[order[count]]

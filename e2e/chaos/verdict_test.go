@@ -8,19 +8,13 @@ import (
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-// report is the part of quorate's JSON that a round looks at.
-type report struct {
-	Outcome string
-	Steps   []struct{ Action, State string }
-}
-
 var exitCodes = map[string]int{"ok": 0, "error": 1, "refused": 3, "no-quorum": 4, "waiting": 5, "unknown": 5}
 
 // judge checks what must hold of every run that was left to finish.
-func (r *round) judge(result sandboxtest.Result) report {
+func (r *round) judge(result sandboxtest.Result) sandboxtest.Report {
 	r.t.Helper()
 	r.t.Logf("exit %d after %v:\n%s", result.Code, result.Elapsed, result.Stderr)
-	var rep report
+	var rep sandboxtest.Report
 	result.JSON(r.t, &rep)
 	if code, known := exitCodes[rep.Outcome]; !known || code != result.Code {
 		r.t.Fatalf("the outcome %q does not go with %v", rep.Outcome, result)
@@ -78,7 +72,7 @@ func (r *round) wantTarget() {
 			}
 		}
 	}
-	var again report
+	var again sandboxtest.Report
 	result := r.apply(healedTimeout).Wait().Want(r.t, 0)
 	result.JSON(r.t, &again)
 	for _, step := range again.Steps {

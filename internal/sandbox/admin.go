@@ -87,23 +87,30 @@ func (c *Cluster) idAt(ctx context.Context, peerURL string) (membership.MemberID
 	return ask(ctx, c, lookUp)
 }
 
-// leaderStatus returns the status of a member that leads and has quorum.
-func (c *Cluster) leaderStatus(ctx context.Context) (*Member, *pb.StatusResponse, error) {
-	type leader struct {
-		member *Member
-		status *pb.StatusResponse
-	}
-	l, err := ask(ctx, c, func(ctx context.Context, m *Member) (leader, error) {
-		if err := m.read(ctx); err != nil {
-			return leader{}, err
+// leaderStatus returns the leader, and the status of a member that follows it.
+// It leaves no status request in flight, because etcd panics on one that arrives
+// just after the member's removal.
+func (c *Cluster) leaderStatus(ctx context.Context) (leader *Member, status *pb.StatusResponse, err error) {
+	err = retry(ctx, func(ctx context.Context) error {
+		m, err := ask(ctx, c, func(ctx context.Context, m *Member) (*Member, error) { return m, m.read(ctx) })
+		if err != nil {
+			return err
 		}
-		status, err := m.status(ctx)
-		if err == nil && status.Leader != status.Header.MemberId {
-			err = errors.New("no running member leads")
+		if status, err = m.status(ctx); err != nil {
+			return err
 		}
-		return leader{m, status}, err
+		list, err := m.client.MemberList(ctx)
+		if err != nil {
+			return err
+		}
+		for _, listed := range list.Members {
+			if leader = c.seatOf(listed); listed.ID == status.Leader && leader != nil && leader.awake() {
+				return nil
+			}
+		}
+		return fmt.Errorf("no running member leads %s", c.Name)
 	})
-	return l.member, l.status, err
+	return leader, status, err
 }
 
 // Leader returns the member that leads.

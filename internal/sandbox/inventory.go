@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"net/url"
+	"slices"
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
@@ -16,6 +17,8 @@ type Inventory struct {
 	Hooks Hooks
 	// PinIDs writes each cluster's ID.
 	PinIDs bool
+	// Via names further machines whose members serve as endpoints.
+	Via []string
 }
 
 // The file's shape is spelled out here, and not borrowed from the package that
@@ -45,7 +48,7 @@ type (
 )
 
 // WriteInventory writes an inventory file for this control plane. Its endpoints
-// are those of the machines that it lists.
+// are those of the machines that inv names.
 func (cp *ControlPlane) WriteInventory(path string, inv Inventory) error {
 	file := inventoryFile{APIVersion: "quorate/v1", Kind: "ControlPlane", Hooks: inv.Hooks}
 	for _, name := range inv.Present {
@@ -65,8 +68,8 @@ func (cp *ControlPlane) WriteInventory(path string, inv Inventory) error {
 		if pair := cp.ClientCert; pair != (KeyPair{}) {
 			entry.TLS = map[string]string{"cacert": pair.CAFile, "cert": pair.CertFile, "key": pair.KeyFile}
 		}
-		for _, machine := range file.Machines {
-			entry.Endpoints = append(entry.Endpoints, c.Member(machine.Name).ClientURL)
+		for _, machine := range slices.Concat(inv.Present, inv.Leaving, inv.Via) {
+			entry.Endpoints = append(entry.Endpoints, c.Member(machine).ClientURL)
 		}
 		file.Clusters = append(file.Clusters, entry)
 	}
