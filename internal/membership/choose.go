@@ -110,10 +110,12 @@ func (p *planner) leavesLast() bool {
 func (p *planner) chooseByInventory(m *MemberState) {
 	inv, c := &p.view.Inventory, m.cluster
 	switch {
+	case m.leaving() && !m.Learner && !m.Silent && slices.Contains(p.req.Spared, m.Machine.Name):
 	case m.leaving():
 		p.condemn(m, "its machine is leaving")
 	case m.Machine != nil, inv.Source == NoInventory:
-	case inv.Source == Observed && !slices.ContainsFunc(m.suspects, func(s *Machine) bool { return s.State == Leaving }):
+	// Unattended, doubt holds up only the machine that it is about. See [View.Turn].
+	case inv.Source == Observed && (p.req.Unattended || !slices.ContainsFunc(m.suspects, func(s *Machine) bool { return s.State == Leaving })):
 		if m.unmatched() && m.Silent && p.absentLongEnough(m) && (!m.Learner || !inv.Platform.OwnsLearners) {
 			p.condemn(m, "it has no machine and does not answer")
 		}

@@ -92,7 +92,8 @@ func (p *planner) handOver(r *roster) (Step, *Refusal) {
 			because("%s", leader.condition()).
 			mend(Remedy{Text: "Stop etcd on it, so that the others elect a leader, and run this again"})
 	}
-	r.leader = r.without(leader).helpers(p.goes)[0] // admitRemoval found a healthy majority without it
+	goesSoon := func(m *MemberState) bool { return p.goes(m) || m.leaving() }
+	r.leader = r.without(leader).helpers(goesSoon)[0] // admitRemoval found a healthy majority without it
 	step := r.step(MoveLeader, r.leader, leader.Label()+" leads and is to go")
 	step.Via = []MemberID{leader.ID}
 	return step, nil

@@ -126,6 +126,8 @@ type Machine struct {
 	State     MachineState
 	// LeavingSince orders machines that leave together, oldest first.
 	LeavingSince time.Time
+	// Deletion is set while a platform that has deletion hooks deletes the machine.
+	Deletion *Deletion
 	// Seats holds, by cluster name, what does not follow from the ClusterSpec.
 	Seats map[string]Seat
 }

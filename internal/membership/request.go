@@ -49,6 +49,8 @@ type Request struct {
 	Unattended bool
 	DeadAfter  time.Duration
 	Absences   Absences
+	// Spared names leaving machines whose turn has not come. See [View.Turn].
+	Spared []string
 
 	// Confirmed is the plan that was agreed to. If it is set, no member is
 	// removed that it does not remove.

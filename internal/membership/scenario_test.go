@@ -107,6 +107,8 @@ func (s *scenario) ask(t *testing.T, question string) string {
 		out.verdict(s.view.CheckStop(outage))
 	case "check-destroy":
 		out.verdict(s.view.CheckDestroy(words.Rest()))
+	case "turn":
+		out.turn(s.view.Turn(s.request(t, "plan", words)))
 	default:
 		confirmed, routes := words.Flag("confirmed"), words.Flag("routes")
 		req := s.request(t, verb, words)
@@ -235,4 +237,23 @@ func (o *output) plan(plan membership.Plan, routes bool) {
 		o.line("%s", plan.Note)
 	}
 	o.refusals(plan.Refusals)
+}
+
+func (o *output) turn(turn membership.Turn) {
+	for _, step := range turn.Plan.Steps {
+		o.line("%s [%s]", step, tally(step.After))
+	}
+	for _, d := range turn.Departures {
+		switch {
+		case d.Refusal != nil:
+			o.line("%s: %s, %s: %s", d.Machine.Name, d.Fate, d.Refusal.Code, d.Refusal.Summary)
+		case d.Awaits != "":
+			o.line("%s: %s, waiting for %s", d.Machine.Name, d.Fate, d.Awaits)
+		default:
+			o.line("%s: %s", d.Machine.Name, d.Fate)
+		}
+	}
+	if len(o.lines) == 0 {
+		o.line("nothing")
+	}
 }

@@ -92,6 +92,15 @@ func (w *World) parseInventory(head *Words, machines []*Words) {
 		if words.Flag("leaving") {
 			m.State, m.LeavingSince = membership.Leaving, Epoch.Add(-words.Duration("for"))
 		}
+		if hook := membership.HookState(words.Value("hook")); hook != "" {
+			m.Deletion = &membership.Deletion{ProviderHook: words.Flag("provider"), Nameless: words.Flag("nameless")}
+			if hook != "none" {
+				m.Deletion.Hook = hook
+			}
+			if words.Flag("draining") {
+				m.State = membership.Present
+			}
+		}
 		m.Seats = map[string]membership.Seat{"main": {
 			MemberName: words.Value("member"), PeerURL: words.Value("peer"),
 			AgentRunning: words.Flag("agent"), Unidentified: words.Flag("unidentified"),
