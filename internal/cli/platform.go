@@ -19,6 +19,23 @@ func (t *target) platformFlags() {
 	f.StringVar(&o.Root, "root", "", "`DIRECTORY` at which a control-plane host's files are mounted")
 	f.StringVar(&o.Kubeconfig, "kubeconfig", "", "kubeconfig `FILE`; on a control-plane host, the default is the host's own [$KUBECONFIG]")
 	f.StringVar(&o.Context, "context", "", "`NAME` of the kubeconfig's context")
+	f.StringVar(&o.WorkloadCluster, "workload-cluster", "", "cluster-api: the Cluster, as `[NAMESPACE/]NAME`; not needed if there is only one")
+}
+
+// checkClusterAPIFlags rejects flags that would otherwise be ignored.
+func (t *target) checkClusterAPIFlags() error {
+	if t.platform.Platform != platform.ClusterAPI {
+		if t.where.Changed("workload-cluster") {
+			return errors.New("--workload-cluster needs --platform cluster-api")
+		}
+		return nil
+	}
+	for _, name := range []string{"root", "endpoints", "cacert", "cert", "key", "user"} {
+		if t.where.Changed(name) {
+			return errors.New("--platform cluster-api takes addresses from Machines and credentials from Secrets, so --" + name + " cannot apply")
+		}
+	}
+	return nil
 }
 
 func (t *target) completePlatforms() {

@@ -49,6 +49,7 @@ Exit codes: 0 ok, 1 error, 2 attention, 3 refused as unsafe, 4 quorum is lost,
 		a.removeCommand(),
 		a.leaveCommand(),
 		a.joinCommand(),
+		a.controllerCommand(),
 	)
 	group("Recover from lost quorum",
 		a.snapshotCommand(),

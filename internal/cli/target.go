@@ -58,16 +58,24 @@ func (a *app) target(cmd *cobra.Command) *target {
 	return t
 }
 
-// controlPlane reads what the flags point at. It does not touch etcd.
-func (t *target) controlPlane(ctx context.Context) (*controlplane.ControlPlane, error) {
+// checkFlags rejects flags that make no sense, alone or together.
+func (t *target) checkFlags() error {
 	if t.timeout <= 0 || t.probeTimeout <= 0 {
-		return nil, errors.New("--timeout and --probe-timeout must be above zero")
+		return errors.New("--timeout and --probe-timeout must be above zero")
 	}
-	for _, name := range []string{"file", "endpoints", "platform", "root", "kubeconfig", "context"} {
+	for _, name := range []string{"file", "endpoints", "platform", "root", "kubeconfig", "context", "workload-cluster"} {
 		// An unset shell variable must not fall back on some other control plane.
 		if flag := t.where.Lookup(name); flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
-			return nil, fmt.Errorf("--%s is empty", name)
+			return fmt.Errorf("--%s is empty", name)
 		}
+	}
+	return t.checkClusterAPIFlags()
+}
+
+// controlPlane reads what the flags point at. It does not touch etcd.
+func (t *target) controlPlane(ctx context.Context) (*controlplane.ControlPlane, error) {
+	if err := t.checkFlags(); err != nil {
+		return nil, err
 	}
 	flags, ambient, err := t.connections(ctx)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -92,6 +93,14 @@ func (d *Dialer) Tunnelled() []string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return slices.Compact(slices.Sorted(maps.Values(d.tunnelled)))
+}
+
+// Notes tells the operator which Pods are being reached by port-forward, if any are.
+func (d *Dialer) Notes() []string {
+	if pods := d.Tunnelled(); len(pods) > 0 {
+		return []string{"Reached through the API server's port-forward: " + strings.Join(pods, ", ")}
+	}
+	return nil
 }
 
 // Dial connects to a member's host and port.

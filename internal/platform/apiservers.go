@@ -29,7 +29,6 @@ const apiHeadStart = 500 * time.Millisecond
 // which stops working the moment that the host's member leaves.
 type apiServers struct {
 	timeout time.Duration
-	nodes   kube.NodeLister
 	// peerPort, if set, allows the other machines' API servers to be tried.
 	peerPort int
 	// unusable says why there are no ways, if there are none.
@@ -54,7 +53,7 @@ func chosenAPI(opts Options, timeout time.Duration) (*apiServers, error) {
 			return nil, err
 		}
 	}
-	a := &apiServers{timeout: timeout, nodes: opts.Nodes}
+	a := &apiServers{timeout: timeout}
 	return a, a.add(config, false)
 }
 
@@ -183,9 +182,6 @@ func ask[T any](ctx context.Context, a *apiServers, read func(context.Context, *
 
 // Nodes implements [layout.API].
 func (a *apiServers) Nodes(ctx context.Context, label string) ([]corev1.Node, error) {
-	if a.nodes != nil {
-		return a.nodes.Nodes(ctx, label)
-	}
 	return ask(ctx, a, func(ctx context.Context, c *kube.Client) ([]corev1.Node, error) { return c.Nodes(ctx, label) })
 }
 

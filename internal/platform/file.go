@@ -20,5 +20,5 @@ func (s *site) declareFile(cp *controlplane.ControlPlane, file *inventory.File) 
 		p.QuorateAdds = p.QuorateAdds || p.StartHook
 		return inv, err
 	}
-	cp.Notes = s.tunnelNotes
+	cp.Notes = s.dialer.Notes
 }

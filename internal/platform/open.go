@@ -35,6 +35,8 @@ type Options struct {
 	AskCluster bool
 	// File, if set, gives the machines and hooks in place of Nodes.
 	File *inventory.File
+	// WorkloadCluster names a Cluster of [ClusterAPI], as [NAMESPACE/]NAME.
+	WorkloadCluster string
 	// Connection overrides what is detected, field by field.
 	Connection controlplane.Connection
 	// ProbeTimeout is the session's, and scales the patience with the API server.
@@ -42,8 +44,6 @@ type Options struct {
 
 	// REST, if set, is used in place of any kubeconfig.
 	REST *rest.Config
-	// Nodes, if set, is asked for Nodes in place of the API server.
-	Nodes kube.NodeLister
 }
 
 // Open finds a control plane. On one of its hosts that takes no API server.
@@ -61,6 +61,9 @@ func Open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error)
 
 func open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error) {
 	opts.ProbeTimeout = cmp.Or(opts.ProbeTimeout, etcdadmin.DefaultProbeTimeout)
+	if opts.Platform == ClusterAPI {
+		return openWorkload(ctx, opts)
+	}
 	p, evidence, err := detect(opts.Platform, layout.Root(opts.Root))
 	if errors.Is(err, ErrNotDetected) && opts.AskCluster {
 		var name Name

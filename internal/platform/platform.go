@@ -49,7 +49,7 @@ func Names() []string {
 	for i, p := range providers {
 		names[i] = string(p.name)
 	}
-	return names
+	return append(names, string(ClusterAPI))
 }
 
 // detect picks the platform, and returns the file that shows root to be one of

@@ -113,18 +113,11 @@ func (s *site) podAt(host string, port int) string {
 
 // notes implements [controlplane.ControlPlane.Notes].
 func (s *site) notes() []string {
-	notes := s.tunnelNotes()
+	notes := s.dialer.Notes()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.external {
 		notes = append(notes, "etcd is external: its hosts have no Nodes, so members are not compared with machines")
 	}
 	return notes
-}
-
-func (s *site) tunnelNotes() []string {
-	if pods := s.dialer.Tunnelled(); len(pods) > 0 {
-		return []string{"Reached through the API server's port-forward: " + strings.Join(pods, ", ")}
-	}
-	return nil
 }

@@ -1,0 +1,99 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/platform/clusterapi"
+)
+
+// clusterPlane is the control plane of one workload Cluster.
+//
+// A stale cache cannot make a deletion unsafe: none is ever undone, and a hook
+// moves only on the Machine's latest version. It can make a machine seem absent,
+// which is why the cache is bypassed while one does.
+type clusterPlane struct {
+	fleet    *fleet
+	workload clusterapi.Workload
+	// machines is the cache or the API server.
+	machines struct{ client.Reader }
+}
+
+func (p *clusterPlane) open(ctx context.Context) (*controlplane.ControlPlane, error) {
+	if p.machines.Reader == nil {
+		p.bypassCache(false)
+	}
+	return p.workload.Open(ctx, clusterapi.Access{Machines: &p.machines, Secrets: p.fleet.live, ProbeTimeout: p.fleet.probeTimeout})
+}
+
+func (p *clusterPlane) bypassCache(bypass bool) {
+	if p.machines.Reader = p.fleet.client; bypass {
+		p.machines.Reader = p.fleet.live
+	}
+}
+
+func (p *clusterPlane) home() *corev1.ObjectReference { return clusterReference(p.workload.Cluster) }
+
+func (p *clusterPlane) get(ctx context.Context, machine *membership.Machine) (*clusterv1.Machine, error) {
+	object := &clusterv1.Machine{}
+	object.Namespace, object.Name = p.workload.Cluster.Namespace, clusterapi.ObjectName(machine)
+	return object, p.fleet.client.Get(ctx, client.ObjectKeyFromObject(object), object)
+}
+
+func (p *clusterPlane) object(ctx context.Context, machine *membership.Machine) *corev1.ObjectReference {
+	object, _ := p.get(ctx, machine) // one that has just gone still has its name
+	return machineReference(object)
+}
+
+func (p *clusterPlane) held(ctx context.Context) []*corev1.ObjectReference {
+	machines, _ := clusterapi.ListMachines(ctx, p.fleet.client, client.ObjectKeyFromObject(p.workload.Cluster)) // the look has reported it
+	return heldAmong(machines)
+}
+
+func heldAmong(machines []clusterv1.Machine) []*corev1.ObjectReference {
+	var held []*corev1.ObjectReference
+	for i := range machines {
+		if m := &machines[i]; clusterapi.Drained(m) && clusterapi.Hook(m).Holds() {
+			held = append(held, machineReference(m))
+		}
+	}
+	return held
+}
+
+func (p *clusterPlane) setHook(ctx context.Context, machine *membership.Machine, state membership.HookState) error {
+	object, err := p.get(ctx, machine)
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("read Machine %s: %w", object.Name, err)
+	}
+	if now := clusterapi.Machine(object); now.State != membership.Leaving || *now.Deletion != *machine.Deletion {
+		return errMachineChanged
+	}
+	return patchHook(ctx, p.fleet.client, object, state)
+}
+
+// patchHook changes a Machine's hook, unless the Machine has changed since it was read.
+func patchHook(ctx context.Context, writer client.Writer, machine *clusterv1.Machine, state membership.HookState) error {
+	err := writer.Patch(ctx, machine.DeepCopy(), clusterapi.HookPatch(machine, state))
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		return errMachineChanged
+	case err != nil:
+		return fmt.Errorf("change the hook of Machine %s: %w", machine.Name, err)
+	}
+	return nil
+}
+
+func clusterReference(cluster *clusterv1.Cluster) *corev1.ObjectReference {
+	return reference(clusterv1.GroupVersion.String(), clusterv1.ClusterKind, cluster)
+}
+
+func machineReference(machine *clusterv1.Machine) *corev1.ObjectReference {
+	return reference(clusterv1.GroupVersion.String(), "Machine", machine)
+}

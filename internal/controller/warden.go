@@ -1,0 +1,238 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/reconcile"
+)
+
+const (
+	// pendingInterval is the longest time between looks while a machine is being
+	// deleted or a member is absent, and retryInterval that after progress.
+	pendingInterval = 2 * time.Second
+	retryInterval   = 50 * time.Millisecond
+	// maxBlindness is the longest gap between two looks that still counts as
+	// watching a member stay silent.
+	maxBlindness = 30 * time.Second
+	// actTimeout bounds one run of the loop.
+	actTimeout = 2 * time.Minute
+	// Credentials are read again after credentialLife, or after suspectCredentialLife
+	// if etcd could not be read with them.
+	credentialLife        = time.Hour
+	suspectCredentialLife = 30 * time.Second
+)
+
+// A plane is the Kubernetes side of one control plane.
+type plane interface {
+	// open reads the credentials afresh.
+	open(ctx context.Context) (*controlplane.ControlPlane, error)
+	// home is the object for Events that are about no one machine.
+	home() *corev1.ObjectReference
+	// object is the one that stands for a machine.
+	object(ctx context.Context, machine *membership.Machine) *corev1.ObjectReference
+	// held lists the objects that wait for the controller, without asking etcd.
+	held(ctx context.Context) []*corev1.ObjectReference
+	// bypassCache says whether machines must be listed from the API server itself.
+	bypassCache(bypass bool)
+	// setHook moves a machine's deletion hook to a new state. It fails with
+	// errMachineChanged unless the deletion still stands as machine has it.
+	setHook(ctx context.Context, machine *membership.Machine, state membership.HookState) error
+}
+
+var errMachineChanged = errors.New("the Machine has changed")
+
+// A warden looks after one control plane. All but cancel and wake belong to its
+// goroutine.
+type warden struct {
+	*wardens
+	plane  plane
+	report *reporter
+	cancel context.CancelFunc
+	wake   chan struct{}
+
+	controlPlane *controlplane.ControlPlane
+	opened       time.Time
+	session      *controlplane.Session
+	// blind is set if the last look read no member list.
+	blind bool
+
+	absences membership.Absences
+	lastLook time.Time
+}
+
+func (w *warden) run(ctx context.Context, delay time.Duration) {
+	defer w.disconnect()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.wake:
+		case <-time.After(delay):
+		}
+		delay = w.pass(ctx)
+	}
+}
+
+// pass looks once, does what is due, and returns when to look next.
+func (w *warden) pass(ctx context.Context) time.Duration {
+	view, err := w.look(ctx)
+	if ctx.Err() != nil {
+		return 0
+	}
+	defer w.report.endPass()
+	if err != nil {
+		held := w.plane.held(ctx)
+		w.report.blind(w.plane.home(), held, err)
+		w.disconnect()
+		if len(held) > 0 {
+			return w.pendingInterval()
+		}
+		return w.Interval
+	}
+
+	turn := view.Turn(membership.Request{MinTolerance: w.MinTolerance, DeadAfter: w.DeadAfter, Absences: w.absences})
+	w.reportView(ctx, view, turn)
+	deleting := slices.ContainsFunc(view.Inventory.Machines, func(m membership.Machine) bool { return m.Deletion != nil })
+	switch {
+	case w.DryRun:
+		w.reportDryRun(ctx, turn)
+	case w.act(ctx, view, turn):
+		return retryInterval
+	}
+	if deleting || len(w.absences) > 0 || len(turn.Plan.Steps) > 0 || slices.ContainsFunc(turn.Departures, unfinished) {
+		return w.pendingInterval()
+	}
+	// A session spares each look the wait for a member known to be silent, and
+	// that member's machine is the likeliest to be deleted next.
+	if w.crowded() && (w.blind || !hasSilentMember(view)) {
+		w.disconnect()
+	}
+	return w.Interval
+}
+
+func unfinished(d membership.Departure) bool { return d.Fate != membership.Release }
+
+func hasSilentMember(view *membership.View) bool {
+	return slices.ContainsFunc(view.Clusters, func(c *membership.Cluster) bool {
+		return slices.ContainsFunc(c.Members, func(m *membership.MemberState) bool { return m.URL == "" })
+	})
+}
+
+// pendingInterval gives even a short --dead-after ten looks.
+func (w *warden) pendingInterval() time.Duration {
+	return max(min(pendingInterval, w.Interval, w.DeadAfter/10), retryInterval)
+}
+
+func (w *warden) look(ctx context.Context) (view *membership.View, err error) {
+	if err = w.connect(ctx); err == nil {
+		view, err = w.session.Look(ctx)
+	}
+	w.remember(view)
+	return view, err
+}
+
+// remember feeds a view, or nil for a look that failed, to the record of absences.
+func (w *warden) remember(view *membership.View) {
+	if view == nil || view.At.Sub(w.lastLook) > maxBlindness {
+		w.absences = nil
+	}
+	w.blind = view == nil || slices.ContainsFunc(view.Clusters, func(c *membership.Cluster) bool { return c.Standing == membership.Unknown })
+	if view != nil {
+		w.absences, w.lastLook = w.absences.After(view), view.At
+	}
+	// A cache that has lost its watch would go on saying that a machine is absent.
+	w.plane.bypassCache(len(w.absences) > 0)
+}
+
+func (w *warden) connect(ctx context.Context) error {
+	life := credentialLife
+	if w.blind {
+		life = suspectCredentialLife
+	}
+	if w.controlPlane == nil || time.Since(w.opened) > life {
+		w.disconnect()
+		var err error
+		if w.controlPlane, err = w.plane.open(ctx); err != nil {
+			return err
+		}
+		w.opened = time.Now()
+	}
+	if w.session == nil {
+		w.session = w.controlPlane.Open("quorate controller", w.probeTimeout)
+		w.session.Impatient = true
+	}
+	return nil
+}
+
+func (w *warden) disconnect() {
+	if w.session != nil {
+		w.session.Close()
+		w.session = nil
+	}
+}
+
+// act carries out a turn, and reports whether to look again at once.
+func (w *warden) act(ctx context.Context, view *membership.View, turn membership.Turn) (again bool) {
+	ctx, cancel := context.WithTimeout(ctx, actTimeout)
+	defer cancel()
+	for _, d := range turn.Departures {
+		again = w.moveHook(ctx, view, d, turn.Request) || again
+	}
+	if len(turn.Plan.Steps) == 0 || again {
+		return again
+	}
+
+	w.session.Notify = func(e reconcile.Event) { w.reportStep(ctx, e) }
+	result := w.session.Run(ctx, view, turn.Request)
+	w.remember(result.View)
+	w.reportResult(ctx, result, turn.Plan.Steps[0])
+	return slices.ContainsFunc(result.Steps, func(r reconcile.Record) bool { return r.State == reconcile.Done })
+}
+
+// moveHook makes a machine's hook agree with its fate, and reports whether the
+// view is now out of date.
+func (w *warden) moveHook(ctx context.Context, view *membership.View, d membership.Departure, req membership.Request) bool {
+	if d.Machine.Deletion == nil {
+		return false
+	}
+	var err error
+	switch holds := d.Machine.Deletion.Hook.Holds(); {
+	case d.Fate == membership.Release && holds:
+		err = w.plane.setHook(ctx, d.Machine, membership.Unhooked)
+	case d.Fate == membership.TakeBack:
+		err = w.plane.setHook(ctx, d.Machine, membership.TakenBack)
+	case d.Fate == membership.HandOver && holds:
+		err = w.handOver(ctx, view, d.Machine.Name, req)
+	default:
+		return false
+	}
+	if !errors.Is(err, errMachineChanged) {
+		w.reportHook(ctx, d, err)
+		return err == nil
+	}
+	return true
+}
+
+// handOver lets the provider remove a live member. That is as good as a removal,
+// so it is decided once more under the lock (rule 10).
+func (w *warden) handOver(ctx context.Context, view *membership.View, name string, req membership.Request) error {
+	var machine *membership.Machine
+	result := w.session.Hold(ctx, view, func(view *membership.View) (verdict membership.Verdict) {
+		machine, verdict = view.CheckHandOver(name, req)
+		return verdict
+	}, func(membership.Verdict) error {
+		return w.plane.setHook(ctx, machine, membership.HandedOver)
+	})
+	if len(result.Refusals) > 0 {
+		return fmt.Errorf("under the lock, %w", result.Refusals[0])
+	}
+	return result.Err
+}

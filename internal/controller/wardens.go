@@ -1,0 +1,107 @@
+package controller
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/tools/record"
+)
+
+const (
+	// firstLookSpacing spreads a fleet's routine looks out, since each keeps the
+	// phase of its first. A thousand at once would time each other out.
+	firstLookSpacing = 25 * time.Millisecond
+	// connectedFleet is the most control planes whose connections are kept while
+	// nothing is pending. Beyond it they cost more memory than dialling costs time.
+	connectedFleet = 50
+)
+
+// wardens are the wardens that are running, by the name of their control plane.
+// It is a manager.Runnable that needs leadership.
+type wardens struct {
+	Policy
+	probeTimeout time.Duration
+	recorder     record.EventRecorder
+	log          *slog.Logger
+	metrics      *metrics
+
+	tasks sync.WaitGroup
+
+	mu        sync.Mutex
+	running   map[string]*warden
+	firstLook time.Time
+	closed    bool
+}
+
+func newWardens(policy Policy, probeTimeout time.Duration, recorder record.EventRecorder, log *slog.Logger) *wardens {
+	return &wardens{
+		Policy: policy, probeTimeout: probeTimeout, recorder: recorder, log: log, metrics: newMetrics(), running: map[string]*warden{},
+	}
+}
+
+// Start waits for ctx to end, and then for each warden to finish the call in
+// hand, so that leadership is not given up with a step in flight.
+func (ws *wardens) Start(ctx context.Context) error {
+	<-ctx.Done()
+	ws.mu.Lock()
+	ws.closed = true
+	for _, w := range ws.running {
+		w.cancel()
+	}
+	ws.mu.Unlock()
+	ws.tasks.Wait()
+	return nil
+}
+
+// watch makes sure that the plane has a warden. If urgent, it looks at once.
+func (ws *wardens) watch(name string, p plane, urgent bool) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if ws.closed {
+		return
+	}
+	w := ws.running[name]
+	if w == nil || w.plane.home().UID != p.home().UID {
+		ws.stopLocked(name)
+		if ws.firstLook = ws.firstLook.Add(firstLookSpacing); time.Until(ws.firstLook) < 0 {
+			ws.firstLook = time.Now()
+		}
+		ctx, cancel := context.WithCancel(context.Background())
+		w = &warden{
+			wardens: ws, plane: p, cancel: cancel, wake: make(chan struct{}, 1),
+			report: newReporter(ws.recorder, ws.log.With("controlPlane", name), ws.metrics.track(name)),
+		}
+		ws.running[name] = w
+		delay := time.Until(ws.firstLook)
+		ws.tasks.Go(func() { w.run(ctx, delay) })
+	}
+	if urgent {
+		select {
+		case w.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// stop ends the plane's warden, if it has one, without waiting for it.
+func (ws *wardens) stop(name string) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.stopLocked(name)
+}
+
+func (ws *wardens) stopLocked(name string) {
+	if w := ws.running[name]; w != nil {
+		w.cancel()
+		delete(ws.running, name)
+		ws.metrics.forget(name)
+	}
+}
+
+func (ws *wardens) crowded() bool {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	return len(ws.running) > connectedFleet
+}

@@ -1,0 +1,192 @@
+// Package clusterapi reads a workload cluster's control plane from a Cluster API
+// management cluster: machines from Machines, credentials from Secrets. It knows
+// KubeadmControlPlane, RKE2ControlPlane and kubeadm Machines that have neither.
+package clusterapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// Name is the value of --platform.
+const Name = "cluster-api"
+
+// ManagedLabel, set to "true" on a Cluster, puts it in the controller's care.
+const ManagedLabel = "quorate/managed"
+
+// Managed reports whether a Cluster has the [ManagedLabel].
+func Managed(cluster *clusterv1.Cluster) bool { return cluster.Labels[ManagedLabel] == "true" }
+
+// ErrNotInstalled means that the API server is no management cluster.
+var ErrNotInstalled = errors.New("it must be a management cluster with Cluster API 1.11 or later")
+
+// ErrUnsupported means that a Cluster's etcd is not quorate's to manage.
+var ErrUnsupported = errors.New("quorate leaves this Cluster alone")
+
+const controlPlaneGroup = "controlplane.cluster.x-k8s.io"
+
+// provider is what differs between control-plane providers.
+type provider struct {
+	naming   membership.Naming
+	platform membership.Platform
+	// external is the field of its object that is set if etcd is not on the Machines.
+	external []string
+}
+
+const kubeadmKind = "KubeadmControlPlane"
+
+func providerOf(kind schema.GroupKind) (provider, bool) {
+	platform := membership.Platform{
+		JoinAdvice: "A new Machine joins by itself. If this one has lost its member, delete it so that it is replaced",
+		Aftercare:  "Delete the Machine if it is still there; nothing gives it a member again.",
+	}
+	switch kind {
+	case schema.GroupKind{Group: controlPlaneGroup, Kind: kubeadmKind}:
+		return provider{platform: platform, external: []string{"spec", "kubeadmConfigSpec", "clusterConfiguration", "etcd", "external"}}, true
+	case schema.GroupKind{Group: controlPlaneGroup, Kind: "RKE2ControlPlane"}:
+		platform.OwnsLearners = true
+		return provider{membership.Naming{HexSuffix: true}, platform, []string{"spec", "serverConfig", "externalDatastoreSecret"}}, true
+	}
+	return provider{}, false
+}
+
+// legacyAnnotation marks an RKE2ControlPlane whose etcd CA has no Secret.
+const legacyAnnotation = controlPlaneGroup + "/legacy"
+
+// NewScheme returns the types that this package reads.
+func NewScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), clusterv1.AddToScheme(scheme)); err != nil {
+		return nil, fmt.Errorf("register Cluster API's types: %w", err)
+	}
+	return scheme, nil
+}
+
+// Require fails unless the API server has the version of Cluster API that this
+// package reads.
+func Require(mapper meta.RESTMapper) error {
+	_, err := mapper.RESTMapping(schema.GroupKind{Group: clusterv1.GroupVersion.Group, Kind: clusterv1.ClusterKind}, clusterv1.GroupVersion.Version)
+	switch {
+	case meta.IsNoMatchError(err):
+		return fmt.Errorf("the API server does not serve %s: %w", clusterv1.GroupVersion, ErrNotInstalled)
+	case err != nil:
+		return fmt.Errorf("look for Cluster API: %w", err)
+	}
+	return nil
+}
+
+// Workload is a Cluster together with what its control-plane object says.
+type Workload struct {
+	Cluster *clusterv1.Cluster
+	// Ending is set if the control-plane object is gone or being deleted.
+	Ending bool
+	// Paused is set if either object is.
+	Paused bool
+
+	provider provider
+}
+
+// ControlPlaneObject returns an empty object of the kind that the Cluster's
+// control plane has, or nil if it names none that is known and installed.
+func ControlPlaneObject(mapper meta.RESTMapper, cluster *clusterv1.Cluster) (*unstructured.Unstructured, error) {
+	kind := cluster.Spec.ControlPlaneRef.GroupKind()
+	if _, known := providerOf(kind); !known {
+		return nil, nil //nolint:nilnil // there is none
+	}
+	mapping, err := mapper.RESTMapping(kind)
+	if meta.IsNoMatchError(err) {
+		return nil, nil //nolint:nilnil // there is none
+	} else if err != nil {
+		return nil, fmt.Errorf("look up %s: %w", kind, err)
+	}
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(mapping.GroupVersionKind)
+	return object, nil
+}
+
+// ReadWorkload reads the Cluster's control-plane object. It may fail with
+// [ErrUnsupported].
+func ReadWorkload(ctx context.Context, c client.Client, cluster *clusterv1.Cluster) (Workload, error) {
+	w := Workload{Cluster: cluster, Paused: cluster.Spec.Paused != nil && *cluster.Spec.Paused || Paused(cluster)}
+	ref := cluster.Spec.ControlPlaneRef
+	if !ref.IsDefined() {
+		w.provider, _ = providerOf(schema.GroupKind{Group: controlPlaneGroup, Kind: kubeadmKind})
+		return w, nil
+	}
+	var known bool
+	if w.provider, known = providerOf(ref.GroupKind()); !known {
+		return w, fmt.Errorf("%w: its control plane is a %s, not a KubeadmControlPlane or RKE2ControlPlane", ErrUnsupported, ref.Kind)
+	}
+	object, err := ControlPlaneObject(c.RESTMapper(), cluster)
+	if err == nil && object != nil {
+		err = c.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name}, object)
+	}
+	switch {
+	case err == nil && object == nil, apierrors.IsNotFound(err):
+		w.Ending = true
+		return w, nil
+	case err != nil:
+		return w, fmt.Errorf("read %s %s: %w", ref.Kind, ref.Name, err)
+	}
+	w.Ending, w.Paused = object.GetDeletionTimestamp() != nil, w.Paused || Paused(object)
+	if external, _, _ := unstructured.NestedFieldNoCopy(object.Object, w.provider.external...); external != nil {
+		return w, fmt.Errorf("%w: its etcd is external, so its Machines hold no members", ErrUnsupported)
+	}
+	if _, legacy := object.GetAnnotations()[legacyAnnotation]; legacy {
+		return w, fmt.Errorf("%w: it is a legacy %s, which keeps no etcd credentials in Secrets", ErrUnsupported, ref.Kind)
+	}
+	return w, nil
+}
+
+// Paused reports whether an object has Cluster API's pause annotation.
+func Paused(object metav1.Object) bool {
+	_, paused := object.GetAnnotations()[clusterv1.PausedAnnotation]
+	return paused
+}
+
+// Trim drops what this package never reads from an object that is to be cached.
+// That is most of it, and a fleet has thousands.
+func Trim(object client.Object) {
+	object.SetManagedFields(nil)
+	object.SetOwnerReferences(nil)
+	annotations := object.GetAnnotations()
+	delete(annotations, corev1.LastAppliedConfigAnnotation)
+	object.SetAnnotations(annotations)
+
+	switch o := object.(type) {
+	case *clusterv1.Cluster:
+		o.Spec = clusterv1.ClusterSpec{Paused: o.Spec.Paused, ControlPlaneRef: o.Spec.ControlPlaneRef}
+		o.Status = clusterv1.ClusterStatus{Initialization: o.Status.Initialization}
+	case *clusterv1.Machine:
+		deleting := meta.FindStatusCondition(o.Status.Conditions, clusterv1.MachineDeletingCondition)
+		o.Spec = clusterv1.MachineSpec{ClusterName: o.Spec.ClusterName, FailureDomain: o.Spec.FailureDomain}
+		o.Status = clusterv1.MachineStatus{NodeRef: o.Status.NodeRef, Addresses: o.Status.Addresses, FailureDomain: o.Status.FailureDomain}
+		if deleting != nil {
+			o.Status.Conditions = []metav1.Condition{{Type: deleting.Type, Status: deleting.Status, Reason: deleting.Reason}}
+		}
+	case *unstructured.Unstructured:
+		p, known := providerOf(o.GroupVersionKind().GroupKind())
+		if !known {
+			return
+		}
+		external, _, _ := unstructured.NestedFieldNoCopy(o.Object, p.external...)
+		delete(o.Object, "spec")
+		delete(o.Object, "status")
+		if external != nil {
+			_ = unstructured.SetNestedField(o.Object, external, p.external...) // its parents were just removed
+		}
+	}
+}

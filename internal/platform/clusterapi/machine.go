@@ -1,0 +1,147 @@
+package clusterapi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+const (
+	// HookAnnotation is quorate's pre-terminate hook.
+	HookAnnotation = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/quorate"
+	// HandOverAnnotation records that the Machine was left to its provider's hook,
+	// which tells that apart from a person's taking the hook off.
+	HandOverAnnotation = "quorate/hand-over"
+
+	kubeadmHook = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/kcp-cleanup"
+	rke2Hook    = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/rke2-cleanup"
+)
+
+// ControlPlaneMachines selects the control-plane Machines of every Cluster.
+func ControlPlaneMachines() labels.Selector {
+	exists, _ := labels.NewRequirement(clusterv1.MachineControlPlaneLabel, selection.Exists, nil) // the key is a valid constant
+	return labels.NewSelector().Add(*exists)
+}
+
+// ListMachines returns a Cluster's control-plane Machines in name order, which
+// is how providers order deletions of the same second.
+func ListMachines(ctx context.Context, reader client.Reader, cluster client.ObjectKey) ([]clusterv1.Machine, error) {
+	own, err := labels.NewRequirement(clusterv1.ClusterNameLabel, selection.Equals, []string{cluster.Name})
+	if err != nil {
+		return nil, fmt.Errorf("select the Machines of Cluster %s: %w", cluster, err)
+	}
+	var list clusterv1.MachineList
+	if err := reader.List(ctx, &list, client.InNamespace(cluster.Namespace), client.MatchingLabelsSelector{Selector: ControlPlaneMachines().Add(*own)}); err != nil {
+		return nil, fmt.Errorf("list the Machines of Cluster %s: %w", cluster, err)
+	}
+	slices.SortFunc(list.Items, func(a, b clusterv1.Machine) int { return cmp.Compare(a.Name, b.Name) })
+	return list.Items, nil
+}
+
+// Machine is the machine that a Machine stands for. It is named after its Node,
+// as its member is; [ObjectName] gives the Machine's own name.
+func Machine(object *clusterv1.Machine) membership.Machine {
+	node := object.Status.NodeRef.Name
+	machine := membership.Machine{
+		Name:      cmp.Or(node, object.Name),
+		Aliases:   []string{object.Name},
+		Addresses: addresses(object),
+		Zone:      cmp.Or(object.Status.FailureDomain, object.Spec.FailureDomain),
+		State:     membership.Present,
+	}
+	if len(machine.Addresses) == 0 && node != "" {
+		// Providers need not report addresses, and a port-forward needs none.
+		machine.Addresses = []string{node}
+	}
+	if deleted := object.DeletionTimestamp; deleted != nil {
+		machine.LeavingSince = deleted.Time
+		machine.Deletion = &membership.Deletion{
+			Hook:         Hook(object),
+			ProviderHook: metav1.HasAnnotation(object.ObjectMeta, kubeadmHook) || metav1.HasAnnotation(object.ObjectMeta, rke2Hook),
+			Nameless:     node == "",
+		}
+		if Drained(object) && !Paused(object) {
+			machine.State = membership.Leaving
+		}
+	}
+	return machine
+}
+
+// ObjectName is the name of the Machine that a machine was made from.
+func ObjectName(machine *membership.Machine) string { return machine.Aliases[0] }
+
+// Drained reports whether a Machine's deletion has reached the pre-terminate
+// hooks or gone past them. Until then its Pods may still need its API server.
+func Drained(object *clusterv1.Machine) bool {
+	deleting := meta.FindStatusCondition(object.Status.Conditions, clusterv1.MachineDeletingCondition)
+	return object.DeletionTimestamp != nil && deleting != nil && deleting.Status == metav1.ConditionTrue && slices.Contains([]string{
+		clusterv1.MachineDeletingWaitingForPreTerminateHookReason,
+		clusterv1.MachineDeletingWaitingForInfrastructureDeletionReason,
+		clusterv1.MachineDeletingWaitingForBootstrapDeletionReason,
+		clusterv1.MachineDeletingDeletingNodeReason,
+		clusterv1.MachineDeletingDeletionCompletedReason,
+	}, deleting.Reason)
+}
+
+// Hook is the state of quorate's hook on a Machine.
+func Hook(object *clusterv1.Machine) membership.HookState {
+	record := membership.HookState(object.Annotations[HandOverAnnotation])
+	switch hooked := metav1.HasAnnotation(object.ObjectMeta, HookAnnotation); {
+	case hooked && record != "":
+		return membership.TakenBack
+	case hooked:
+		return membership.Hooked
+	case record == membership.HandedOver:
+		return membership.HandedOver
+	}
+	return membership.Unhooked
+}
+
+// HookPatch is the merge patch after which [Hook] gives state. It touches no other
+// annotation, and conflicts if the Machine has changed since it was read.
+func HookPatch(object *clusterv1.Machine, state membership.HookState) client.Patch {
+	hook, record := "null", "null"
+	if state.Holds() {
+		hook = `"quorate"`
+	}
+	if state == membership.HandedOver || state == membership.TakenBack {
+		record = strconv.Quote(string(state))
+	}
+	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:%s,%q:%s}}}`,
+		object.ResourceVersion, HookAnnotation, hook, HandOverAnnotation, record))
+}
+
+// Founded reports whether the Cluster's etcd may ever have served. If it has not,
+// there is no quorum to protect and none to ask.
+func Founded(cluster *clusterv1.Cluster, machines []clusterv1.Machine) bool {
+	initialized := cluster.Status.Initialization.ControlPlaneInitialized
+	return initialized != nil && *initialized ||
+		slices.ContainsFunc(machines, func(m clusterv1.Machine) bool { return m.Status.NodeRef.IsDefined() })
+}
+
+// addresses puts first the address on which etcd is most likely to listen.
+func addresses(object *clusterv1.Machine) []string {
+	var all []string
+	for _, kind := range []clusterv1.MachineAddressType{
+		clusterv1.MachineInternalIP, clusterv1.MachineExternalIP, clusterv1.MachineInternalDNS, clusterv1.MachineExternalDNS, clusterv1.MachineHostName,
+	} {
+		for _, a := range object.Status.Addresses {
+			if a.Type == kind && a.Address != "" && !slices.Contains(all, a.Address) {
+				all = append(all, a.Address)
+			}
+		}
+	}
+	return all
+}

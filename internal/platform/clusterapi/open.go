@@ -1,0 +1,133 @@
+package clusterapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/rest"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/etcdadmin"
+	"github.com/quorate-etcd/quorate/internal/kube"
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+const (
+	etcdCluster = "main"
+	clientPort  = 2379
+	// readTimeout bounds one read from the management cluster.
+	readTimeout = 15 * time.Second
+)
+
+// Access says how to read the management cluster.
+type Access struct {
+	// Machines is read in every round, and Secrets only when connecting.
+	Machines, Secrets client.Reader
+	ProbeTimeout      time.Duration
+}
+
+// Open returns the workload's control plane. It reads the etcd credentials, and
+// leaves the kubeconfig until a port-forward is needed.
+func (w Workload) Open(ctx context.Context, access Access) (*controlplane.ControlPlane, error) {
+	key := client.ObjectKeyFromObject(w.Cluster)
+	secrets := secrets{access.Secrets, key}
+	bounded, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	tls, err := secrets.etcdTLS(bounded)
+	if err != nil {
+		return nil, err
+	}
+
+	routes := &routes{naming: w.provider.naming}
+	dialer := kube.NewDialer(kube.DialerConfig{Forwarder: &forwarder{secrets: secrets}, Pod: routes.pod, Timeout: access.ProbeTimeout * 3 / 4})
+	template := membership.Inventory{
+		Source:   membership.Observed,
+		Clusters: []membership.ClusterSpec{{Name: etcdCluster, Naming: w.provider.naming, ClientScheme: "https", ClientPort: clientPort}},
+		Platform: w.provider.platform,
+		Flags:    "--platform " + Name + " --workload-cluster " + key.String(),
+	}
+	return &controlplane.ControlPlane{
+		Description: "Reading Cluster " + key.String() + " from its Machines",
+		Connections: []etcdadmin.Config{{Cluster: etcdCluster, TLS: tls, Dial: dialer.Dial, ClientURLs: routes.learnMember}},
+		Notes:       dialer.Notes,
+		Inventory: func(ctx context.Context) (membership.Inventory, error) {
+			ctx, cancel := context.WithTimeout(ctx, readTimeout)
+			defer cancel()
+			inv := template
+			objects, err := ListMachines(ctx, access.Machines, key)
+			if err == nil && len(objects) == 0 {
+				err = fmt.Errorf("no Machine of Cluster %s has the label %s", key, clusterv1.MachineControlPlaneLabel)
+			}
+			for i := range objects {
+				inv.Machines = append(inv.Machines, Machine(&objects[i]))
+			}
+			routes.learnMachines(objects)
+			return inv, err
+		},
+	}, nil
+}
+
+// Find opens one Cluster for the command line. Its name is NAMESPACE/NAME, or a
+// NAME that only one namespace has, or empty if there is only one Cluster.
+func Find(ctx context.Context, config *rest.Config, name string, probeTimeout time.Duration) (*controlplane.ControlPlane, error) {
+	scheme, err := NewScheme()
+	if err != nil {
+		return nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.Timeout, config.QPS, config.WarningHandler = readTimeout, -1, rest.NoWarnings{}
+	c, err := client.New(config, client.Options{Scheme: scheme})
+	if err != nil {
+		return nil, fmt.Errorf("the API server at %s: %w", config.Host, err)
+	}
+	if err := Require(c.RESTMapper()); err != nil {
+		return nil, err
+	}
+	cluster, err := findCluster(ctx, c, name)
+	if err != nil {
+		return nil, err
+	}
+	workload, err := ReadWorkload(ctx, c, cluster)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", client.ObjectKeyFromObject(cluster), err)
+	}
+	return workload.Open(ctx, Access{Machines: c, Secrets: c, ProbeTimeout: probeTimeout})
+}
+
+func findCluster(ctx context.Context, reader client.Reader, name string) (*clusterv1.Cluster, error) {
+	if namespace, short, qualified := strings.Cut(name, "/"); qualified {
+		var cluster clusterv1.Cluster
+		if err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: short}, &cluster); err != nil {
+			return nil, fmt.Errorf("read Cluster %q: %w", name, err)
+		}
+		return &cluster, nil
+	}
+	var list clusterv1.ClusterList
+	if err := reader.List(ctx, &list); err != nil {
+		return nil, fmt.Errorf("list Clusters (--workload-cluster NAMESPACE/NAME needs no listing): %w", err)
+	}
+	var found *clusterv1.Cluster
+	var fitting []string
+	for i := range list.Items {
+		if cluster := &list.Items[i]; name == "" || cluster.Name == name {
+			found, fitting = cluster, append(fitting, client.ObjectKeyFromObject(cluster).String())
+		}
+	}
+	const shown = 10
+	switch {
+	case len(fitting) == 1:
+		return found, nil
+	case len(fitting) > shown:
+		fitting = append(fitting[:shown], fmt.Sprintf("and %d more", len(fitting)-shown))
+	case len(list.Items) == 0:
+		return nil, errors.New("the management cluster has no Cluster")
+	case len(fitting) == 0:
+		return nil, fmt.Errorf("no Cluster is named %q; `kubectl get clusters -A` lists them", name)
+	}
+	return nil, fmt.Errorf("choose a Cluster with --workload-cluster: %s", strings.Join(fitting, ", "))
+}
