@@ -105,8 +105,11 @@ func (c *Cluster) survivors() string {
 	t := c.Tally()
 	return fmt.Sprintf("It has %s and needs %s. Left: %s", plural(t.Voters, "voter"), t.need(),
 		cmp.Or(join(c.left(), ", ", func(m *MemberState) string {
-			if m.Learner {
+			switch {
+			case m.Learner:
 				return m.Label() + " (a learner)"
+			case m.URL == "":
+				return fmt.Sprintf("%s (%s)", m.Label(), m.Detail)
 			}
 			return m.Label()
 		}), "none that can be named"))
@@ -141,9 +144,20 @@ func (v *View) regainQuorum(c *Cluster) Remedy {
 		}
 		return Remedy{Text: text + advice}
 	}
-	rebuild := "quorate recover --data-dir /var/lib/etcd --out /var/lib/etcd-recovered"
+	var commands []string
 	if canSnapshot {
-		return Remedy{text + "take a snapshot, stop etcd on every machine, and rebuild from a survivor's data directory", []string{snapshot, rebuild}}
+		text, commands = text+"take a snapshot, then ", []string{snapshot}
 	}
-	return Remedy{text + "stop etcd on every machine and rebuild from a survivor's data directory", []string{rebuild}}
+	text += "stop etcd on every machine and rebuild from "
+	switch len(left) {
+	case 0:
+		text += "a survivor's data directory"
+	case 1:
+		text += "the data directory of " + left[0].Label()
+	default:
+		// A running member tells its commit index, but not where its log ends.
+		text += "the data directory whose log goes furthest"
+		commands = append(commands, "quorate inspect /var/lib/etcd")
+	}
+	return Remedy{text, append(commands, "quorate recover --data-dir /var/lib/etcd --out /var/lib/etcd-recovered")}
 }
