@@ -139,7 +139,8 @@ func (a *apiServers) sharesCA(b *apiServers) bool {
 }
 
 // ask reads by the best way, and by all the others at once if that one fails or
-// is slow. Should all fail, the error is the best way's.
+// is slow. Should all fail, the error is a refusal if there was one, since some
+// reads are optional, and otherwise the best way's.
 func ask[T any](ctx context.Context, a *apiServers, read func(context.Context, *kube.Client) (T, error)) (T, error) {
 	type reply struct {
 		way   *apiWay
@@ -170,8 +171,12 @@ func ask[T any](ctx context.Context, a *apiServers, read func(context.Context, *
 			a.prefer(r.way)
 			return r.value, r.err
 		}
+		forbidden := apierrors.IsForbidden(r.err)
+		if forbidden || r.way == ways[0] && !apierrors.IsForbidden(best.err) {
+			best = r
+		}
 		if r.way == ways[0] {
-			if best = r; apierrors.IsForbidden(r.err) && !slices.ContainsFunc(ways[1:], func(w *apiWay) bool { return !w.peer }) {
+			if forbidden && !slices.ContainsFunc(ways[1:], func(w *apiWay) bool { return !w.peer }) {
 				break // a peer would refuse the same credentials
 			}
 			close(failed)

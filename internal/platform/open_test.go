@@ -56,7 +56,12 @@ func (s *nodeServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *nodeServer) kubeconfig(t *testing.T) string {
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
-	return fmt.Sprintf("{clusters: [{name: c, cluster: {server: %q}}], contexts: [{name: c, context: {cluster: c}}], current-context: c}", server.URL)
+	return kubeconfigFor(fmt.Sprintf("server: %q", server.URL))
+}
+
+func kubeconfigFor(cluster string) string {
+	return "{clusters: [{name: c, cluster: {" + cluster + "}}], users: [{name: u, user: {token: t}}]," +
+		" contexts: [{name: c, context: {cluster: c, user: u}}], current-context: c}"
 }
 
 func manifest(name, clientURL, peerURL string) string {

@@ -116,6 +116,9 @@ func ParseEndpoint(raw string) (Endpoint, bool) {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || strings.Contains(u.Host, "$") {
 		return Endpoint{}, false
 	}
+	if _, err := netip.ParseAddr(u.Hostname()); err != nil && strings.Contains(u.Hostname(), ":") {
+		return Endpoint{}, false
+	}
 	port, err := strconv.ParseUint(u.Port(), 10, 16)
 	if err != nil || port == 0 {
 		return Endpoint{}, false
@@ -126,7 +129,7 @@ func ParseEndpoint(raw string) (Endpoint, bool) {
 // Address is the host and port, as for dialling.
 func (e Endpoint) Address() string { return net.JoinHostPort(e.Host, strconv.Itoa(e.Port)) }
 
-func (e Endpoint) String() string { return e.Scheme + "://" + e.Address() }
+func (e Endpoint) String() string { return (&url.URL{Scheme: e.Scheme, Host: e.Address()}).String() }
 
 // Loopback reports whether e is on whichever host dials it.
 func (e Endpoint) Loopback() bool {
