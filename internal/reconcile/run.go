@@ -27,6 +27,8 @@ type run struct {
 	current attempt
 	// removed are the removals that etcd acknowledged and no view has yet confirmed.
 	removed []membership.Step
+	// lastRemoval is when a removal was last recorded.
+	lastRemoval time.Time
 	// prepared is set once BeforeVoterRemoval has been called.
 	prepared bool
 	// tooOld is the age of the last round, if it was repeated for being old.
@@ -69,6 +71,7 @@ func (r *run) round(ctx context.Context) *ending {
 	if end := r.reckon(); end != nil {
 		return end
 	}
+	r.forgetOvertakenStarts()
 	r.plan = r.view.Plan(r.req)
 	r.locks.route(r.plan.Routes)
 

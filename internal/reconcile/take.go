@@ -120,6 +120,9 @@ func (r *run) fail(step membership.Step, err error) *ending {
 func (r *run) record(step membership.Step, state State) {
 	r.taken = append(r.taken, Record{step, state})
 	r.req.Done = append(r.req.Done, step)
+	if step.Action == membership.Remove {
+		r.lastRemoval = time.Now()
+	}
 	if step.Same(r.current.step) { // else it is an earlier removal, confirmed late
 		r.current = attempt{}
 	}
