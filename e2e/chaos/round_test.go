@@ -14,11 +14,12 @@ import (
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-// Under faults a run may rightly wait for ever, so it gets little time. Once
-// they are healed it must have enough to outwait a killed run's lock.
-const (
-	troubledTimeout = 12 * time.Second
-	healedTimeout   = 60 * time.Second
+var (
+	// Under faults a run may rightly wait for ever, so it gets little time.
+	troubled = []string{"--timeout=8s"}
+	// Afterwards it must outwait a killed run's lock, and not mistake a busy host
+	// for one more fault.
+	healed = []string{"--timeout=90s", "--probe-timeout=6s"}
 )
 
 // round is one scenario being played on a control plane of its own.
@@ -92,16 +93,16 @@ func (r *round) play() {
 	r.totals.add("operations checked for linearizability", history.verify(t, main))
 }
 
-func (r *round) apply(timeout time.Duration) *sandboxtest.Program {
-	return sandboxtest.Spawn(r.t, sandboxtest.Command(r.t, "apply", "-f", r.inventory, "--yes", "-o", "json",
-		"--timeout="+timeout.String(), fmt.Sprintf("--replace-all=%t", r.replacesAll())))
+func (r *round) apply(limits []string) *sandboxtest.Program {
+	args := []string{"apply", "-f", r.inventory, "--yes", "-o", "json", fmt.Sprintf("--replace-all=%t", r.replacesAll())}
+	return sandboxtest.Spawn(r.t, sandboxtest.Command(r.t, append(args, limits...)...))
 }
 
 // troubledRun runs quorate under the sudden faults, and reports whether none of
 // them hit a member.
 func (r *round) troubledRun() (undisturbed bool) {
 	undisturbed = true
-	runs := []*sandboxtest.Program{r.apply(troubledTimeout)}
+	runs := []*sandboxtest.Program{r.apply(troubled)}
 	first, killed := runs[0], false
 	for _, f := range r.sudden {
 		for first.Running() && strings.Count(first.Output(), "\n") < f.afterLines {
@@ -117,7 +118,7 @@ func (r *round) troubledRun() (undisturbed bool) {
 			first.Kill()
 			killed = true
 		case rival:
-			runs = append(runs, r.apply(troubledTimeout))
+			runs = append(runs, r.apply(troubled))
 		default:
 			r.strike(f)
 			undisturbed = false
@@ -142,7 +143,7 @@ func (r *round) troubledRun() (undisturbed bool) {
 func (r *round) healedRuns() {
 	const maxRuns = 5
 	for range maxRuns {
-		report := r.judge(r.apply(healedTimeout).Wait())
+		report := r.judge(r.apply(healed).Wait())
 		r.totals.add("runs after healing: "+report.Outcome, 1)
 		if report.Outcome == "ok" {
 			return

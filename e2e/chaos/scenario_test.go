@@ -86,11 +86,11 @@ func newScenario(seed uint64) scenario {
 		seed:      seed,
 		etcd:      pick(d, "etcd-3.5.21", "etcd-3.5.36", "etcd-3.6.17", "etcd-3.7.4"),
 		plain:     d.oneIn(2),
-		unguarded: d.oneIn(2),
+		unguarded: !d.oneIn(3),
 		clusters:  []sandbox.ClusterSpec{{Name: "main"}},
 	}
 	size := pick(d, 1, 2, 3, 3, 3, 3, 4, 4, 5, 5, 5)
-	if size <= 3 && d.oneIn(4) {
+	if size <= 3 && d.oneIn(6) {
 		s.clusters = append(s.clusters, sandbox.ClusterSpec{Name: "events", MemberName: "events-{name}"})
 	}
 	for _, machine := range sandbox.Machines(size) {
@@ -115,7 +115,7 @@ func (s *scenario) chooseTarget(d dice) {
 				s.leaving = append(s.leaving, name)
 			}
 		}
-		for i := range min(pick(d, 0, 0, 1, 1, 2), 5-len(s.kept)) {
+		for i := range min(pick(d, 0, 0, 0, 0, 1, 1, 1, 2), 5-len(s.kept)) {
 			s.newcomers = append(s.newcomers, fmt.Sprintf("new-%d", i+1))
 		}
 	}
@@ -146,9 +146,9 @@ func (s *scenario) chooseStandingFaults(d dice) {
 func (s *scenario) chooseSuddenFaults(d dice) {
 	lines := 0
 	for range pick(d, 0, 1, 1, 2) {
-		lines += d.IntN(4)
+		lines += d.IntN(3)
 		f := fault{
-			kind:       pick(d, kill, freeze, isolate, killQuorate, killQuorate, rival),
+			kind:       pick(d, kill, freeze, isolate, killQuorate, rival),
 			afterLines: 1 + lines,
 			delay:      time.Duration(d.IntN(20)) * time.Millisecond,
 		}

@@ -73,7 +73,7 @@ func (r *round) wantTarget() {
 		}
 	}
 	var again sandboxtest.Report
-	result := r.apply(healedTimeout).Wait().Want(r.t, 0)
+	result := r.apply(healed).Wait().Want(r.t, 0)
 	result.JSON(r.t, &again)
 	for _, step := range again.Steps {
 		if step.Action != "stop" {
