@@ -1,6 +1,8 @@
 package kops
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net"
 	"path/filepath"
@@ -97,6 +99,16 @@ func describe(machines []membership.Machine) string {
 	return strings.Join(all, "\n")
 }
 
+// tunnelAPI forwards to the manager Pod of the Node i-1.
+type tunnelAPI struct{ *layouttest.API }
+
+func (tunnelAPI) PortForward(ctx context.Context, pod string, port int) (net.Conn, error) {
+	if pod != "etcd-manager-main-i-1" {
+		return nil, errors.New("connection refused")
+	}
+	return new(net.Dialer).DialContext(ctx, "tcp", fmt.Sprint("127.0.0.1:", port))
+}
+
 // From a workstation there is no hosts file, and the group's name can mislead.
 func TestMembersAreAskedWhoTheyAre(t *testing.T) {
 	cp := sandboxtest.New(t, sandbox.Options{Machines: sandbox.Machines(1), SharedAddress: true})
@@ -108,10 +120,10 @@ func TestMembersAreAskedWhoTheyAre(t *testing.T) {
 
 	dead := node("i-3", "cp-c", "")
 	dead.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
-	api := &layouttest.API{
-		AllNodes: []corev1.Node{node("i-1", "cp-a", "127.0.0.1"), node("i-2", "cp-b", ""), dead},
+	api := tunnelAPI{&layouttest.API{
+		AllNodes: []corev1.Node{node("i-1", "cp-a", ""), node("i-2", "cp-b", ""), dead},
 		Pods:     []corev1.Pod{managerPod("i-1", "--client-urls="+member.ClientURL, "--dns-suffix=.internal.k.test"), managerPod("i-2"), managerPod("i-3")},
-	}
+	}}
 	l, err := Provider{}.Discover(t.Context(), api)
 	sandboxtest.Check(t, err)
 	var live []membership.Machine
@@ -152,6 +164,23 @@ func TestManagerIsSeenBeforeItsNode(t *testing.T) {
 	}
 	if got := describe(l.Agents(t.Context(), nil)); got != `new[] present "etcd-new" running=true unidentified=false` {
 		t.Error(got)
+	}
+}
+
+func TestUnlistedManagerHoldsBackALiveRemoval(t *testing.T) {
+	agent := func(name string) membership.Machine {
+		return membership.Machine{Name: name, Seats: map[string]membership.Seat{"main": {MemberName: "etcd-" + name, AgentRunning: true}}}
+	}
+	view := observe(nil, "a b c d")
+	view.Inventory.Platform.EvictsSurplus = true
+	view.Inventory.Agents = []membership.Machine{agent("a"), agent("d"), agent("e")}
+	request := membership.Request{Goal: membership.RemoveNamed, Targets: []string{"d"}}
+	if refusals := view.Plan(request).Refusals; len(refusals) != 1 || refusals[0].Code != membership.CodeNewcomerRunning {
+		t.Errorf("with a newcomer: %v", refusals)
+	}
+	request.Done = []membership.Step{{Action: membership.Remove, Cluster: "main", Name: "etcd-e"}}
+	if refusals := view.Plan(request).Refusals; len(refusals) > 0 {
+		t.Errorf("once this run has removed e: %v", refusals)
 	}
 }
 
