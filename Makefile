@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 TOOLS := $(CURDIR)/.tools/bin
 ETCD_VERSIONS := 3.6.17 3.5.36 3.5.21
 
-.PHONY: build test lint vet race versions e2e chaos docs
+.PHONY: dist build test lint vet race versions e2e chaos docs
 
 build:
 	go build -o quorate ./cmd/quorate
@@ -42,6 +42,11 @@ SEED ?= 0
 chaos:
 	hack/install-tools etcd
 	go test -tags e2e -count=1 -v -parallel 4 -timeout 0 ./e2e/chaos -rounds $(ROUNDS) -seed $(SEED)
+
+# Static archives, Debian packages, the chart and checksums, in dist/. Needs dpkg-deb.
+dist:
+	hack/install-tools helm
+	hack/dist
 
 # Rewrites docs/commands.md from the commands' own help.
 docs:

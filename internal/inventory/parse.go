@@ -76,6 +76,9 @@ func (p *parser) cluster(v value) Cluster {
 	fields := p.mapping(v, "name", "id", "endpoints", "tls", "clientPort", "peerPort", "memberName")
 	c := Cluster{Name: p.name(v, fields), ClientPort: p.port(fields["clientPort"]), PeerPort: p.port(fields["peerPort"])}
 	p.check(fields["id"], c.ID.UnmarshalText([]byte(p.text(fields["id"]))))
+	if id, given := fields["id"]; given && c.ID == 0 {
+		p.fail(id, "no cluster has the ID %q; leave the field out to accept any", p.text(id))
+	}
 	for _, item := range p.list(fields["endpoints"]) {
 		_, err := ParseURL(p.text(item), "https")
 		p.check(item, err)

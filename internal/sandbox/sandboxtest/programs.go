@@ -86,7 +86,7 @@ func build() (string, error) {
 		return "", fmt.Errorf("locking %s: %w", dir, err)
 	}
 	path := filepath.Join(dir, "quorate")
-	if out, err := exec.Command("go", "-C", root, "build", "-o", path, "./cmd/quorate").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "-C", root, "build", "-ldflags=-s", "-o", path, "./cmd/quorate").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building quorate: %w\n%s", err, out)
 	}
 	return path, nil

@@ -1,0 +1,84 @@
+package cli_test
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/quorate-etcd/quorate/internal/sandbox"
+	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+)
+
+// holder starts an apply that adds cp-4 and then waits, with the lock, for an etcd
+// that nobody starts.
+func (p plane) holder() (*st.Program, int) {
+	p.t.Helper()
+	p.add("cp-4", "d")
+	cmd := st.Command(p.t, "apply", "--yes", "-f", p.inventoryWith(sandbox.Hooks{}, "cp-1", "cp-2", "cp-3", "cp-4"))
+	run := st.Spawn(p.t, cmd)
+	run.WaitFor("waiting for etcd to be started on cp-4")
+	return run, cmd.Process.Pid
+}
+
+func (p plane) revokeLocks() {
+	p.t.Helper()
+	for _, c := range p.Clusters {
+		for _, key := range p.lockKeys(c).Kvs {
+			_, _ = p.client(c).Revoke(p.ctx(), clientv3.LeaseID(key.Lease)) // it may just have expired
+		}
+	}
+}
+
+func TestWaiterNamesTheHolderAndOutlivesIt(t *testing.T) {
+	p := lax(t, machines(3))
+	holder, pid := p.holder()
+	lease, err := p.client(p.Main()).TimeToLive(p.ctx(), clientv3.LeaseID(p.lockKeys(p.Main()).Kvs[0].Lease))
+	p.must(err)
+	if lease.GrantedTTL > 12 {
+		t.Errorf("the lease lasts %d s, so a killed holder would not free the lock within 15", lease.GrantedTTL)
+	}
+
+	waiter := st.Spawn(t, st.Command(t, p.direct("remove", "cp-3", "--yes")...))
+	waiter.WaitFor(fmt.Sprint(pid))
+	p.wantMembers(1, "cp-1", "cp-2", "cp-3")
+	holder.Kill()
+	waiter.Wait().Want(t, 0, "held by quorate apply")
+	p.wantMembers(1, "cp-1", "cp-2")
+}
+
+func TestInterruptFreesTheLockAndGivesAnAccount(t *testing.T) {
+	p := lax(t, machines(3))
+	run, _ := p.holder()
+	run.Signal(os.Interrupt)
+	run.Wait().Want(t, 5, "interrupted", "done     add cp-4 to main", "not done start cp-4", "not done promote cp-4", "same command again")
+	want(t, "lock keys", len(p.lockKeys(p.Main()).Kvs), 0)
+}
+
+func TestNothingIsSentOnceTheLockIsLost(t *testing.T) {
+	p := lax(t, machines(3))
+	run, _ := p.holder()
+	p.revokeLocks()
+	p.must(p.member("cp-4").Join(p.ctx(), settingsIn(t, run.Output())))
+	run.Wait().Want(t, 5, "the lock was lost")
+	p.wantMembers(1, "cp-1", "cp-2", "cp-3")
+}
+
+func TestTwoRemovalsAtOnceKeepQuorum(t *testing.T) {
+	// Each is safe alone. Sent together, etcd can apply both and lose quorum.
+	p := lax(t, machines(4))
+	p.lead("cp-1")
+	flags := p.direct("--yes")
+	p.Kill("cp-4")
+	var runs []*st.Program
+	for _, name := range []string{"cp-2", "cp-3"} {
+		runs = append(runs, st.Spawn(t, st.Command(t, append([]string{"remove", name}, flags...)...)))
+	}
+	codes := map[int]int{}
+	for _, run := range runs {
+		codes[run.Wait().Code]++
+	}
+	want(t, "exit codes", codes, map[int]int{0: 1, 3: 1})
+	p.write()()
+}

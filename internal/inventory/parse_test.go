@@ -1,0 +1,131 @@
+package inventory
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/quorate-etcd/quorate/internal/document"
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+const header = "apiVersion: quorate/v1\nkind: ControlPlane\n"
+
+const whole = header + `clusters:
+  - name: main
+    id: 1234567890123e45
+    endpoints: ["https://[2001:db8::1]:2379"]
+    tls: {cacert: ca.crt}
+  - {name: events, clientPort: 4002, peerPort: 2381, memberName: "events-{name}-x"}
+machines:
+  - &first {name: 010, address: "[2001:DB8::1]", zone: 1}
+  - {<<: *first, name: NO, address: Host.example, state: leaving, ports: {events: {client: 1, peer: 2}}}
+hooks:
+  start: [./start, 007, "a b"]
+`
+
+func parse(text, dir string) (*File, error) {
+	file, err := document.Read(document.Stdin, strings.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	file.Name = "inv.yaml"
+	return Parse(file, dir)
+}
+
+func TestParse(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "ca.crt"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	want := &File{
+		Clusters: []Cluster{
+			{Name: "main", ID: 0x1234567890123e45, Endpoints: []string{"https://[2001:db8::1]:2379"}, TLS: TLS{CACert: filepath.Join(dir, "ca.crt")}},
+			{Name: "events", ClientPort: 4002, PeerPort: 2381, Naming: membership.Naming{Prefix: "events-", Suffix: "-x"}},
+		},
+		Machines: []Machine{
+			{Machine: membership.Machine{Name: "010", Addresses: []string{"2001:db8::1"}, Zone: "1", State: membership.Present}},
+			{membership.Machine{Name: "NO", Addresses: []string{"Host.example"}, Zone: "1", State: membership.Leaving}, map[string]Ports{"events": {1, 2}}},
+		},
+		Hooks: Hooks{Dir: dir, Start: []string{"./start", "007", "a b"}},
+	}
+	for form, text := range map[string]string{
+		"clean":           whole,
+		"from Windows":    "\ufeff" + strings.ReplaceAll(whole, "\n", "\r\n"),
+		"empty documents": "---\n# nothing\n---\n" + whole + "---\n",
+	} {
+		got, err := parse(text, dir)
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%s: %v (-want +got):\n%s", form, err, diff)
+		}
+	}
+}
+
+func TestParseErrors(t *testing.T) {
+	const one = "machines: [{name: a}]\n"
+	for text, want := range map[string]string{
+		"":                                "inv.yaml: the file is empty",
+		"- a\n":                           "inv.yaml:1: expected a mapping",
+		"kind: ControlPlane\n" + one:      "inv.yaml:1: apiVersion is missing",
+		"apiVersion: quorate/v2\n" + one:  `inv.yaml:1: apiVersion: "quorate/v2" is not known`,
+		header:                            "machines: no machines are listed",
+		header + "machines: []\n":         "machines: no machines are listed",
+		header + "machines: a\n":          "inv.yaml:3: machines: expected a list",
+		header + one + "machnes: []\n":    `inv.yaml:4: unknown field "machnes"`,
+		header + one + "---\n" + header:   "inv.yaml:5: a second document",
+		header + one + "hooks: {stop: x}": "inv.yaml:4: hooks.stop: a hook is a list",
+
+		header + "machines:\n- name: a\n- name: A\n":                `inv.yaml:5: machines[1]: duplicate machine "A", first listed on line 4`,
+		header + "machines:\n- name: a\n-\n":                        "inv.yaml:5: machines[1]: expected a mapping",
+		header + "machines:\n- address: ::1\n":                      "inv.yaml:4: machines[0]: name is missing",
+		header + "machines:\n- name: a,b\n":                         `machines[0].name: "a,b" is not a name`,
+		header + "machines:\n- {name: a, state: Leaving}\n":         `machines[0].state: "Leaving" is neither`,
+		header + "machines:\n- {name: a, address: 10.0.0.256}\n":    `inv.yaml:4: machines[0].address: "10.0.0.256" is not a valid IP address`,
+		header + "machines:\n- {name: a, address: 'h:2379'}\n":      "give no scheme or port",
+		header + "machines:\n- {name: a, address: 'a b'}\n":         "not an IP address or host name",
+		header + "machines:\n- {name: a, address: 0.0.0.0}\n":       "where a server listens",
+		header + "machines:\n- {name: a, ports: {events: {}}}\n":    `machines[0].ports: unknown field "events"`,
+		header + "machines:\n- {name: a, ports: {main: {peer: 1}}}": "needs client, peer and an address",
+
+		header + one + "clusters: [{name: m}, {name: M}]":                       `clusters[1]: duplicate cluster "M"`,
+		header + one + "clusters: [{name: m, id: xyz}]":                         `clusters[0].id: "xyz" is not an ID`,
+		header + one + "clusters: [{name: m, id: 0}]":                           `clusters[0].id: no cluster has the ID`,
+		header + one + "clusters: [{name: m, peerPort: 70000}]":                 "clusters[0].peerPort",
+		header + one + "clusters: [{name: m, memberName: etcd}]":                "holds {name} once",
+		header + one + "clusters: [{name: m, endpoints: [https://h]}]":          "clusters[0].endpoints[0]",
+		header + one + "clusters: [{name: m, endpoints: ['u:pw@h:1']}]":         "must not hold a user or password",
+		header + one + "clusters: [{name: m, tls: {cacert: gone.crt}}]":         "inv.yaml:4: clusters[0].tls.cacert: open /nowhere/gone.crt: no such file",
+		header + one + "clusters: [{name: m, tls: {cert: " + os.DevNull + "}}]": "cert and key go together",
+	} {
+		if _, err := parse(text, "/nowhere"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q:\n got %v\nwant %s", text, err, want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(strings.Replace(whole, "    tls: {cacert: ca.crt}\n", "", 1))
+	f.Add(`{"apiVersion":"quorate/v1","kind":"ControlPlane","machines":[{"name":"a"}]}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.Contains(text, "tls") {
+			t.Skip("it would open files")
+		}
+		file, err := parse(text, "/nowhere")
+		if err != nil {
+			return
+		}
+		seen := map[string]bool{}
+		for _, m := range file.Machines {
+			if CheckName(m.Name) != nil || seen[strings.ToLower(m.Name)] {
+				t.Fatalf("accepted the machine %q", m.Name)
+			}
+			seen[strings.ToLower(m.Name)] = true
+		}
+		if len(seen) == 0 {
+			t.Fatal("accepted no machines")
+		}
+	})
+}
