@@ -182,7 +182,8 @@ func diagnoseDial(err error, patience time.Duration) (membership.Reach, string) 
 			return membership.Unreachable, errno.Error()
 		}
 	}
-	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+	// A probe runs out of time by being cancelled, and takes its dial with it.
+	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() || errors.Is(err, context.Canceled) {
 		return membership.Unreachable, fmt.Sprintf("no connection within %s", patience)
 	}
 	return membership.Blocked, err.Error()
