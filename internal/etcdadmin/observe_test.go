@@ -1,0 +1,116 @@
+package etcdadmin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// These tests dial nothing real and run on a fake clock, so that they can say
+// exactly how long a round takes. e2e/cli has the same faults on real etcd.
+
+func observeMachines(t *testing.T, c *Cluster, n int) (membership.Observation, time.Duration) {
+	t.Helper()
+	var machines []membership.Machine
+	for i := range n {
+		machines = append(machines, membership.Machine{Addresses: []string{fmt.Sprint("192.0.2.", i+1)}})
+	}
+	start := time.Now()
+	obs := c.Observe(t.Context(), membership.ClusterSpec{ClientScheme: "http", ClientPort: 2379}, machines)
+	if len(obs.Answers) != n {
+		t.Fatalf("got %d answers, want %d", len(obs.Answers), n)
+	}
+	return obs, time.Since(start)
+}
+
+func TestSilenceCostsOneTimeoutOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		back := make(chan struct{})
+		c := New(Config{Dial: func(ctx context.Context, _ string) (net.Conn, error) {
+			select {
+			case <-ctx.Done():
+				return nil, context.DeadlineExceeded
+			case <-back:
+				return nil, syscall.ECONNREFUSED
+			}
+		}})
+		defer c.Close()
+		if _, took := observeMachines(t, c, 7); took < DefaultProbeTimeout || took > DefaultProbeTimeout*9/8 {
+			t.Errorf("seven silent machines took %s", took)
+		}
+		if obs, took := observeMachines(t, c, 7); took != 0 || obs.Answers[0].Detail != "no connection within 2s" {
+			t.Errorf("the next round took %s and found %q", took, obs.Answers[0].Detail)
+		}
+		close(back)
+		synctest.Wait()
+		if obs, _ := observeMachines(t, c, 7); obs.Answers[0].Detail != "connection refused" {
+			t.Errorf("once the machines reply, the round found %q", obs.Answers[0].Detail)
+		}
+	})
+}
+
+func TestOnlyTheFarEndIsEvidence(t *testing.T) {
+	for _, tc := range []struct {
+		err  error
+		want membership.Reach
+	}{
+		{syscall.ECONNREFUSED, membership.Unreachable},
+		{syscall.EHOSTUNREACH, membership.Unreachable},
+		{&net.DNSError{Name: "cp-1"}, membership.Unresolved},
+		{syscall.ENETUNREACH, membership.Blocked},
+		{syscall.EMFILE, membership.Blocked},
+		{errors.Join(ErrTunnel, syscall.ECONNREFUSED), membership.Blocked},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			c := New(Config{Dial: func(context.Context, string) (net.Conn, error) { return nil, tc.err }})
+			defer c.Close()
+			if obs, took := observeMachines(t, c, 1); took != 0 || obs.Answers[0].Reach != tc.want {
+				t.Errorf("%v: %s after %s, want %s at once", tc.err, obs.Answers[0].Reach, took, tc.want)
+			}
+		})
+	}
+}
+
+func TestClassify(t *testing.T) {
+	classes := []error{membership.ErrSettling, membership.ErrTransient, membership.ErrUnclear, membership.ErrNotFound}
+	for _, tc := range []struct {
+		action    membership.Action
+		err, want error
+	}{
+		{membership.Remove, rpctypes.ErrGRPCUnhealthy, membership.ErrSettling},
+		{membership.Remove, rpctypes.ErrGRPCMemberNotFound, membership.ErrNotFound},
+		{membership.AddLearner, rpctypes.ErrGRPCMemberNotFound, membership.ErrTransient},
+		{membership.Promote, rpctypes.ErrGRPCLearnerNotReady, membership.ErrTransient},
+		{membership.Remove, rpctypes.ErrGRPCStopped, membership.ErrUnclear},
+		{membership.Remove, rpctypes.ErrGRPCTimeout, membership.ErrUnclear},
+		{membership.Remove, status.Error(codes.DeadlineExceeded, "context deadline exceeded"), membership.ErrUnclear},
+		{membership.Promote, status.Error(codes.Unknown, "something new"), membership.ErrUnclear},
+		{membership.Remove, rpctypes.ErrGRPCPermissionDenied, nil},
+		{membership.Remove, rpctypes.ErrGRPCMemberNotEnoughStarted, nil},
+	} {
+		got := classify(tc.action, tc.err, "")
+		if got == nil || slices.ContainsFunc(classes, func(class error) bool { return errors.Is(got, class) != errors.Is(class, tc.want) }) {
+			t.Errorf("%s, %v: got %v, want the class %v", tc.action, tc.err, got, tc.want)
+		}
+	}
+}
+
+func TestParseAlarms(t *testing.T) {
+	got := parseAlarms([]string{"etcdserver: no leader", "memberID:18446744073709551615 alarm:NOSPACE ", "memberID:7  alarm:CORRUPT", "alarm:CORRUPT "})
+	want := []membership.Alarm{{Type: membership.NoSpace, Member: 1<<64 - 1}, {Type: membership.Corruption, Member: 7}, {Type: membership.Corruption}}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
