@@ -48,6 +48,7 @@ dist:
 	hack/install-tools helm
 	hack/dist
 
-# Rewrites docs/commands.md from the commands' own help.
+# Rewrites docs/commands.md from the commands' own help, and the README's picture from real output.
 docs:
 	go test ./internal/cli -run TestCommandReference -rewrite
+	go test ./e2e/cli -run TestScreens -rewrite

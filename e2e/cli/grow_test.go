@@ -96,7 +96,7 @@ func TestZoneMoveKilledAfterEveryStep(t *testing.T) {
 	p.must(err)
 	kills := 0
 	for ; kills < 60; kills++ {
-		cmd := exec.Command(self, "apply", "--yes", "-f", file, "--probe-timeout", "10s")
+		cmd := exec.Command(self, "apply", "--yes", "-f", file)
 		cmd.Env = append(st.Command(t).Env, dieAfterStep+"=1")
 		if result := st.Spawn(t, cmd).Wait(); result.Code != -1 {
 			result.Want(t, 0)
@@ -113,7 +113,7 @@ func TestZoneMoveKilledAfterEveryStep(t *testing.T) {
 
 func TestZoneMoveRunTwiceAtOnce(t *testing.T) {
 	_, file, verify := zoneMove(t)
-	args := []string{"apply", "--yes", "-f", file, "--probe-timeout", "10s"}
+	args := []string{"apply", "--yes", "-f", file}
 	first, second := st.Spawn(t, st.Command(t, args...)), st.Spawn(t, st.Command(t, args...))
 	first.Wait().Want(t, 0)
 	second.Wait().Want(t, 0)

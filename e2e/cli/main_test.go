@@ -32,6 +32,11 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", "5"); err != nil {
 		panic(err)
 	}
+	// That many at once can keep a healthy member from answering within 2 s. A
+	// test that has to wait for a silent member asks for less.
+	if err := os.Setenv("QUORATE_PROBE_TIMEOUT", "15s"); err != nil {
+		panic(err)
+	}
 	st.Main(m)
 }
 
@@ -51,6 +56,8 @@ func (a *assassin) Write(line []byte) (int, error) {
 	}
 	return os.Stderr.Write(line)
 }
+
+const briefProbes = "--probe-timeout=4s"
 
 var twoClusters = []sandbox.ClusterSpec{{Name: "main"}, {Name: "events", MemberName: "events-{name}"}}
 

@@ -85,7 +85,7 @@ func TestRepairsGoAheadWhereThereIsQuorum(t *testing.T) {
 	p.Kill("cp-4")
 	p.Cluster("events").Member("cp-2").Kill()
 
-	report := p.apply(4, p.inventory("cp-1", "cp-2", "cp-3-"))
+	report := p.apply(4, p.inventory("cp-1", "cp-2", "cp-3-"), briefProbes)
 
 	want(t, "steps", report.Done(), []string{"remove cp-4"}) // and not the live cp-3
 	want(t, "cluster without quorum", report.Finding(t, "no-quorum").Cluster, "events")
@@ -104,13 +104,13 @@ func TestFrozenMemberIsNotCountedOn(t *testing.T) {
 	p.lead("cp-1")
 	p.must(p.member("cp-3").Freeze())
 
-	report := st.RunJSON(t, 3, p.direct("remove", "cp-2", "--yes")...)
+	report := st.RunJSON(t, 3, p.direct("remove", "cp-2", "--yes", briefProbes)...)
 
 	refusal := report.Finding(t, "would-lose-quorum")
 	wantText(t, refusal.Message, "removing cp-2", "cp-3 is down")
 	want(t, "steps", len(report.Steps), 0)
 	want(t, "revision", p.lockKeys(p.Main()).Header.Revision, 1)
-	p.paste(refusal.Commands)
+	p.paste([]string{refusal.Commands[0] + " " + briefProbes})
 	p.wantMembers(0, "cp-1", "cp-2")
 }
 

@@ -25,7 +25,7 @@ func TestRefusedConnectionIsKnownAtOnce(t *testing.T) {
 func TestStatusWithoutQuorum(t *testing.T) {
 	p := lax(t, machines(3))
 	p.lead("cp-1")
-	args := p.direct("status")
+	args := p.direct("status", briefProbes)
 	p.Kill("cp-2", "cp-3")
 
 	report := st.RunJSON(t, 4, args...)
@@ -194,7 +194,7 @@ func TestAuthentication(t *testing.T) {
 	}
 
 	// A learner cannot check a password, and is still observed.
-	p.apply(0, file, "--user", "admin", "--password", password, "--probe-timeout", "10s")
+	p.apply(0, file, "--user", "admin", "--password", password)
 	p.wantMembers(0, "cp-1", "cp-2", "cp-4")
 }
 

@@ -70,7 +70,7 @@ func TestDemo(t *testing.T) {
 			t.Parallel()
 			tmp := t.TempDir()
 			cmd := st.Command(t, "demo", scenario)
-			cmd.Env = append(cmd.Env, "TMPDIR="+tmp, "ETCDCTL_ENDPOINTS=not a URL")
+			cmd.Env = append(cmd.Env, "TMPDIR="+tmp, "QUORATE_PROBE_TIMEOUT=5s", "ETCDCTL_ENDPOINTS=not a URL")
 			st.Spawn(t, cmd).Wait().Want(t, 0, "Checked: ", "Passed: "+scenario)
 			left, err := os.ReadDir(tmp)
 			if err != nil || len(left) > 0 {

@@ -54,12 +54,18 @@ func (a *app) target(cmd *cobra.Command) *target {
 	f = cmd.Flags()
 	f.StringVar(&t.conn.Password, "password", "", "the etcd user's `PASSWORD` [$ETCDCTL_PASSWORD]")
 	f.DurationVar(&t.timeout, "timeout", 10*time.Minute, "how long the whole run may take")
-	f.DurationVar(&t.probeTimeout, "probe-timeout", etcdadmin.DefaultProbeTimeout, "how long a member has to answer")
+	f.DurationVar(&t.probeTimeout, "probe-timeout", etcdadmin.DefaultProbeTimeout, "how long a member has to answer [$QUORATE_PROBE_TIMEOUT]")
 	return t
 }
 
 // checkFlags rejects flags that make no sense, alone or together.
 func (t *target) checkFlags() error {
+	// Behind a slow link every command needs this, pasted remedies too.
+	if value := t.Getenv("QUORATE_PROBE_TIMEOUT"); value != "" && !t.cmd.Flags().Changed("probe-timeout") {
+		if err := t.cmd.Flags().Set("probe-timeout", value); err != nil {
+			return fmt.Errorf("QUORATE_PROBE_TIMEOUT: %w", err)
+		}
+	}
 	if t.timeout <= 0 || t.probeTimeout <= 0 {
 		return errors.New("--timeout and --probe-timeout must be above zero")
 	}

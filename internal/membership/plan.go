@@ -79,7 +79,8 @@ func (p *planner) survey() bool {
 		if !named {
 			halts = append(halts, p.view.untrusted(c))
 		}
-		if !p.req.ReplaceAll {
+		// A run that is under way may itself have removed the last match.
+		if !p.req.ReplaceAll && len(p.req.Done) == 0 {
 			halts = append(halts, p.view.misfit(c))
 		}
 		for _, halt := range halts {

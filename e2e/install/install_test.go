@@ -1,0 +1,61 @@
+//go:build e2e
+
+// Package install_test installs quorate by each road and uses it away from the checkout.
+package install_test
+
+import (
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/quorate-etcd/quorate/internal/sandbox"
+	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+)
+
+func TestMain(m *testing.M) { st.Main(m) }
+
+func run(t *testing.T, dir string, env []string, args ...string) st.Result {
+	t.Helper()
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir, cmd.Env = dir, append(cmd.Environ(), env...)
+	return st.Spawn(t, cmd).Wait()
+}
+
+// use runs the demo and an apply with an installed binary.
+func use(t *testing.T, quorate string) {
+	t.Helper()
+	away := t.TempDir()
+	commit := strings.TrimSpace(run(t, st.Root(t), nil, "git", "rev-parse", "HEAD").Want(t, 0).Stdout)
+	run(t, away, nil, quorate, "version").Want(t, 0, commit)
+	run(t, away, nil, quorate, "demo", "last-member").Want(t, 0, "Passed")
+
+	cp := st.Start(t, sandbox.Options{Flags: []string{"--strict-reconfig-check=false"}})
+	file := st.WriteInventory(t, cp, sandbox.Inventory{Present: []string{"cp-1", "cp-2"}})
+	run(t, away, nil, quorate, "apply", "--yes", "-f", file).Want(t, 0, "remove cp-3")
+	if voters, err := cp.Main().Voters(st.Context(t)); err != nil || len(voters) != 2 {
+		t.Fatalf("the voters are %v (%v)", voters, err)
+	}
+}
+
+func TestGoInstall(t *testing.T) {
+	bin := t.TempDir()
+	run(t, st.Root(t), []string{"GOBIN=" + bin}, "go", "install", "-buildvcs=true", "./cmd/quorate").Want(t, 0)
+	use(t, filepath.Join(bin, "quorate"))
+}
+
+func TestRelease(t *testing.T) {
+	dist := t.TempDir()
+	st.Tool(t, "helm")
+	run(t, st.Root(t), []string{"DIST=" + dist, "VERSION=1.2.3", "PLATFORMS=linux/" + runtime.GOARCH}, "hack/dist").Want(t, 0)
+	archive, deb := "quorate_1.2.3_linux_"+runtime.GOARCH, "quorate_1.2.3_"+runtime.GOARCH+".deb"
+	run(t, dist, nil, "sha256sum", "--check", "SHA256SUMS").Want(t, 0, archive+".tar.gz: OK", deb+": OK", "quorate-1.2.3.tgz: OK")
+
+	run(t, dist, nil, "tar", "-xzf", archive+".tar.gz").Want(t, 0)
+	use(t, filepath.Join(dist, archive, "quorate"))
+
+	run(t, dist, nil, "dpkg-deb", "--extract", deb, "root").Want(t, 0)
+	path := "PATH=" + filepath.Join(dist, "root", "usr", "bin")
+	run(t, dist, []string{path}, st.Tool(t, "kubectl"), "quorate", "version").Want(t, 0, "quorate v1.2.3")
+}

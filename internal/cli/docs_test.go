@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func readDocs(t *testing.T) map[string]string {
+	t.Helper()
+	paths, _ := filepath.Glob("../../docs/*.md") // the pattern is well formed
+	pages := map[string]string{}
+	for _, path := range append(paths, "../../README.md") {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		pages[path] = string(text)
+	}
+	return pages
+}
+
+func TestDocsLinkToFilesThatExist(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([^)#:]+)[)#]`)
+	pages := readDocs(t)
+	for path, text := range pages {
+		for _, match := range link.FindAllStringSubmatch(text, -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(path), match[1])); err != nil {
+				t.Errorf("%s: %v", path, err)
+			}
+		}
+		if name, ok := strings.CutPrefix(path, "../../docs/"); ok && !strings.Contains(pages["../../README.md"], "(docs/"+name+")") {
+			t.Errorf("the README does not list %s", name)
+		}
+	}
+}
+
+func TestEveryCodeIsDocumented(t *testing.T) {
+	source, err := os.ReadFile("../membership/code.go")
+	codes := regexp.MustCompile(`Code = "([a-z-]+)"`).FindAllSubmatch(source, -1)
+	if err != nil || len(codes) == 0 {
+		t.Fatal("no codes found", err)
+	}
+	page := readDocs(t)["../../docs/findings.md"]
+	for _, code := range codes {
+		if !strings.Contains(page, "| `"+string(code[1])+"` |") {
+			t.Errorf("docs/findings.md lacks %s", code[1])
+		}
+	}
+}
+
+// exampleCommand finds the arguments of a quorate command in a shell line.
+var exampleCommand = regexp.MustCompile(`(?m)(?:^|[|&;] |sudo )\s*quorate ([^|&;#<>\n]+)`)
+
+// TestExamplesParse holds every quorate command that the help and the docs show to
+// the flags and arguments that the command really takes.
+func TestExamplesParse(t *testing.T) {
+	texts := map[string]string{}
+	for _, cmd := range commands((&app{}).rootCommand()) {
+		texts[cmd.CommandPath()+" --help"] = cmd.Example
+	}
+	for path, text := range readDocs(t) {
+		if strings.HasSuffix(path, "commands.md") {
+			continue
+		}
+		for i, block := range strings.Split(text, "```") {
+			if i%2 == 1 && strings.HasPrefix(block, "sh\n") {
+				texts[path] += block
+			}
+		}
+	}
+	checked := 0
+	for source, text := range texts {
+		for _, match := range exampleCommand.FindAllStringSubmatch(strings.ReplaceAll(text, "\\\n", " "), -1) {
+			checked++
+			if err := parseOnly(strings.Fields(match[1])); err != nil {
+				t.Errorf("%s: quorate %s: %v", source, match[1], err)
+			}
+		}
+	}
+	if checked < 40 {
+		t.Errorf("only %d examples were found", checked)
+	}
+}
+
+func parseOnly(args []string) error {
+	root := (&app{}).rootCommand()
+	root.InitDefaultCompletionCmd()
+	cmd, rest, err := root.Find(args)
+	if err != nil {
+		return err
+	}
+	if err := cmd.ParseFlags(rest); err != nil {
+		return err
+	}
+	return cmd.ValidateArgs(cmd.Flags().Args())
+}
