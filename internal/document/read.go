@@ -42,7 +42,7 @@ func Read(path string, stdin io.Reader) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	defer s.Close() //nolint:errcheck // only read from
+	defer s.Close()
 	data, err := io.ReadAll(s)
 	if err != nil {
 		return File{}, fmt.Errorf("%s: %w", s.Name, err)

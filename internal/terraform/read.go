@@ -31,7 +31,7 @@ func Read(path string, stdin io.Reader) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer stream.Close() //nolint:errcheck // only read from
+	defer stream.Close()
 	plan, err := read(bufio.NewReader(stream))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", stream.Name, err)

@@ -51,7 +51,7 @@ func (m manager) askName(ctx context.Context, forwarder kube.Forwarder, node, ad
 				names <- ""
 				return
 			}
-			defer conn.Close() //nolint:errcheck // only a greeting was written
+			defer conn.Close()
 			names <- m.certifiedHost(ctx, conn)
 		}()
 	}
