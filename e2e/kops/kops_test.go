@@ -62,7 +62,7 @@ func (s *site) awaitHealthy(machines ...string) {
 
 func TestGroupsDeletedFirst(t *testing.T) {
 	s := start(t)
-	s.on("b", "quorate status -f "+withoutGroups(t)).Want(t, 0, "Detected kops", "this host is etcd-b", "etcd-events-e")
+	s.on("b", "quorate status -f "+withoutGroups(t)).Want(t, 0, "Detected kops host etcd-b", "etcd-events-e")
 	s.deleteGroup("d")
 	s.deleteGroup("e")
 	s.awaitHealthy("a", "b", "c")
@@ -80,7 +80,7 @@ func TestGroupsDeletedFirst(t *testing.T) {
 	// etcdMembers still lists all five.
 	s.on("a", "quorate apply --yes -f - < "+withoutGroups(t, "d", "e")).Want(t, 0)
 	s.wantVoters("a", "b", "c")
-	sandboxtest.Run(t, "status", "--root", s.root("c"), "-f", withoutGroups(t, "d", "e")).Want(t, 0, "this host is etcd-c", "can lose 1 more")
+	sandboxtest.Run(t, "status", "--root", s.root("c"), "-f", withoutGroups(t, "d", "e")).Want(t, 0, "kops host etcd-c", "can lose 1 more")
 
 	// A newcomer is seen by its manager's port.
 	s.launch("f")

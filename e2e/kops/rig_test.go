@@ -57,7 +57,10 @@ func start(t *testing.T) *site {
 	rig.Shell(t, "mount --bind "+s.hosts+" /etc/hosts")
 	t.Cleanup(func() { rig.Shell(t, "umount -l /etc/hosts") })
 
-	s.ControlPlane = sandboxtest.New(t, sandbox.Options{Clusters: clusters, Machines: machines("a", "b", "c", "d", "e")})
+	s.ControlPlane = sandboxtest.New(t, sandbox.Options{
+		Clusters: clusters, Machines: machines("a", "b", "c", "d", "e"),
+		Flags: []string{"--heartbeat-interval=250", "--election-timeout=2500"}, // ten members share the processors
+	})
 	for _, m := range s.Machines() {
 		s.boot(m)
 	}

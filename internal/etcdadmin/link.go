@@ -42,12 +42,15 @@ func (l *link) connection() (*grpc.ClientConn, *trace, error) {
 		return nil, nil, fmt.Errorf("%q is not an http or https URL", l.url)
 	}
 	t := &trace{secure: u.Scheme == "https"}
-	creds := insecure.NewCredentials()
+	creds, authority := insecure.NewCredentials(), u.Host
 	if t.secure {
 		creds = tracedTLS{credentials.NewTLS(l.cluster.cfg.TLS), t}
+		if tls := l.cluster.cfg.TLS; tls != nil && tls.ServerName != "" {
+			authority = tls.ServerName // gRPC refuses the two if they differ
+		}
 	}
 	l.conn, err = grpc.NewClient("passthrough:///"+url.PathEscape(u.Host),
-		grpc.WithAuthority(u.Host),
+		grpc.WithAuthority(authority),
 		grpc.WithTransportCredentials(creds),
 		grpc.WithDisableRetry(),
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
