@@ -216,6 +216,11 @@ func (m *Manifest) readCluster(r *fieldReader, node *yaml.Node) {
 		} else {
 			member.Group = m.mention(r.name(o, n, "instanceGroup"))
 		}
+		for name := range m.defined {
+			if member.Group.Missing && strings.EqualFold(name, member.Group.Name) {
+				r.fail(o, n, "instance group %q is defined as %q: to kops, case matters", member.Group.Name, name)
+			}
+		}
 		if slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(document.Text(n, "encryptedVolume"))) {
 			member.encryption = "on " + cmp.Or(document.Text(n, "kmsKeyId"), document.Text(n, "kmsKeyID"))
 		}

@@ -168,6 +168,7 @@ func TestBadManifests(t *testing.T) {
 		edit("InstanceGroup", "Instancegroup"):                                 "kops has no kind",
 		edit("[x]", "x"):                                                       "spec.zones must be a list",
 		edit("name: b,", "name: A,"):                                           `:9: etcd cluster "main" has two members named "A"`,
+		edit("Group: gb", "Group: GB"):                                         "case matters",
 		edit("Group: gb", "Group: ga"):                                         "share the instance group",
 		edit(", instanceGroup: gb", ""):                                        ":9: instanceGroup is missing",
 		edit("name: b,", `name: "b; reboot",`):                                 "not a valid name",
