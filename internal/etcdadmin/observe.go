@@ -173,7 +173,7 @@ func (r *round) probeClient(ctx context.Context, url string) *progress[membershi
 	p, l := &progress[membership.Answer]{}, r.link(url)
 	r.clients[url] = p
 	r.probes.Go(func() {
-		a := l.vigil.run(ctx, r.Cluster, func(probeCtx context.Context) membership.Answer {
+		a, kept := l.vigil.run(ctx, r.Cluster, func(probeCtx context.Context) membership.Answer {
 			return l.probe(probeCtx, func(early membership.Answer) {
 				r.post(ctx, func() {
 					if !p.done {
@@ -182,6 +182,8 @@ func (r *round) probeClient(ctx context.Context, url string) *progress[membershi
 				})
 			})
 		})
+		// A read that came back just as time ran out proves nothing in a later round.
+		a.Linearizable = a.Linearizable && !kept
 		r.post(ctx, func() { p.answer, p.done = a, true })
 	})
 	return p
@@ -195,7 +197,7 @@ func (r *round) probePort(ctx context.Context, url string) *progress[membership.
 	v := cmp.Or(r.peers[url], &vigil[membership.PeerAnswer]{})
 	r.ports[url], r.peers[url] = p, v
 	r.probes.Go(func() {
-		a := v.run(ctx, r.Cluster, func(ctx context.Context) membership.PeerAnswer { return r.probePeer(ctx, url) })
+		a, _ := v.run(ctx, r.Cluster, func(ctx context.Context) membership.PeerAnswer { return r.probePeer(ctx, url) })
 		r.post(ctx, func() { p.answer, p.done = a, true })
 	})
 	return p

@@ -20,14 +20,15 @@ type vigil[T any] struct {
 	asked time.Time
 }
 
-// run returns the result of probe, which must return when its context ends.
-func (v *vigil[T]) run(ctx context.Context, c *Cluster, probe func(context.Context) T) T {
+// run returns the result of probe, which must return when its context ends, and
+// whether that result was kept from before this call.
+func (v *vigil[T]) run(ctx context.Context, c *Cluster, probe func(context.Context) T) (result T, kept bool) {
 	v.mu.Lock()
 	last := v.last
 	v.asked = time.Now()
 	v.mu.Unlock()
 	if last != nil {
-		return *last
+		return *last, true
 	}
 	result, timedOut := within(ctx, c.cfg.ProbeTimeout, probe)
 	if timedOut && v.keep(result) {
@@ -43,7 +44,7 @@ func (v *vigil[T]) run(ctx context.Context, c *Cluster, probe func(context.Conte
 			v.last = nil
 		})
 	}
-	return result
+	return result, false
 }
 
 // keep stores a result, unless nobody wants it any more.
