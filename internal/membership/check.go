@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Outage is a set of machines that would be down together.
@@ -111,17 +112,44 @@ func (v *View) CheckDestroy(machines []string) Verdict {
 		return slices.ContainsFunc(c.Members, func(m *MemberState) bool { return m.Machine == nil })
 	})
 	for _, name := range machines {
-		held := v.anyCalled(name)
+		held, alike := v.anyCalled(name), v.resembling(name)
 		switch {
 		case len(held) > 0:
 			verdict.refuse(v.stillMember(name, held))
 		case v.Inventory.Machine(name) == nil && !accounted:
 			verdict.refuse(v.unknownName(name).because("Without a machine for every member, an unknown name cannot be told from a typo"))
+		case v.Inventory.Machine(name) == nil && alike != nil:
+			verdict.refuse(v.unknownName(name).because("It may mean %s, which is still a member", alike.Label()))
 		default:
 			verdict.Notes = append(verdict.Notes, name+" holds no member.")
 		}
 	}
 	return verdict
+}
+
+// resembling returns a member that an unknown word may be meant for: by its
+// address, with or without a domain, or in a list that the shell did not split.
+func (v *View) resembling(word string) *MemberState {
+	alike := func(a, b string) bool {
+		a, b = canonicalHost(a)+".", canonicalHost(b)+"."
+		return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
+	}
+	parts := strings.FieldsFunc(word, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	for _, c := range v.Clusters {
+		for _, m := range c.Members {
+			names := []string{m.Name, m.peerHost()}
+			if m.Machine != nil {
+				names = slices.Concat(names, []string{m.Machine.Name}, m.Machine.Aliases, m.Machine.Addresses)
+			}
+			for _, part := range parts {
+				part = part[strings.LastIndex(part, "/")+1:] // kubectl writes node/NAME
+				if slices.ContainsFunc(names, func(name string) bool { return alike(name, part) }) {
+					return m
+				}
+			}
+		}
+	}
+	return nil
 }
 
 func (v *View) stillMember(name string, held []*MemberState) *Refusal {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // choose decides which members are to go, and reports whether there is anything
@@ -199,10 +200,22 @@ func (p *planner) admitJoiner(c *Cluster, joiner *Machine) *Refusal {
 			because("etcd would start from that data and never join").
 			mend(Remedy{"Stop etcd, move the directory aside and join again", []string{commandLine("mv", []string{"--", data.Path, data.Path + "." + data.MemberID.String()}, "")}})
 	}
+	if m != nil && m.isAnothers(joiner) {
+		return c.refuse(CodeAmbiguousMember, m, "member %s (%s) of %s may not be %s's", m.ID, m.Label(), c.Spec.Name, joiner.Name).
+			because("It runs at %s, and has only one of this machine's name and address", strings.Join(m.PeerURLs, ",")).
+			mend(Remedy{"Check the name and the address against", []string{p.view.Command("status")}})
+	}
 	if m != nil && m.Name != "" && m.URL == "" {
 		return c.refuse(CodeDeadMember, m, "%s already has a member of %s, which has run before", joiner.Name, c.Spec.Name).
 			because("%s", m.condition()).
 			mend(Remedy{"If its data is intact, start etcd on it. If the data is lost, remove the member and join again", []string{p.view.removal(m)}})
 	}
 	return nil
+}
+
+// isAnothers reports whether a running member that matches the joiner is more
+// likely some other machine's, with the same name or a mistyped address.
+func (m *MemberState) isAnothers(joiner *Machine) bool {
+	c := m.cluster
+	return m.URL != "" && m.Name != "" && (!c.Spec.names(joiner, m.Name) || m.drifted() && !c.answersOn(m, joiner))
 }
