@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 TOOLS := $(CURDIR)/.tools/bin
 ETCD_VERSIONS := 3.6.17 3.5.36 3.5.21
 
-.PHONY: dist build test lint vet race versions e2e chaos docs
+.PHONY: dist build test lint vet race versions e2e chaos prove docs
 
 build:
 	go build -o quorate ./cmd/quorate
@@ -22,6 +22,11 @@ lint:
 
 race:
 	CGO_ENABLED=1 go test -race ./internal/...
+
+# Needs only Go: the planner over every state of up to seven members, then the mutants.
+prove:
+	go test -count=1 -v -timeout 0 ./internal/membership -run 'TestEveryState|TestEveryDisturbedRun' -members 7 -run-members 4
+	go run ./hack/mutate
 
 # The whole-binary suite on the etcd releases that `go test` does not bring along.
 versions:

@@ -121,7 +121,18 @@ func (s state) checkOrder(step membership.Step) error {
 
 // reachable reports whether any order of possible steps leads to the target,
 // supposing that wanted learners come to work.
-func (s state) reachable() bool {
+func (s state) reachable() bool { return s.search(map[string]bool{}) }
+
+func (s state) search(seen map[string]bool) bool {
+	var key []byte
+	for _, m := range s.Members {
+		key = append(key, byte(slices.Index(kinds, kind{m.Learner, m.Condition, s.wish(m)})))
+	}
+	if slices.Sort(key); seen[string(key)] {
+		return false
+	}
+	seen[string(key)] = true
+
 	var steps []membership.Step
 	for _, m := range s.Members {
 		switch {
@@ -130,14 +141,14 @@ func (s state) reachable() bool {
 		case s.arrives(m) && m.Working():
 			steps = append(steps, membership.Step{Action: membership.Promote, Member: m.ID})
 		case s.arrives(m):
-			return s.after(membership.Step{Action: membership.Start, Member: m.ID}).reachable()
+			return s.after(membership.Step{Action: membership.Start, Member: m.ID}).search(seen)
 		}
 	}
 	if newcomers := s.newcomers(); len(newcomers) > 0 {
 		first := &newcomers[0]
 		steps = append(steps, membership.Step{Action: membership.AddLearner, Name: first.Name, Machine: first, PeerURL: first.Name})
 	}
-	return len(steps) == 0 || slices.ContainsFunc(steps, func(step membership.Step) bool { return s.possible(step) && s.after(step).reachable() })
+	return len(steps) == 0 || slices.ContainsFunc(steps, func(step membership.Step) bool { return s.possible(step) && s.after(step).search(seen) })
 }
 
 // An ending is where a plan leaves a run.

@@ -121,6 +121,11 @@ func TestUnclearStepThatNeverSettles(t *testing.T) {
 		"the lock is lost": func(p *plane) {
 			p.main.onVerify = func() error { return membership.ErrLockLost }
 		},
+		"nobody answers": func(p *plane) {
+			for n := 1; n <= 5; n++ {
+				p.main.set(n, model.Down)
+			}
+		},
 		"quorum is lost": func(p *plane) {
 			for n := 3; n <= 5; n++ {
 				p.main.set(n, model.Down)

@@ -46,6 +46,8 @@ type Member struct {
 	Condition Condition
 	// Lag is how many committed entries it has not received.
 	Lag uint64
+	// Leaderless is set for a learner that has heard from no leader since it started.
+	Leaderless bool
 	// AlsoAt are client URLs that reach it though it does not advertise them.
 	AlsoAt      []string
 	Certificate membership.Certificate

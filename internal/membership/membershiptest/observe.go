@@ -103,7 +103,7 @@ func (e *Etcd) answer(url string, list []membership.Member) membership.Answer {
 			a.Members, a.Linearizable = list, m.Working() && e.HasQuorum()
 		}
 		// A learner never stands for election, so it never forgets its leader.
-		if a.Linearizable || m.Learner {
+		if a.Linearizable || m.Learner && !m.Leaderless {
 			a.Status.Leader = e.Leader
 		}
 	}

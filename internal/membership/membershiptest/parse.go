@@ -141,7 +141,7 @@ func (e *Etcd) parseMember(words *Words, spec membership.ClusterSpec, firstID ui
 		ClientURLs: []string{url(host, spec.ClientPort)},
 		PeerURLs:   []string{cmp.Or(words.Value("peer"), url(host, spec.ClientPort+1))},
 	}}
-	m.Certificate = words.certificate("CN=" + machine)
+	m.Certificate, m.Leaderless = words.certificate("CN="+machine), words.Flag("leaderless")
 	for _, c := range []Condition{Up, Down, Frozen, Isolated, Unstarted, Starting, Restarted, BadTLS, Walled, Unresolved, Reborn} {
 		if words.Flag(string(c)) {
 			m.Condition = c
