@@ -12,6 +12,9 @@ import (
 // ParkedManifest is where the runbook keeps etcd's manifest while etcd is stopped.
 const ParkedManifest = "/etc/kubernetes/etcd.yaml"
 
+// The API server is stopped with etcd, or the kubelet would wait on it.
+const parkedAPIServer = "/etc/kubernetes/kube-apiserver.yaml"
+
 // AfterRecovery implements [layout.Provider]. The data moves and the manifest
 // stays as it is: kubeadm upgrade would undo an edited hostPath, and so bring
 // back the old data.
@@ -28,14 +31,18 @@ func (Provider) AfterRecovery(root layout.Root, r layout.Recovered) []membership
 			Commands: []string{"mv " + membership.Quote(live) + " " + ParkedManifest},
 		})
 	}
+	parked := ParkedManifest
+	if root.Has(parkedAPIServer) && findManifest(root, apiServer) == "" {
+		parked += " " + parkedAPIServer
+	}
 	return append(steps,
 		membership.Remedy{Text: "Put the recovered data in place, and keep the old beside it", Commands: r.Swap(root, dataDir, walDir)},
 		membership.Remedy{
-			Text: fmt.Sprintf("Move the manifest back. It should name %s at %s, without --force-new-cluster. "+
+			Text: fmt.Sprintf("Move the manifest back. For etcd it should name %s at %s, without --force-new-cluster. "+
 				"Leave no backup of it in %s: the kubelet runs every file there", r.Name, strings.Join(r.PeerURLs, ","), manifestDir),
-			Commands: []string{"mv " + ParkedManifest + " " + manifestDir + "/"},
+			Commands: []string{"mv " + parked + " " + manifestDir + "/"},
 		},
-		membership.Remedy{Text: "Check that etcd serves. The API server reconnects by itself", Commands: []string{"quorate status"}},
+		membership.Remedy{Text: "Check that etcd serves. The kubelet can take a minute to start it", Commands: []string{"quorate status"}},
 		membership.Remedy{Text: "Delete the Nodes of the lost machines, and grow back with `kubeadm join --control-plane`, one machine at a time. " +
 			"A machine that held a member needs `kubeadm reset` first"},
 	)

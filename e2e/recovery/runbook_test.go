@@ -1,0 +1,109 @@
+//go:build e2e
+
+package recovery
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/quorate-etcd/quorate/e2e/rig"
+	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+)
+
+// runbook returns the first shell block of each numbered step of the manual.
+func runbook(t *testing.T) map[string]string {
+	page, err := os.ReadFile(filepath.Join(sandboxtest.Root(t), "docs", "recovery.md"))
+	check(t, err)
+	steps := map[string]string{}
+	for _, match := range regexp.MustCompile("(?s)\n### (\\d)\\. .*?```sh\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
+		steps[match[1]] = match[2]
+	}
+	return steps
+}
+
+func TestRunbookOnKubeadm(t *testing.T) {
+	r := rig.Start(t, rig.Options{Kubelet: true})
+	survivor, steps := r.Machine("cp-1"), runbook(t)
+	follow := func(step string) sandboxtest.Result {
+		t.Helper()
+		if steps[step] == "" {
+			t.Fatalf("the runbook has no step %s", step)
+		}
+		// Nobody is there to answer the question that recover asks.
+		script := strings.ReplaceAll(steps[step], "quorate recover ", "quorate recover --yes ")
+		return survivor.Run("sh", "-ec", fmt.Sprintf("quorate() { %q \"$@\"; }\n%s", sandboxtest.Quorate(t), script))
+	}
+	configMaps := r.Client.CoreV1().ConfigMaps("default")
+	create := func(name string) (*corev1.ConfigMap, error) {
+		return configMaps.Create(sandboxtest.Context(t), &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"name": name},
+		}, metav1.CreateOptions{})
+	}
+	var before []*corev1.ConfigMap
+	for i := range 20 {
+		object, err := create(fmt.Sprint("before-", i))
+		check(t, err)
+		before = append(before, object)
+	}
+
+	r.Machine("cp-2").Vanish()
+	r.Machine("cp-3").Vanish()
+	sandboxtest.Eventually(t, "status to report the loss", func() error {
+		if result := follow("1"); result.Code != 4 {
+			return fmt.Errorf("%s", result)
+		}
+		return nil
+	})
+	follow("1").Want(t, 4, "Bring back one of cp-2, cp-3", "quorate recover")
+	began := time.Now()
+	follow("2").Want(t, 0)
+	// The rig runs the API server itself, so it stands in for the kubelet there.
+	survivor.Kill("kube-apiserver")
+	follow("3").Want(t, 0)
+	follow("4").Want(t, 0, "cp-1")
+	advice := follow("5").Want(t, 0, "Leave no backup")
+	unwrapped := regexp.MustCompile(` \\\n *`).ReplaceAllString(advice.Stdout, " ")
+	for line := range strings.Lines(steps["6"]) {
+		line = strings.TrimSuffix(line, " &&\n")
+		if !strings.Contains(unwrapped, strings.TrimSpace(line)) {
+			t.Errorf("recover does not advise %q:\n%s", line, advice)
+		}
+	}
+	follow("6").Want(t, 0)
+	survivor.WaitEtcd()
+	survivor.StartAPIServer()
+	sandboxtest.Eventually(t, "the API server to take a write", func() error {
+		_, err := configMaps.Create(sandboxtest.Context(t), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "after-"}}, metav1.CreateOptions{})
+		return err
+	})
+	t.Logf("the API server took a write %s after the runbook was begun", time.Since(began).Round(time.Second))
+
+	for _, want := range before {
+		got, err := configMaps.Get(sandboxtest.Context(t), want.Name, metav1.GetOptions{})
+		check(t, err)
+		if got.UID != want.UID || got.Data["name"] != want.Name {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	}
+	if left, _ := filepath.Glob(survivor.Path("/etc/kubernetes/manifests/etcd*")); len(left) != 1 {
+		t.Errorf("the manifests folder holds %v", left)
+	}
+
+	r.Machine("cp-2").DeleteNode()
+	r.Machine("cp-3").DeleteNode()
+	r.AddMachine("cp-4", "b").Join().Want(t, 0)
+	r.AddMachine("cp-5", "c").Join().Want(t, 0)
+	if got := r.Voters(); !slices.Equal(got, []string{"cp-1", "cp-4", "cp-5"}) {
+		t.Errorf("the voters are %v", got)
+	}
+	follow("7").Want(t, 0, "cp-5")
+}
