@@ -58,7 +58,7 @@ func (c *controllerFlags) settle(a *app) (err error) {
 	if level.UnmarshalText([]byte(c.logLevel)) != nil {
 		return fmt.Errorf("--log-level must be debug, info, warn or error, not %q", c.logLevel)
 	}
-	switch options := (&slog.HandlerOptions{Level: level}); c.logFormat {
+	switch options := (&slog.HandlerOptions{Level: level, ReplaceAttr: asText}); c.logFormat {
 	case "json":
 		c.Log = slog.New(slog.NewJSONHandler(a.Err, options))
 	case "text":
@@ -68,6 +68,14 @@ func (c *controllerFlags) settle(a *app) (err error) {
 	}
 	c.Platform.REST, err = kube.LoadConfig(c.Platform.Kubeconfig, c.Platform.Context)
 	return err
+}
+
+// asText logs a value as it prints. controller-runtime logs some that have no JSON form.
+func asText(_ []string, attr slog.Attr) slog.Attr {
+	if value, ok := attr.Value.Any().(fmt.Stringer); ok && attr.Value.Kind() == slog.KindAny {
+		return slog.String(attr.Key, fmt.Sprint(value))
+	}
+	return attr
 }
 
 // oneRunFlags are the target's flags that mean nothing to a controller.

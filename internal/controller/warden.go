@@ -186,7 +186,7 @@ func (w *warden) act(ctx context.Context, view *membership.View, turn membership
 	for _, d := range turn.Departures {
 		again = w.moveHook(ctx, view, d, turn.Request) || again
 	}
-	if len(turn.Plan.Steps) == 0 || again {
+	if len(turn.Plan.Steps) == 0 {
 		return again
 	}
 
@@ -194,7 +194,7 @@ func (w *warden) act(ctx context.Context, view *membership.View, turn membership
 	result := w.session.Run(ctx, view, turn.Request)
 	w.remember(result.View)
 	w.reportResult(ctx, result, turn.Plan.Steps[0])
-	return slices.ContainsFunc(result.Steps, func(r reconcile.Record) bool { return r.State == reconcile.Done })
+	return again || slices.ContainsFunc(result.Steps, func(r reconcile.Record) bool { return r.State == reconcile.Done })
 }
 
 // moveHook makes a machine's hook agree with its fate, and reports whether the

@@ -3,7 +3,12 @@ package membership
 import (
 	"cmp"
 	"slices"
+	"time"
 )
+
+// providerPatience is how long after a deletion a provider that cannot be expected
+// to act is still given the chance.
+const providerPatience = 45 * time.Second
 
 // Deletion is how a machine stands with the hooks that can delay its destruction.
 // The machine is present while it drains, and leaving once it waits at them.
@@ -13,6 +18,9 @@ type Deletion struct {
 	// runs after quorate's and removes the member. A provider serves only the
 	// oldest deletion, and of two equally old the first in the inventory.
 	ProviderHook bool
+	// ProviderDiscounts is set if the provider's hook is the last one left, and its
+	// own quorum check counts every machine that is being deleted as down.
+	ProviderDiscounts bool
 	// Nameless is set if the platform never learned what the machine's member is
 	// called.
 	Nameless bool
@@ -115,6 +123,9 @@ func (v *View) Turn(req Request) Turn {
 		if d.Awaits == "" {
 			d = liveFate(m, v.Plan(taking(append(slices.Clone(loose), m)...)))
 		}
+		if d.Fate == HandOver && v.providerStalls(queue, m) {
+			d.Fate = Vacate
+		}
 		switch {
 		case d.Fate == Vacate:
 			turn.Request = taking(m)
@@ -171,6 +182,20 @@ func providerAwaits(queue []*Machine, i int, live []*Machine) string {
 		return ""
 	}
 	return older.Name + ", which was deleted first"
+}
+
+// providerStalls reports whether the provider has had a machine and can never take
+// it: with two of three machines deleted, it sees no majority for either removal.
+func (v *View) providerStalls(queue []*Machine, m *Machine) bool {
+	if !m.Deletion.ProviderDiscounts || m.Deletion.Hook.Holds() || v.At.Sub(m.LeavingSince) < providerPatience {
+		return false
+	}
+	served := find(queue, (*Machine).providerRemoves)
+	return slices.ContainsFunc(v.Clusters, func(c *Cluster) bool {
+		rest := filter(c.roster().voters(), func(o *MemberState) bool { return o.Machine != served })
+		staying := count(rest, func(o *MemberState) bool { return o.healthy() && (o.Machine == nil || o.Machine.Deletion == nil) })
+		return !Tally{Voters: len(rest), Healthy: staying}.HasMajority()
+	})
 }
 
 // liveFate judges a live machine by the plan that would take it out.

@@ -93,7 +93,7 @@ func (w *World) parseInventory(head *Words, machines []*Words) {
 			m.State, m.LeavingSince = membership.Leaving, Epoch.Add(-words.Duration("for"))
 		}
 		if hook := membership.HookState(words.Value("hook")); hook != "" {
-			m.Deletion = &membership.Deletion{ProviderHook: words.Flag("provider"), Nameless: words.Flag("nameless")}
+			m.Deletion = &membership.Deletion{ProviderHook: words.Flag("provider"), ProviderDiscounts: words.Flag("discounts"), Nameless: words.Flag("nameless")}
 			if hook != "none" {
 				m.Deletion.Hook = hook
 			}

@@ -24,7 +24,7 @@ import (
 // Name is the value of --platform.
 const Name = "cluster-api"
 
-// ManagedLabel, set to "true" on a Cluster, puts it in the controller's care.
+// ManagedLabel is set to "true" on a Cluster to put it in the controller's care.
 const ManagedLabel = "quorate/managed"
 
 // Managed reports whether a Cluster has the [ManagedLabel].

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -68,15 +69,27 @@ func Machine(object *clusterv1.Machine) membership.Machine {
 	if deleted := object.DeletionTimestamp; deleted != nil {
 		machine.LeavingSince = deleted.Time
 		machine.Deletion = &membership.Deletion{
-			Hook:         Hook(object),
-			ProviderHook: metav1.HasAnnotation(object.ObjectMeta, kubeadmHook) || metav1.HasAnnotation(object.ObjectMeta, rke2Hook),
-			Nameless:     node == "",
+			Hook:              Hook(object),
+			ProviderHook:      metav1.HasAnnotation(object.ObjectMeta, kubeadmHook) || metav1.HasAnnotation(object.ObjectMeta, rke2Hook),
+			ProviderDiscounts: onlyKubeadmsHook(object),
+			Nameless:          node == "",
 		}
 		if Drained(object) && !Paused(object) {
 			machine.State = membership.Leaving
 		}
 	}
 	return machine
+}
+
+// onlyKubeadmsHook reports whether KubeadmControlPlane waits for no third party,
+// whose hook may need the member to be there still.
+func onlyKubeadmsHook(object *clusterv1.Machine) bool {
+	for key := range object.Annotations {
+		if strings.HasPrefix(key, clusterv1.PreTerminateDeleteHookAnnotationPrefix) && key != kubeadmHook && key != HookAnnotation {
+			return false
+		}
+	}
+	return metav1.HasAnnotation(object.ObjectMeta, kubeadmHook)
 }
 
 // ObjectName is the name of the Machine that a machine was made from.

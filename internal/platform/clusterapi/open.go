@@ -7,9 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
@@ -72,18 +74,28 @@ func (w Workload) Open(ctx context.Context, access Access) (*controlplane.Contro
 	}, nil
 }
 
-// Find opens one Cluster for the command line. Its name is NAMESPACE/NAME, or a
-// NAME that only one namespace has, or empty if there is only one Cluster.
-func Find(ctx context.Context, config *rest.Config, name string, probeTimeout time.Duration) (*controlplane.ControlPlane, error) {
+// NewClient returns a client without a cache, for a program that runs no controller.
+func NewClient(config *rest.Config) (client.WithWatch, error) {
+	ctrllog.SetLogger(logr.Discard()) // without any logger, the library prints a stack trace
 	scheme, err := NewScheme()
 	if err != nil {
 		return nil, err
 	}
-	config = rest.CopyConfig(config)
-	config.Timeout, config.QPS, config.WarningHandler = readTimeout, -1, rest.NoWarnings{}
-	c, err := client.New(config, client.Options{Scheme: scheme})
+	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
 	if err != nil {
 		return nil, fmt.Errorf("the API server at %s: %w", config.Host, err)
+	}
+	return c, nil
+}
+
+// Find opens one Cluster for the command line. Its name is NAMESPACE/NAME, or a
+// NAME that only one namespace has, or empty if there is only one Cluster.
+func Find(ctx context.Context, config *rest.Config, name string, probeTimeout time.Duration) (*controlplane.ControlPlane, error) {
+	config = rest.CopyConfig(config)
+	config.Timeout, config.QPS, config.WarningHandler = readTimeout, -1, rest.NoWarnings{}
+	c, err := NewClient(config)
+	if err != nil {
+		return nil, err
 	}
 	if err := Require(c.RESTMapper()); err != nil {
 		return nil, err
