@@ -1,0 +1,169 @@
+//go:build e2e
+
+package controller_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/quorate-etcd/quorate/e2e/rig"
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/sandbox"
+	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+)
+
+// Cluster API's real Machine controller deletes the Machines of a workload cluster
+// whose API server is stored in the etcd that changes.
+func TestMachineController(t *testing.T) {
+	management := rig.InstallClusterAPI(t, rig.StartAPIServer(t, startEtcd(t, 1, "")).API)
+	management.StartManager(t, "capi-manager", 9443)
+	etcd := startEtcd(t, 3, "")
+	server := rig.StartAPIServer(t, etcd)
+	guest := server.API
+	management.CreateSecrets(t, "prod", etcd.PKI.CA, guest.Kubeconfig)
+	w := newWorkload(t, management, "prod", "")
+	add := func(t *testing.T, m *sandbox.Machine) {
+		createNode(t, guest, m)
+		w.addMachine(t, m.Name, m.Address, m.Zone, "")
+	}
+	for _, m := range etcd.Machines() {
+		add(t, m)
+	}
+	grow := func(t *testing.T, node string) {
+		m, err := etcd.AddMachine(node, "c")
+		sandboxtest.Check(t, err)
+		sandboxtest.Check(t, etcd.Main().AddVoter(sandboxtest.Context(t), node))
+		add(t, m)
+		w.waitHook(t, membership.Hooked, node)
+	}
+	destroyAfterMember := func(t *testing.T, node string) {
+		w.destroy(t, node, func() {
+			if strings.Contains(voters(t, etcd), node) {
+				t.Fatalf("%s is being destroyed under its member", node)
+			}
+			etcd.Kill(node)
+		})
+	}
+	pod := install(t, w.API, "platform=cluster-api")
+	r := startReplica(t, w.API, pod)
+	w.waitHook(t, membership.Hooked, "cp-1", "cp-2", "cp-3")
+
+	step(t, "status and plan read the Cluster", func(t *testing.T) {
+		flags := []string{"--platform", "cluster-api", "--kubeconfig", w.Kubeconfig}
+		sandboxtest.Eventually(t, "a healthy status", func() error {
+			if result := sandboxtest.Run(t, append(flags, "status", "-o", "json")...); result.Code != 0 || !strings.Contains(result.Stdout, `"zone": "b"`) {
+				return fmt.Errorf("%s", result)
+			}
+			return nil
+		})
+		sandboxtest.Run(t, append(flags, "plan", "--workload-cluster", "default/prod", "--detailed-exitcode")...).Want(t, 0, "Cluster default/prod")
+		sandboxtest.Run(t, append(flags, "status", "--workload-cluster", "prud")...).Want(t, 1, `no Cluster is named "prud"`)
+	})
+
+	step(t, "a dead Machine loses its member, and a replacement joins", func(t *testing.T) {
+		etcd.Kill("cp-3")
+		w.deleteMachines(t, "cp-3")
+		destroyAfterMember(t, "cp-3")
+		waitEvent(t, w.API, "prod-cp-3", "MemberRemoved", "remove cp-3 from main")
+		grow(t, "cp-4")
+		wantVoters(t, etcd, "cp-1 cp-2 cp-4")
+	})
+
+	step(t, "a member stays until its Machine is drained and can be spared", func(t *testing.T) {
+		pods := guest.Client.CoreV1().Pods(metav1.NamespaceDefault)
+		_, err := pods.Create(t.Context(), &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: "slow", Finalizers: []string{"quorate.test/slow"}},
+			Spec:       corev1.PodSpec{NodeName: "cp-4", Containers: []corev1.Container{{Name: "slow", Image: "slow"}}},
+		}, metav1.CreateOptions{})
+		sandboxtest.Check(t, err)
+		w.deleteMachines(t, "cp-4")
+		m := w.machine("cp-4")
+		w.waitFor(t, m, "to drain", func() bool {
+			deleting := meta.FindStatusCondition(m.Status.Conditions, clusterv1.MachineDeletingCondition)
+			return deleting != nil && deleting.Reason == clusterv1.MachineDeletingDrainingNodeReason
+		})
+		etcd.Kill("cp-2")
+		// This Event proves that the controller has looked since the drain began.
+		waitEvent(t, w.API, "prod-cp-2", "DeadMember", "cp-2 is down")
+		wantVoters(t, etcd, "cp-1 cp-2 cp-4")
+
+		_, err = pods.Patch(t.Context(), "slow", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+		sandboxtest.Check(t, err)
+		_ = pods.Delete(t.Context(), "slow", *metav1.NewDeleteOptions(0))       // as its kubelet would, if it is still there
+		w.patch(t, m, `{"metadata":{"annotations":{"quorate.test/nudge":""}}}`) // the drain is polled every 20 s
+		waitEvent(t, w.API, "prod-cp-4", "Held", "removing cp-4 would leave main without quorum")
+		r.waitMetrics(t, `quorate_held_machines{control_plane="default/prod"} 1`)
+	})
+
+	r.stop(t)
+	sandboxtest.Check(t, etcd.Main().Member("cp-2").Restart(sandboxtest.Context(t)))
+	sandboxtest.Check(t, etcd.Main().Remove(sandboxtest.Context(t), etcd.Main().Member("cp-4").ID()))
+	r = startReplica(t, w.API, pod)
+	step(t, "a controller that stopped after the removal releases the Machine", func(t *testing.T) {
+		destroyAfterMember(t, "cp-4")
+		waitEvent(t, w.API, "prod-cp-4", "Released", "holds no etcd member")
+		grow(t, "cp-5")
+	})
+
+	step(t, "two of three are deleted at once, and the API server answers from the third", func(t *testing.T) {
+		sandboxtest.Check(t, etcd.Main().MoveLeaderTo(sandboxtest.Context(t), "cp-2"))
+		writer := etcd.Main().StartWriter(t.Context(), sandbox.WriterOptions{Writers: 1, Through: []string{"cp-1"}})
+		w.deleteMachines(t, "cp-2", "cp-5")
+		destroyAfterMember(t, "cp-2")
+		destroyAfterMember(t, "cp-5")
+		wantVoters(t, etcd, "cp-1")
+		waitWritable(t, guest)
+		sandboxtest.Check(t, writer.Verify(sandboxtest.Context(t)))
+	})
+
+	step(t, "hooks go with the label, and with the chart", func(t *testing.T) {
+		w.patch(t, w.cluster, `{"metadata":{"labels":{"quorate/managed":null}}}`)
+		w.waitHook(t, membership.Unhooked, "cp-1")
+		w.patch(t, w.cluster, `{"metadata":{"labels":{"quorate/managed":"true"}}}`)
+		w.waitHook(t, membership.Hooked, "cp-1")
+	})
+	r.stop(t)
+	uninstall(t, w.API, "Released Machine default/prod-cp-1")
+	w.waitHook(t, membership.Unhooked, "cp-1")
+
+	r = startReplica(t, w.API, install(t, w.API, "platform=cluster-api", "clusterAPI.namespaces={default}", "clusterAPI.selector=shard!=other"))
+	step(t, "the last Machine is held, but deleting the Cluster finishes without etcd", func(t *testing.T) {
+		w.waitHook(t, membership.Hooked, "cp-1")
+		w.deleteMachines(t, "cp-1")
+		waitEvent(t, w.API, "prod-cp-1", "Held", "last voter")
+		etcd.Kill("cp-1")
+		server.Kill()
+		sandboxtest.Check(t, w.Objects.Delete(t.Context(), w.cluster))
+		w.destroy(t, "cp-1", func() {})
+		w.waitGone(t, w.cluster)
+	})
+	r.stop(t)
+}
+
+// uninstall uninstalls the chart, and stands in for the kubelet of its last Job.
+func uninstall(t *testing.T, api rig.API, want string) {
+	t.Helper()
+	uninstalling := helm(t, "uninstall", "quorate", "--kubeconfig", api.Kubeconfig, "--namespace", releaseNamespace)
+	jobs := api.Client.BatchV1().Jobs(releaseNamespace)
+	var job *batchv1.Job
+	sandboxtest.Eventually(t, "the Job", func() (err error) {
+		job, err = jobs.Get(t.Context(), "quorate-release-hooks", metav1.GetOptions{})
+		return err
+	})
+	runPod(t, api, job.Spec.Template.Spec).Wait().Want(t, 0, want)
+	now := metav1.Now()
+	job.Status = batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1, Conditions: []batchv1.JobCondition{
+		{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue}, {Type: batchv1.JobComplete, Status: corev1.ConditionTrue},
+	}}
+	_, err := jobs.UpdateStatus(t.Context(), job, metav1.UpdateOptions{})
+	sandboxtest.Check(t, err)
+	uninstalling.Wait().Want(t, 0)
+}
