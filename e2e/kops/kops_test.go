@@ -5,6 +5,7 @@ package kops_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -81,6 +82,15 @@ func TestGroupsDeletedFirst(t *testing.T) {
 	s.on("a", "quorate apply --yes -f - < "+withoutGroups(t, "d", "e")).Want(t, 0)
 	s.wantVoters("a", "b", "c")
 	sandboxtest.Run(t, "status", "--root", s.root("c"), "-f", withoutGroups(t, "d", "e")).Want(t, 0, "kops host etcd-c", "can lose 1 more")
+	pair := s.ClientCert
+	sandboxtest.Run(t, "plan", "-f", withoutGroups(t, "c", "d", "e"), "--endpoints", s.Machine("a").Address+":4001",
+		"--cacert", pair.CAFile, "--cert", pair.CertFile, "--key", pair.KeyFile).Want(t, 0, "etcd-events-c")
+
+	// Without its volumes, a host's files do not say which member it holds.
+	bare := t.TempDir()
+	sandboxtest.Check(t, os.CopyFS(bare, os.DirFS(s.root("b"))))
+	sandboxtest.Check(t, os.RemoveAll(bare+"/mnt"))
+	sandboxtest.Run(t, "leave", "--yes", "--root", bare).Want(t, 1)
 
 	// A newcomer is seen by its manager's port.
 	s.launch("f")

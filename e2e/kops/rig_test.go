@@ -25,10 +25,11 @@ import (
 func TestMain(m *testing.M) { rig.Main(m) }
 
 const (
-	domain      = ".internal.shop.example.test"
-	groupPrefix = "control-plane-us-east-1"
-	fiveZones   = "../../internal/platform/kops/testdata/five-zones.yaml"
-	threeZones  = "../../internal/platform/kops/testdata/three-zones.yaml"
+	probeTimeout = "6s" // the machine may be busy
+	domain       = ".internal.shop.example.test"
+	groupPrefix  = "control-plane-us-east-1"
+	fiveZones    = "../../internal/platform/kops/testdata/five-zones.yaml"
+	threeZones   = "../../internal/platform/kops/testdata/three-zones.yaml"
 )
 
 var (
@@ -53,6 +54,7 @@ type site struct {
 func start(t *testing.T) *site {
 	t.Helper()
 	s := &site{t: t, hosts: filepath.Join(t.TempDir(), "hosts"), managers: map[string][]net.Listener{}}
+	t.Setenv("QUORATE_PROBE_TIMEOUT", probeTimeout)
 	write(t, s.hosts, "")
 	rig.Shell(t, "mount --bind "+s.hosts+" /etc/hosts")
 	t.Cleanup(func() { rig.Shell(t, "umount -l /etc/hosts") })
@@ -228,10 +230,10 @@ func (s *site) deleteGroup(name string) {
 func (s *site) shell(root, command string) sandboxtest.Result {
 	s.t.Helper()
 	bin := filepath.Join(s.Dir, "bin")
-	write(s.t, bin+"/quorate", "#!/bin/sh\nexec "+sandboxtest.Quorate(s.t)+` "$@" --probe-timeout 6s`) // the machine may be busy
+	write(s.t, bin+"/quorate", "#!/bin/sh\nexec "+sandboxtest.Quorate(s.t)+` "$@"`)
 	cmd := exec.Command("unshare", "--mount", "sh", "-ec",
 		`for dir in srv mnt var/lib etc; do mkdir -p "$1/$dir"; mount --bind "$1/$dir" "/$dir"; done; eval "$2"`, "sh", root, command)
-	cmd.Env = []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "HOME=" + root}
+	cmd.Env = []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "HOME=" + root, "QUORATE_PROBE_TIMEOUT=" + probeTimeout}
 	return sandboxtest.Spawn(s.t, cmd).Wait()
 }
 
