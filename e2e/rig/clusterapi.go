@@ -64,7 +64,7 @@ func InstallClusterAPI(t testing.TB, api API, resources ...string) *Management {
 		resources = []string{"*"}
 	}
 	for _, resource := range resources {
-		files, _ := filepath.Glob(filepath.Join(sandboxtest.Root(t), ".tools", "cluster-api", "*_"+resource+".yaml"))
+		files, _ := filepath.Glob(filepath.Join(filepath.Dir(sandboxtest.Tool(t, "capi-manager")), "..", "cluster-api", "*_"+resource+".yaml"))
 		if len(files) == 0 {
 			t.Fatalf("no definition of %s; run hack/install-tools cluster-api", resource)
 		}

@@ -64,7 +64,7 @@ func ListNodes(ctx context.Context, lister NodeLister, labels ...string) ([]core
 func Machine(node *corev1.Node) membership.Machine {
 	machine := membership.Machine{
 		Name:      node.Name,
-		Addresses: addresses(node),
+		Addresses: Addresses(node.Status.Addresses),
 		Zone:      cmp.Or(node.Labels[corev1.LabelTopologyZone], node.Labels[corev1.LabelFailureDomainBetaZone]),
 		State:     membership.Present,
 	}
@@ -77,13 +77,13 @@ func Machine(node *corev1.Node) membership.Machine {
 	return machine
 }
 
-// addresses puts first the address on which etcd is most likely to listen.
-func addresses(node *corev1.Node) []string {
+// Addresses puts first the address on which etcd is most likely to listen.
+func Addresses(reported []corev1.NodeAddress) []string {
 	var all []string
 	for _, kind := range []corev1.NodeAddressType{
 		corev1.NodeInternalIP, corev1.NodeExternalIP, corev1.NodeInternalDNS, corev1.NodeExternalDNS, corev1.NodeHostName,
 	} {
-		for _, a := range node.Status.Addresses {
+		for _, a := range reported {
 			if a.Type == kind && a.Address != "" && !slices.Contains(all, a.Address) {
 				all = append(all, a.Address)
 			}

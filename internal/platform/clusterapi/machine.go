@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,6 +17,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
@@ -144,17 +146,11 @@ func Founded(cluster *clusterv1.Cluster, machines []clusterv1.Machine) bool {
 		slices.ContainsFunc(machines, func(m clusterv1.Machine) bool { return m.Status.NodeRef.IsDefined() })
 }
 
-// addresses puts first the address on which etcd is most likely to listen.
+// addresses relies on Cluster API's address types being those of Nodes.
 func addresses(object *clusterv1.Machine) []string {
-	var all []string
-	for _, kind := range []clusterv1.MachineAddressType{
-		clusterv1.MachineInternalIP, clusterv1.MachineExternalIP, clusterv1.MachineInternalDNS, clusterv1.MachineExternalDNS, clusterv1.MachineHostName,
-	} {
-		for _, a := range object.Status.Addresses {
-			if a.Type == kind && a.Address != "" && !slices.Contains(all, a.Address) {
-				all = append(all, a.Address)
-			}
-		}
+	var reported []corev1.NodeAddress
+	for _, a := range object.Status.Addresses {
+		reported = append(reported, corev1.NodeAddress{Type: corev1.NodeAddressType(a.Type), Address: a.Address})
 	}
-	return all
+	return kube.Addresses(reported)
 }
