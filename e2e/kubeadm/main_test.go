@@ -1,0 +1,27 @@
+//go:build e2e
+
+// Package kubeadm_test runs quorate on control planes that kubeadm laid out.
+package kubeadm_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/quorate-etcd/quorate/e2e/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+func wantVoters(t *testing.T, r *rig.Rig, want ...string) {
+	t.Helper()
+	if got := r.Voters(); !slices.Equal(got, want) {
+		t.Fatalf("the voters are %v, want %v", got, want)
+	}
+}
+
+// fromWorkstation adds the flags that reach a rig from outside its machines.
+func fromWorkstation(r *rig.Rig, args ...string) []string {
+	cert := r.Machine("cp-1").EtcdCert()
+	return append(args, "--platform", "kubeadm", "--kubeconfig", r.Kubeconfig,
+		"--cacert", cert.CAFile, "--cert", cert.CertFile, "--key", cert.KeyFile)
+}
