@@ -48,6 +48,7 @@ func (n *network) dial(ctx context.Context, _, name string) (net.Conn, error) {
 	case drops:
 		<-ctx.Done()
 		return nil, ctx.Err()
+	case works, opensThenCloses:
 	}
 	near, far := net.Pipe()
 	go func() {

@@ -14,7 +14,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
-// LeaveAnnotation, set to "true" on a Node, asks for the safe removal of its members.
+// LeaveAnnotation asks, if it is "true", for the safe removal of a Node's members.
 const LeaveAnnotation = "quorate/leave"
 
 // The labels that mark a control-plane Node. Kubernetes used only MasterLabel

@@ -128,7 +128,7 @@ func newTunnel(session httpstream.Connection, port int) (*tunnel, error) {
 	t := &tunnel{Conn: near, reported: make(chan struct{})}
 	t.close = sync.OnceValue(func() error {
 		// Closing the session writes to the API server, which may be frozen.
-		go session.Close() //nolint:errcheck // nobody is left to tell
+		go session.Close()
 		return near.Close()
 	})
 	go func() {

@@ -45,9 +45,9 @@ var providers = []provider{
 
 // Names lists the platforms that [Open] knows.
 func Names() []string {
-	names := make([]string, len(providers))
-	for i, p := range providers {
-		names[i] = string(p.name)
+	var names []string
+	for _, p := range providers {
+		names = append(names, string(p.name))
 	}
 	return append(names, string(ClusterAPI))
 }

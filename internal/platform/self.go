@@ -42,12 +42,12 @@ func OwnMember(rootDir string) (self membership.Self, source string, err error) 
 	for _, name := range settingsFiles {
 		if root.Has(name) {
 			settings, err := readSettings(root, name)
-			if self, source, err = selfOf(settings, root.Path(name), err); err != nil || self.Known() {
-				break
+			if self, source, err := selfOf(settings, root.Path(name), err); err != nil || self.Known() {
+				return self, source, err
 			}
 		}
 	}
-	return self, source, err
+	return self, "", nil
 }
 
 func selfOf(settings layout.Settings, source string, err error) (membership.Self, string, error) {

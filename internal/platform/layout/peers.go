@@ -24,7 +24,7 @@ func (r Root) RecordedPeers(dataDir string) (urls []string) {
 	if err != nil {
 		return nil
 	}
-	defer db.Close() //nolint:errcheck // only read from
+	defer db.Close()
 	_ = db.View(func(tx *bbolt.Tx) error {
 		members := tx.Bucket([]byte("members"))
 		if members == nil {
