@@ -58,7 +58,7 @@ func (v *View) CheckStop(o Outage) Verdict {
 		verdict.weighOutage(v, c, filter(c.Members, stops), o.MinTolerance)
 		guessed := filter(c.Members, func(m *MemberState) bool { return stops(m) && m.Zone() == "" && !slices.Contains(affected, m) })
 		if len(verdict.Refusals) > known && len(guessed) > 0 {
-			verdict.Refusals[known].because("The zone of %s is not known, and so is taken to be %s", labels(guessed), o.Zone)
+			verdict.Refusals[known] = verdict.Refusals[known].because("The zone of %s is not known, and so is taken to be %s", labels(guessed), o.Zone)
 		}
 	}
 	verdict.Routes = v.routes(stops)

@@ -92,9 +92,9 @@ func TestEvidenceIsRenewedAfterEveryStall(t *testing.T) {
 	bubble(t, dropOne, func(_ *testing.T, p *plane) {
 		stalls := 0
 		p.main.onVerify = func() error {
-			stalls++
-			time.Sleep(min(time.Duration(stalls*stalls), 4) * time.Second)
-			if stalls == 2 {
+			time.Sleep(time.Second)
+			if stalls++; stalls == 2 {
+				time.Sleep(3 * time.Second)
 				p.main.set(2, model.Frozen)
 			}
 			return nil
