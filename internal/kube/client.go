@@ -108,6 +108,8 @@ func NewClient(config *rest.Config, timeout time.Duration) (*Client, error) {
 	config.APIPath = "/api"
 	config.GroupVersion = &corev1.SchemeGroupVersion
 	config.NegotiatedSerializer = codecs
+	// Pods and Nodes are read in every round, and are far cheaper to decode this way.
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	config.UserAgent = "quorate"
 	config.WarningHandler = rest.NoWarnings{}
 	config.QPS = -1 // a few reads a round; throttling them would only delay a repair
