@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 TOOLS := $(CURDIR)/.tools/bin
 ETCD_VERSIONS := 3.6.17 3.5.36 3.5.21
 
-.PHONY: dist build test lint vet race versions e2e chaos prove docs
+.PHONY: dist build test lint vet race versions e2e chaos prove docs bench
 
 build:
 	go build -o quorate ./cmd/quorate
@@ -47,6 +47,15 @@ SEED ?= 0
 chaos:
 	hack/install-tools etcd
 	go test -tags e2e -count=1 -v -parallel 4 -timeout 0 ./e2e/chaos -rounds $(ROUNDS) -seed $(SEED)
+
+# Needs Linux, root and an idle host. BENCH picks among the directories of bench/, and
+# BENCHFLAGS goes to their tests; see docs/performance.md.
+BENCH ?= $(sort $(patsubst bench/%/,%,$(dir $(wildcard bench/*/*_test.go))))
+bench:
+	hack/install-tools etcd kubernetes cluster-api
+	for name in $(BENCH); do \
+		go test -tags bench -count=1 -v -timeout 45m ./bench/$$name $(BENCHFLAGS) || exit; \
+	done
 
 # Static archives, Debian packages, the chart and checksums, in dist/. Needs dpkg-deb.
 dist:
