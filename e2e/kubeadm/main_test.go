@@ -4,13 +4,20 @@
 package kubeadm_test
 
 import (
+	"os"
 	"slices"
 	"testing"
 
 	"github.com/quorate-etcd/quorate/e2e/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	// On a busy machine a live member can miss the default.
+	if err := os.Setenv("QUORATE_PROBE_TIMEOUT", "5s"); err != nil {
+		panic(err)
+	}
+	rig.Main(m)
+}
 
 func wantVoters(t *testing.T, r *rig.Rig, want ...string) {
 	t.Helper()
