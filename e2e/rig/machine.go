@@ -36,7 +36,7 @@ type Machine struct {
 	host int
 	// pid is the process that holds the namespaces, and network names one of them.
 	pid, network string
-	life         context.Context
+	life         context.Context //nolint:containedctx // It is the power supply, and belongs to no call.
 	endLife      context.CancelFunc
 }
 

@@ -49,7 +49,7 @@ func (r rootToken) GetRequestMetadata(context.Context, ...string) (map[string]st
 	if token := r.cluster.token.Load(); token != nil {
 		return map[string]string{rpctypes.TokenFieldNameGRPC: *token}, nil
 	}
-	return nil, nil
+	return map[string]string{}, nil
 }
 
 func (rootToken) RequireTransportSecurity() bool { return false }

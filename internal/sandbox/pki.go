@@ -122,7 +122,7 @@ func (p *PKI) sign(files KeyPair, template *x509.Certificate) (*x509.Certificate
 // its authority. The zero KeyPair, that of a plain control plane, gives nil.
 func (k KeyPair) ClientTLS() (*tls.Config, error) {
 	if k == (KeyPair{}) {
-		return nil, nil
+		return nil, nil //nolint:nilnil // A nil configuration is how clients spell "no TLS".
 	}
 	return transport.TLSInfo{CertFile: k.CertFile, KeyFile: k.KeyFile, TrustedCAFile: k.CAFile}.ClientConfig()
 }
