@@ -12,9 +12,6 @@ import (
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-// patient lets a member that is known to run answer on however busy a machine.
-const patient = "--probe-timeout=30s"
-
 // rescueReport is the JSON of snapshot, inspect and recover, as a script reads it.
 type rescueReport struct {
 	st.Report
@@ -65,12 +62,12 @@ func TestRecoverAndTheOldMajorityReturns(t *testing.T) {
 	survivor.Kill()
 	_, err = p.member("cp-3").Client().Put(p.ctx(), "after", "")
 	p.must(err)
-	wantText(t, runRescue(t, 3, args("--yes", "-f", file, patient)...).Finding(t, "quorum-holds").Message, "still has quorum")
-	wantText(t, runRescue(t, 3, args("--yes", patient)...).Finding(t, "quorum-holds").Message, "may still have quorum")
+	wantText(t, runRescue(t, 3, args("--yes", "-f", file)...).Finding(t, "quorum-holds").Message, "still has quorum")
+	wantText(t, runRescue(t, 3, args("--yes")...).Finding(t, "quorum-holds").Message, "may still have quorum")
 	st.Run(t, args("--offline", "--dry-run")...).Want(t, 0, "nothing has checked", "Nothing was changed")
 
 	p.Kill("cp-3")
-	st.Run(t, args("--dry-run", "-f", file)...).Want(t, 0, "Still running: cp-2")
+	st.Run(t, args("--dry-run", "-f", file, briefProbes)...).Want(t, 0, "Still running: cp-2")
 	p.Kill("cp-2")
 	dirs := runRescue(t, 0, "inspect", survivor.DataDir, p.member("cp-3").DataDir).Result.Directories
 	want(t, "identity", []string{dirs[0].ClusterID, dirs[0].MemberID, dirs[0].Name}, []string{p.Main().ID.String(), survivor.ID().String(), "cp-1"})
@@ -101,7 +98,7 @@ func TestRecoverAndTheOldMajorityReturns(t *testing.T) {
 		want(t, "keys named "+key, reply.Count, count)
 		want(t, "revision", reply.Header.Revision, recovered.Recovered.Revision)
 	}
-	wantText(t, st.RunJSON(t, 2, "status", "-f", file, patient).Finding(t, "foreign-cluster").Message,
+	wantText(t, st.RunJSON(t, 2, "status", "-f", file).Finding(t, "foreign-cluster").Message,
 		p.Main().ID.String(), recovered.Recovered.ClusterID)
 }
 
@@ -114,7 +111,7 @@ func TestSnapshotAndARestartWithoutQuorum(t *testing.T) {
 	p.must(err)
 	p.Kill("cp-2", "cp-3")
 
-	want(t, "revision", runRescue(t, 0, "snapshot", path, "-f", file).Result.Snapshots[0].Revision, put.Header.Revision)
+	want(t, "revision", runRescue(t, 0, "snapshot", path, "-f", file, briefProbes).Result.Snapshots[0].Revision, put.Header.Revision)
 	info, err := os.Stat(path)
 	p.must(err)
 	want(t, "mode", info.Mode(), 0o600)
@@ -124,7 +121,7 @@ func TestSnapshotAndARestartWithoutQuorum(t *testing.T) {
 	p.must(survivor.Start())
 	var report st.Report
 	st.Eventually(t, "status to recognise the survivor", func() error {
-		result := st.Run(t, "status", "-f", file, "-o", "json")
+		result := st.Run(t, "status", "-f", file, "-o", "json", briefProbes)
 		if result.Code != 4 || !strings.Contains(result.Stdout, "Left: cp-1") {
 			return fmt.Errorf("%s", result)
 		}
@@ -137,7 +134,7 @@ func TestSnapshotAndARestartWithoutQuorum(t *testing.T) {
 		t.Fatalf("the remedy is %q", finding.Remedy)
 	}
 	empty := t.TempDir()
-	st.Run(t, "snapshot", filepath.Join(empty, "main.db"), "-f", file).Want(t, 1, "data directory")
+	st.Run(t, "snapshot", filepath.Join(empty, "main.db"), "-f", file, briefProbes).Want(t, 1, "data directory")
 	wantEmptyDir(t, empty)
 
 	p.must(survivor.Wipe())
@@ -157,15 +154,15 @@ func TestSnapshotBeforeARemoval(t *testing.T) {
 	file, dir := p.inventory("cp-1"), filepath.Join(t.TempDir(), "snapshots")
 
 	st.Run(t, "snapshot", dir, "-f", file).Want(t, 1, "--cluster")
-	runRescue(t, 3, "snapshot", file, "-f", file, "--cluster", "events", patient).Finding(t, "output-exists")
+	runRescue(t, 3, "snapshot", file, "-f", file, "--cluster", "events").Finding(t, "output-exists")
 	st.Run(t, "apply", "--yes", "-f", file, "--snapshot-dir", "").Want(t, 1, "empty")
-	st.Run(t, "apply", "--dry-run", "-f", file, "--snapshot-dir", dir, patient).Want(t, 0)
+	st.Run(t, "apply", "--dry-run", "-f", file, "--snapshot-dir", dir).Want(t, 0)
 	wantEmptyDir(t, dir)
-	st.Run(t, "remove", "cp-2", "--yes", "-f", file, "--snapshot-dir", file, patient).Want(t, 1, "No voter was removed")
+	st.Run(t, "remove", "cp-2", "--yes", "-f", file, "--snapshot-dir", file).Want(t, 1, "No voter was removed")
 	p.wantMembers(0, "cp-1", "cp-2")
 
 	var clusters []string
-	for _, saved := range runRescue(t, 0, "apply", "--yes", "-f", file, "--snapshot-dir", dir, patient).Result.Snapshots {
+	for _, saved := range runRescue(t, 0, "apply", "--yes", "-f", file, "--snapshot-dir", dir).Result.Snapshots {
 		clusters = append(clusters, saved.Cluster)
 		// Each still lists the member that went.
 		st.Run(t, "recover", "--snapshot", saved.Path, "--out", filepath.Join(dir, "new"), "--offline", "--dry-run",
