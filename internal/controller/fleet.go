@@ -37,6 +37,8 @@ const (
 	reconcileTimeout = 30 * time.Second
 	// byControlPlane indexes Clusters by the name of their control-plane object.
 	byControlPlane = "spec.controlPlaneRef.name"
+	// byCluster indexes Machines by the name of their Cluster.
+	byCluster = "cluster"
 )
 
 // fleet reconciles the Clusters of a management cluster.
@@ -72,8 +74,7 @@ func watchFleet(ctx context.Context, mgr manager.Manager, ws *wardens, opts Opti
 		return []string{o.(*clusterv1.Cluster).Spec.ControlPlaneRef.Name}
 	})
 	if err == nil {
-		// A standby is then ready to take over, and its readiness means something.
-		_, err = mgr.GetCache().GetInformer(ctx, &clusterv1.Machine{}, cache.BlockUntilSynced(false))
+		err = mgr.GetFieldIndexer().IndexField(ctx, &clusterv1.Machine{}, byCluster, clusterName)
 	}
 	if err != nil {
 		return fmt.Errorf("watch Clusters and Machines: %w", err)
@@ -116,6 +117,21 @@ func differs(before, after client.Object) bool {
 	return !equality.Semantic.DeepEqual(before, after)
 }
 
+func clusterName(machine client.Object) []string {
+	return []string{machine.GetLabels()[clusterv1.ClusterNameLabel]}
+}
+
+// machineCache lists one Cluster's Machines without reading through the fleet's.
+type machineCache struct {
+	client.Reader
+	cluster string
+}
+
+// List implements client.Reader.
+func (c machineCache) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	return c.Reader.List(ctx, list, append(opts, client.MatchingFields{byCluster: c.cluster})...)
+}
+
 func clusterOfMachine(_ context.Context, machine client.Object) []ctrlreconcile.Request {
 	name := machine.GetLabels()[clusterv1.ClusterNameLabel]
 	if name == "" {
@@ -146,7 +162,7 @@ func (f *fleet) Reconcile(ctx context.Context, req ctrlreconcile.Request) (ctrlr
 }
 
 func (f *fleet) reconcile(ctx context.Context, key client.ObjectKey) error {
-	machines, err := clusterapi.ListMachines(ctx, f.client, key)
+	machines, err := clusterapi.ListMachines(ctx, machineCache{f.client, key.Name}, key)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func newFleet(t *testing.T, objects ...client.Object) (*fleet, *record.FakeRecor
 	mapper := meta.NewDefaultRESTMapper([]schema.GroupVersion{version})
 	mapper.Add(version.WithKind("KubeadmControlPlane"), meta.RESTScopeNamespace)
 	mapper.Add(version.WithKind("RKE2ControlPlane"), meta.RESTScopeNamespace)
-	c := fake.NewClientBuilder().WithScheme(scheme).WithRESTMapper(mapper).WithObjects(objects...).Build()
+	c := fake.NewClientBuilder().WithScheme(scheme).WithRESTMapper(mapper).WithIndex(&clusterv1.Machine{}, byCluster, clusterName).WithObjects(objects...).Build()
 	events := record.NewFakeRecorder(1000)
 	ws := newWardens(Policy{DeadAfter: time.Hour, Interval: time.Second}, 10*time.Second, events, slog.New(slog.NewTextHandler(t.Output(), nil)))
 	t.Cleanup(func() { sandboxtest.Check(t, ws.Start(t.Context())) })

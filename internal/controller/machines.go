@@ -34,7 +34,7 @@ func (p *clusterPlane) open(ctx context.Context) (*controlplane.ControlPlane, er
 }
 
 func (p *clusterPlane) bypassCache(bypass bool) {
-	if p.machines.Reader = p.fleet.client; bypass {
+	if p.machines.Reader = (machineCache{p.fleet.client, p.workload.Cluster.Name}); bypass {
 		p.machines.Reader = p.fleet.live
 	}
 }

@@ -15,10 +15,13 @@ import (
 )
 
 const (
-	// pendingInterval is the longest time between looks while a machine is being
+	// pendingInterval is the time between looks while a machine is being
 	// deleted or a member is absent, and retryInterval that after progress.
 	pendingInterval = 2 * time.Second
 	retryInterval   = 50 * time.Millisecond
+	// pendingSpacing stretches pendingInterval when many control planes are pending,
+	// so that their looks leave time for a Machine that has just begun to wait.
+	pendingSpacing = 200 * time.Millisecond
 	// maxBlindness is the longest gap between two looks that still counts as
 	// watching a member stay silent.
 	maxBlindness = 30 * time.Second
@@ -70,6 +73,7 @@ type warden struct {
 
 func (w *warden) run(ctx context.Context, delay time.Duration) {
 	defer w.disconnect()
+	defer w.share(w, false, false)
 	for {
 		select {
 		case <-ctx.Done():
@@ -91,31 +95,37 @@ func (w *warden) pass(ctx context.Context) time.Duration {
 	if err != nil {
 		held := w.plane.held(ctx)
 		w.report.blind(w.plane.home(), held, err)
-		w.disconnect()
-		if len(held) > 0 {
-			return w.pendingInterval()
-		}
-		return w.Interval
+		return w.rest(len(held) > 0, false)
 	}
 
 	turn := view.Turn(membership.Request{MinTolerance: w.MinTolerance, DeadAfter: w.DeadAfter, Absences: w.absences})
 	w.reportView(ctx, view, turn)
-	deleting := slices.ContainsFunc(view.Inventory.Machines, func(m membership.Machine) bool { return m.Deletion != nil })
 	switch {
 	case w.DryRun:
 		w.reportDryRun(ctx, turn)
 	case w.act(ctx, view, turn):
 		return retryInterval
 	}
-	if deleting || len(w.absences) > 0 || len(turn.Plan.Steps) > 0 || slices.ContainsFunc(turn.Departures, unfinished) {
-		return w.pendingInterval()
-	}
+	draining := slices.ContainsFunc(view.Inventory.Machines, func(m membership.Machine) bool { return m.Deletion != nil && m.State != membership.Leaving })
+	pending := draining || len(w.absences) > 0 || len(turn.Plan.Steps) > 0 || slices.ContainsFunc(turn.Departures, unfinished)
 	// A session spares each look the wait for a member known to be silent, and
 	// that member's machine is the likeliest to be deleted next.
-	if w.crowded() && (w.blind || !hasSilentMember(view)) {
+	return w.rest(pending, !w.blind && (pending || hasSilentMember(view)))
+}
+
+// rest returns the time until the next look, and keeps the connections for it
+// only if the fleet can afford them.
+func (w *warden) rest(pending, wantsSession bool) time.Duration {
+	busy, keep := w.share(w, pending, wantsSession)
+	if !keep {
 		w.disconnect()
 	}
-	return w.Interval
+	if !pending {
+		return w.Interval
+	}
+	// Even a short --dead-after gets ten looks.
+	own := max(min(pendingInterval, w.Interval, w.DeadAfter/10), retryInterval)
+	return max(own, min(time.Duration(busy-1)*pendingSpacing, maxBlindness/2))
 }
 
 func unfinished(d membership.Departure) bool { return d.Fate != membership.Release }
@@ -124,11 +134,6 @@ func hasSilentMember(view *membership.View) bool {
 	return slices.ContainsFunc(view.Clusters, func(c *membership.Cluster) bool {
 		return slices.ContainsFunc(c.Members, func(m *membership.MemberState) bool { return m.URL == "" })
 	})
-}
-
-// pendingInterval gives even a short --dead-after ten looks.
-func (w *warden) pendingInterval() time.Duration {
-	return max(min(pendingInterval, w.Interval, w.DeadAfter/10), retryInterval)
 }
 
 func (w *warden) look(ctx context.Context) (view *membership.View, err error) {

@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -74,5 +75,18 @@ func TestAlertsAndManualNameTheRealMetrics(t *testing.T) {
 		if !strings.Contains(string(manual), "`"+metric+"`") {
 			t.Errorf("%s is not in the manual", metric)
 		}
+	}
+}
+
+func TestBusyFleetLooksLessOftenAndKeepsFewConnections(t *testing.T) {
+	ws := newWardens(Policy{DeadAfter: time.Hour, Interval: time.Minute}, time.Second, nil, nil)
+	var delays []time.Duration
+	for i := range 500 {
+		w := &warden{wardens: ws}
+		ws.running[strconv.Itoa(i)] = w
+		delays = append(delays, w.rest(true, true))
+	}
+	if delays[0] != pendingInterval || delays[499] <= pendingInterval || delays[499] >= maxBlindness || len(ws.connected) != connectedFleet {
+		t.Errorf("looks are from %s to %s apart, and %d keep their connections", delays[0], delays[499], len(ws.connected))
 	}
 }

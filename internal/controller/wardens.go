@@ -13,8 +13,8 @@ const (
 	// firstLookSpacing spreads a fleet's routine looks out, since each keeps the
 	// phase of its first. A thousand at once would time each other out.
 	firstLookSpacing = 25 * time.Millisecond
-	// connectedFleet is the most control planes whose connections are kept while
-	// nothing is pending. Beyond it they cost more memory than dialling costs time.
+	// connectedFleet is the most control planes whose connections are kept between
+	// looks. Beyond it they cost more memory than dialling costs time.
 	connectedFleet = 50
 )
 
@@ -29,15 +29,18 @@ type wardens struct {
 
 	tasks sync.WaitGroup
 
-	mu        sync.Mutex
-	running   map[string]*warden
-	firstLook time.Time
-	closed    bool
+	mu      sync.Mutex
+	running map[string]*warden
+	// pending and connected are the wardens that were so after their last pass.
+	pending, connected map[*warden]bool
+	firstLook          time.Time
+	closed             bool
 }
 
 func newWardens(policy Policy, probeTimeout time.Duration, recorder record.EventRecorder, log *slog.Logger) *wardens {
 	return &wardens{
-		Policy: policy, probeTimeout: probeTimeout, recorder: recorder, log: log, metrics: newMetrics(), running: map[string]*warden{},
+		Policy: policy, probeTimeout: probeTimeout, recorder: recorder, log: log, metrics: newMetrics(),
+		running: map[string]*warden{}, pending: map[*warden]bool{}, connected: map[*warden]bool{},
 	}
 }
 
@@ -100,8 +103,18 @@ func (ws *wardens) stopLocked(name string) {
 	}
 }
 
-func (ws *wardens) crowded() bool {
+// share records a warden's needs. It returns how many wardens have something
+// pending, and whether this one may keep its session.
+func (ws *wardens) share(w *warden, pending, wantsSession bool) (busy int, keep bool) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	return len(ws.running) > connectedFleet
+	delete(ws.pending, w)
+	delete(ws.connected, w)
+	if pending {
+		ws.pending[w] = true
+	}
+	if wantsSession && len(ws.connected) < connectedFleet {
+		ws.connected[w] = true
+	}
+	return len(ws.pending), ws.connected[w] || len(ws.running) <= connectedFleet
 }
