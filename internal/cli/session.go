@@ -124,6 +124,8 @@ func clusterNames(plane *controlplane.ControlPlane) []string {
 func (t *target) completeMembers(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	const directive = cobra.ShellCompDirectiveNoFileComp
 	t.quiet = true
+	// cobra parses the flags twice to complete, which repeats every -f.
+	t.files = slices.Compact(slices.Sorted(slices.Values(t.files)))
 	t.timeout = t.probeTimeout * 2
 	t.probeTimeout /= 4 // a name is wanted now, not a verdict on health
 	s, err := t.open(cmd.Context())
