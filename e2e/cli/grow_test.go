@@ -97,7 +97,7 @@ func TestZoneMoveKilledAfterEveryStep(t *testing.T) {
 	kills := 0
 	for ; kills < 60; kills++ {
 		cmd := exec.Command(self, "apply", "--yes", "-f", file)
-		cmd.Env = append(st.Command(t).Env, dieAfterStep+"=1")
+		cmd.Env = environ(t, dieAfterStep+"=1")
 		if result := st.Spawn(t, cmd).Wait(); result.Code != -1 {
 			result.Want(t, 0)
 			break

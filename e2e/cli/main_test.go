@@ -193,8 +193,14 @@ func (p plane) paste(commands []string) {
 		p.t.Fatal("the remedy has no command")
 	}
 	shell := exec.Command("sh", "-c", strings.Join(commands, " --yes && ")+" --yes")
-	shell.Env = append(st.Command(p.t).Env, "PATH="+bin+":"+os.Getenv("PATH"))
+	shell.Env = environ(p.t, "PATH="+bin+":"+os.Getenv("PATH"))
 	st.Spawn(p.t, shell).Wait().Want(p.t, 0)
+}
+
+// environ is quorate's environment in a test, with more.
+func environ(t *testing.T, more ...string) []string {
+	t.Helper()
+	return slices.Concat(st.Command(t).Env, more)
 }
 
 func want[T any](t *testing.T, what string, got, want T) {

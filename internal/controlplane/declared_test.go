@@ -10,7 +10,7 @@ import (
 )
 
 func TestEndpointsComeFromFlagsThenFileThenEnvironment(t *testing.T) {
-	at := func(endpoint string) []string { return strings.Fields(endpoint) }
+	at := strings.Fields
 	for _, tc := range []struct{ flag, file, env, want string }{
 		{"flag:1", "file:2", "env:3", "http://flag:1"},
 		{"", "https://file:2", "env:3", "https://file:2"},

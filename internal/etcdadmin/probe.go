@@ -56,7 +56,7 @@ func (l *link) attempt(ctx context.Context, early func(membership.Answer)) (memb
 	conn, trace, err := l.connection()
 	if err != nil {
 		a.Reach, a.Detail = membership.Blocked, err.Error()
-		return a, nil
+		return a, err
 	}
 	if conn.GetState() == connectivity.Ready && trace.justRemoved() {
 		return a, nil
