@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"io"
+	"sync"
 
 	"go.etcd.io/etcd/pkg/v3/flags"
 	"go.etcd.io/etcd/server/v3/embed"
@@ -46,16 +47,31 @@ func (Embedded) launch(m *Member) (instance, error) {
 	return e, nil
 }
 
+// etcdFlags is etcd's flag set and the config that it fills. There is only one,
+// because making it writes to globals that running members read.
+var etcdFlags struct {
+	sync.Mutex
+	set              *flag.FlagSet
+	parsed, defaults embed.Config
+}
+
 // embedConfig reads the command line that a process would get.
 func embedConfig(c Config) (*embed.Config, error) {
-	config := embed.NewConfig()
-	set := flag.NewFlagSet("etcd", flag.ContinueOnError)
-	set.SetOutput(io.Discard)
-	config.AddFlags(set)
-	set.StringVar(&config.ClusterState, "initial-cluster-state", "", "")
-	if err := set.Parse(c.args()); err != nil {
+	f := &etcdFlags
+	f.Lock()
+	defer f.Unlock()
+	if f.set == nil {
+		f.set, f.parsed = flag.NewFlagSet("etcd", flag.ContinueOnError), *embed.NewConfig()
+		f.set.SetOutput(io.Discard)
+		f.parsed.AddFlags(f.set)
+		f.set.StringVar(&f.parsed.ClusterState, "initial-cluster-state", "", "")
+		f.defaults = f.parsed
+	}
+	f.parsed = f.defaults
+	if err := f.set.Parse(c.args()); err != nil {
 		return nil, err
 	}
+	config, set := new(f.parsed), f.set
 	config.ListenPeerUrls = flags.UniqueURLsFromFlag(set, "listen-peer-urls")
 	config.AdvertisePeerUrls = flags.UniqueURLsFromFlag(set, "initial-advertise-peer-urls")
 	config.ListenClientUrls = flags.UniqueURLsFromFlag(set, "listen-client-urls")
