@@ -113,7 +113,7 @@ type Endpoint struct {
 // a variable.
 func ParseEndpoint(raw string) (Endpoint, bool) {
 	u, err := url.Parse(raw)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || strings.Contains(u.Host, "$") {
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || strings.ContainsFunc(u.Host, notInHost) {
 		return Endpoint{}, false
 	}
 	if _, err := netip.ParseAddr(u.Hostname()); err != nil && strings.Contains(u.Hostname(), ":") {
@@ -125,6 +125,9 @@ func ParseEndpoint(raw string) (Endpoint, bool) {
 	}
 	return Endpoint{u.Scheme, u.Hostname(), int(port)}, true
 }
+
+// notInHost matches an unexpanded variable, and what no URL can spell.
+func notInHost(r rune) bool { return r == '$' || r <= ' ' || r > '~' }
 
 // Address is the host and port, as for dialling.
 func (e Endpoint) Address() string { return net.JoinHostPort(e.Host, strconv.Itoa(e.Port)) }
