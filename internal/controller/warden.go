@@ -75,19 +75,40 @@ func (w *warden) run(ctx context.Context, delay time.Duration) {
 	defer w.disconnect()
 	defer w.share(w, false, false)
 	for {
+		looked := func() {}
 		select {
 		case <-ctx.Done():
 			return
 		case <-w.wake:
 		case <-time.After(delay):
+			if delay != retryInterval {
+				looked = w.queue(ctx)
+			}
 		}
-		delay = w.pass(ctx)
+		delay = w.pass(ctx, looked)
 	}
 }
 
+// queue waits for room for a routine look, or until the look has become urgent. It
+// returns the function that gives the room back.
+func (w *warden) queue(ctx context.Context) (looked func()) {
+	room := w.answering
+	if w.blind {
+		room = w.silent
+	}
+	select {
+	case room <- struct{}{}:
+		return func() { <-room }
+	case <-w.wake:
+	case <-ctx.Done():
+	}
+	return func() {}
+}
+
 // pass looks once, does what is due, and returns when to look next.
-func (w *warden) pass(ctx context.Context) time.Duration {
+func (w *warden) pass(ctx context.Context, looked func()) time.Duration {
 	view, err := w.look(ctx)
+	looked()
 	if ctx.Err() != nil {
 		return 0
 	}

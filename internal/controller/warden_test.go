@@ -90,3 +90,17 @@ func TestBusyFleetLooksLessOftenAndKeepsFewConnections(t *testing.T) {
 		t.Errorf("looks are from %s to %s apart, and %d keep their connections", delays[0], delays[499], len(ws.connected))
 	}
 }
+
+func TestSilentControlPlanesHoldUpNeitherTheRestNorAnUrgentLook(t *testing.T) {
+	ws, ctx := newWardens(Policy{}, time.Second, nil, nil), sandboxtest.Context(t)
+	for range routineLooks {
+		(&warden{wardens: ws, blind: true}).queue(ctx)
+	}
+	(&warden{wardens: ws}).queue(ctx)()
+	woken := &warden{wardens: ws, blind: true, wake: make(chan struct{}, 1)}
+	woken.wake <- struct{}{}
+	woken.queue(ctx)()
+	if ctx.Err() != nil || len(ws.silent) != routineLooks || len(ws.answering) != 0 {
+		t.Errorf("%d silent and %d other looks are running (%v)", len(ws.silent), len(ws.answering), ctx.Err())
+	}
+}

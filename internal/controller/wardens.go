@@ -13,6 +13,10 @@ const (
 	// firstLookSpacing spreads a fleet's routine looks out, since each keeps the
 	// phase of its first. A thousand at once would time each other out.
 	firstLookSpacing = 25 * time.Millisecond
+	// routineLooks is how many routine looks may run at once. Without a limit, a
+	// controller that falls behind slows its own probes, starts tunnels for them,
+	// and never catches up.
+	routineLooks = 12
 	// connectedFleet is the most control planes whose connections are kept between
 	// looks. Beyond it they cost more memory than dialling costs time.
 	connectedFleet = 50
@@ -28,6 +32,9 @@ type wardens struct {
 	metrics      *metrics
 
 	tasks sync.WaitGroup
+	// answering and silent each admit routineLooks, so that control planes that could
+	// not be read last time wait only for each other.
+	answering, silent chan struct{}
 
 	mu      sync.Mutex
 	running map[string]*warden
@@ -41,6 +48,7 @@ func newWardens(policy Policy, probeTimeout time.Duration, recorder record.Event
 	return &wardens{
 		Policy: policy, probeTimeout: probeTimeout, recorder: recorder, log: log, metrics: newMetrics(),
 		running: map[string]*warden{}, pending: map[*warden]bool{}, connected: map[*warden]bool{},
+		answering: make(chan struct{}, routineLooks), silent: make(chan struct{}, routineLooks),
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
 	"k8s.io/streaming/pkg/httpstream"
@@ -31,7 +32,7 @@ const (
 // server, by WebSocket or else by SPDY. The container runtime makes the last hop
 // to the Pod's loopback address. ctx bounds the dial, not the connection.
 func (c *Client) PortForward(ctx context.Context, pod string, port int) (net.Conn, error) {
-	// client-go's dialers take no context, so a late tunnel is closed on arrival.
+	// client-go's dialers heed a context only while they connect, so a late tunnel is closed on arrival.
 	result := make(chan dialResult)
 	go func() {
 		conn, err := c.openTunnel(ctx, pod, port)
@@ -54,7 +55,7 @@ func (c *Client) PortForward(ctx context.Context, pod string, port int) (net.Con
 }
 
 func (c *Client) openTunnel(ctx context.Context, pod string, port int) (net.Conn, error) {
-	session, err := c.upgrade(pod)
+	session, err := c.upgrade(ctx, pod)
 	if err != nil {
 		return nil, err
 	}
@@ -76,16 +77,22 @@ func (c *Client) openTunnel(ctx context.Context, pod string, port int) (net.Conn
 
 // upgrade makes a session for one tunnel. Sessions are not shared, because a
 // stream that is not being read stalls all the others.
-func (c *Client) upgrade(pod string) (httpstream.Connection, error) {
+func (c *Client) upgrade(ctx context.Context, pod string) (httpstream.Connection, error) {
 	request := c.rest.Post().Namespace(metav1.NamespaceSystem).Resource("pods").Name(pod).SubResource("portforward")
 	if err := request.Error(); err != nil {
 		return nil, err
 	}
-	webSocket, err := portforward.NewSPDYOverWebsocketDialerForStreaming(request.URL(), c.config)
+	// The dialers take no context. Without this one, each dial to an API server that
+	// drops packets would keep its socket for minutes after it was given up on.
+	config := rest.CopyConfig(c.config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) { return next.RoundTrip(r.WithContext(ctx)) })
+	})
+	webSocket, err := portforward.NewSPDYOverWebsocketDialerForStreaming(request.URL(), config)
 	if err != nil {
 		return nil, err
 	}
-	transport, upgrader, err := spdy.RoundTripperFor(c.config)
+	transport, upgrader, err := spdy.RoundTripperFor(config)
 	if err != nil {
 		return nil, err
 	}
@@ -95,6 +102,11 @@ func (c *Client) upgrade(pod string) (httpstream.Connection, error) {
 	}).Dial(portforward.PortForwardProtocolV1Name)
 	return session, err
 }
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+// RoundTrip implements http.RoundTripper.
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 // tunnel is a forwarded port. Its Conn is one end of a pipe, which supplies the
 // deadlines that streams lack; the other end is copied to and from the stream.
