@@ -104,7 +104,3 @@ func (*nodePlane) bypassCache(bool) {}
 func (*nodePlane) setHook(context.Context, *membership.Machine, membership.HookState) error {
 	return errors.New("a Node has no deletion hook")
 }
-
-func reference(apiVersion, kind string, object client.Object) *corev1.ObjectReference {
-	return &corev1.ObjectReference{APIVersion: apiVersion, Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()}
-}

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -109,4 +110,8 @@ func (r *reporter) blind(home *corev1.ObjectReference, held []*corev1.ObjectRefe
 	for _, object := range held {
 		r.state(notice{object: object, warning: true, reason: reasonHeld, message: "Held, because etcd cannot be looked at: " + err.Error()})
 	}
+}
+
+func reference(apiVersion, kind string, object client.Object) *corev1.ObjectReference {
+	return &corev1.ObjectReference{APIVersion: apiVersion, Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()}
 }

@@ -135,7 +135,6 @@ func (l *link) identify(ctx context.Context, a *membership.Answer) error {
 		Term:         reply.GetRaftTerm(),
 		CommitIndex:  reply.GetRaftIndex(),
 		AppliedIndex: reply.GetRaftAppliedIndex(),
-		Revision:     reply.GetHeader().GetRevision(),
 		Alarms:       parseAlarms(reply.GetErrors()),
 	}
 	return nil

@@ -169,15 +169,6 @@ func (s ClusterSpec) ClientURL(m *Machine) string {
 	return machineURL(s.ClientScheme, m, s.ClientPort)
 }
 
-// PeerURL is where m's member of this cluster serves its peers, as far as the
-// inventory alone tells.
-func (s ClusterSpec) PeerURL(m *Machine) string {
-	if url := m.Seats[s.Name].PeerURL; url != "" {
-		return url
-	}
-	return machineURL(s.ClientScheme, m, s.PeerPort)
-}
-
 // MemberName is the name of m's member of this cluster.
 func (s ClusterSpec) MemberName(m *Machine) string {
 	if name := m.Seats[s.Name].MemberName; name != "" {

@@ -86,7 +86,6 @@ type Status struct {
 	Term         uint64
 	CommitIndex  uint64
 	AppliedIndex uint64
-	Revision     int64
 	// Alarms are the whole cluster's, as far as this member knows.
 	Alarms []Alarm
 }

@@ -1,7 +1,6 @@
 package membership
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -90,74 +89,4 @@ func (v *View) mendCorruption(c *Cluster) Remedy {
 	}
 	remedy.Commands = append(remedy.Commands, c.etcdctl("alarm", "disarm"))
 	return remedy
-}
-
-// left returns the members that still run in a cluster without quorum.
-func (c *Cluster) left() []*MemberState {
-	return filter(c.Members, func(m *MemberState) bool { return m.URL != "" || m.Health == Isolated })
-}
-
-// survivors says who is left in a cluster without quorum.
-func (c *Cluster) survivors() string {
-	if len(c.Members) == 0 {
-		return "etcd is running but has no leader, and cannot list its members without one"
-	}
-	t := c.Tally()
-	return fmt.Sprintf("It has %s and needs %s. Left: %s", plural(t.Voters, "voter"), t.need(),
-		cmp.Or(join(c.left(), ", ", func(m *MemberState) string {
-			switch {
-			case m.Learner:
-				return m.Label() + " (a learner)"
-			case m.URL == "":
-				return fmt.Sprintf("%s (%s)", m.Label(), m.Detail)
-			}
-			return m.Label()
-		}), "none that can be named"))
-}
-
-// regainQuorum puts first the advice that loses nothing: bring voters back.
-func (v *View) regainQuorum(c *Cluster) Remedy {
-	left := c.left()
-	lost := filter(c.Members, func(m *MemberState) bool { return !m.Learner && !slices.Contains(left, m) })
-	short := c.Tally().Quorum() - count(left, func(m *MemberState) bool { return !m.Learner })
-
-	var text string
-	switch {
-	case len(c.Members) == 0:
-		text = "Bring back a majority of the voters, with their data"
-	case short <= 0:
-		return Remedy{Text: "A majority of the voters is running, so look for what keeps them apart: the network, peer certificates or peer addresses"}
-	case short == len(lost):
-		text = "Bring back " + labels(lost) + " with the data that was there"
-	case short == 1:
-		text = "Bring back one of " + labels(lost) + " with the data that was there"
-	default:
-		text = fmt.Sprintf("Bring back any %d of %s with the data that was there", short, labels(lost))
-	}
-	text += ", and quorum returns by itself with nothing lost. Do not restart a survivor. If that cannot be done, "
-	snapshot := v.Command("snapshot", c.Spec.Name+".snapshot.db", "--cluster", c.Spec.Name)
-	canSnapshot := slices.ContainsFunc(left, func(m *MemberState) bool { return m.URL != "" })
-
-	if advice := v.Inventory.Platform.RecoveryAdvice; advice != "" {
-		if canSnapshot {
-			return Remedy{text + advice + ". Take a snapshot first", []string{snapshot}}
-		}
-		return Remedy{Text: text + advice}
-	}
-	var commands []string
-	if canSnapshot {
-		text, commands = text+"take a snapshot, then ", []string{snapshot}
-	}
-	text += "stop etcd on every machine and rebuild from "
-	switch len(left) {
-	case 0:
-		text += "a survivor's data directory"
-	case 1:
-		text += "the data directory of " + left[0].Label()
-	default:
-		// A running member tells its commit index, but not where its log ends.
-		text += "the data directory whose log goes furthest"
-		commands = append(commands, "quorate inspect /var/lib/etcd")
-	}
-	return Remedy{text, append(commands, "quorate recover --data-dir /var/lib/etcd --out /var/lib/etcd-recovered")}
 }

@@ -93,3 +93,10 @@ func ids(members []*MemberState) []MemberID {
 	}
 	return ids
 }
+
+// A position is every cluster's roster at some point of a plan.
+type position []roster
+
+func (at position) of(c *Cluster) *roster {
+	return &at[slices.IndexFunc(at, func(r roster) bool { return r.cluster == c })]
+}

@@ -2,7 +2,6 @@ package membership
 
 import (
 	"fmt"
-	"slices"
 )
 
 // Action is a kind of step.
@@ -98,36 +97,4 @@ func (v *View) Shows(step Step) bool {
 	case Stop:
 	}
 	return false
-}
-
-// MemberAt returns the member with that peer URL, or nil.
-func (c *Cluster) MemberAt(peerURL string) *MemberState {
-	return find(c.Members, func(m *MemberState) bool { return hasSocket(m.PeerURLs, peerURL) })
-}
-
-// Plan is the whole path to a goal. Only its first step may be run; then
-// everything is observed and planned again.
-//
-// A plan with refusals may still have steps: repairs go ahead (rules 3 and 11).
-type Plan struct {
-	Steps    []Step
-	Refusals Refusals
-	// Warnings are the risks of the membership that the steps end in.
-	Warnings []Finding
-	// Note explains a plan that has nothing to do, where that needs explaining.
-	Note   string
-	Routes Routes
-}
-
-// Removes reports whether the plan removes that member.
-func (p *Plan) Removes(ref MemberRef) bool {
-	return slices.ContainsFunc(p.Steps, func(s Step) bool {
-		return s.Action == Remove && s.Cluster == ref.Cluster && s.Member == ref.ID
-	})
-}
-
-// ChangesMembership reports whether any step is more than a stop hook, which
-// every plan for the same inventory repeats.
-func (p *Plan) ChangesMembership() bool {
-	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Action != Stop })
 }

@@ -187,3 +187,8 @@ func (m *MemberState) leaving() bool      { return m.Machine != nil && m.Machine
 func byLabel(a, b *MemberState) int {
 	return cmp.Or(cmp.Compare(a.Label(), b.Label()), cmp.Compare(a.ID, b.ID))
 }
+
+// MemberAt returns the member with that peer URL, or nil.
+func (c *Cluster) MemberAt(peerURL string) *MemberState {
+	return find(c.Members, func(m *MemberState) bool { return hasSocket(m.PeerURLs, peerURL) })
+}

@@ -3,10 +3,6 @@ package recovery
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
-
-	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 )
 
 // The reasons for which a source or an output is refused.
@@ -27,33 +23,4 @@ var (
 
 func damaged(path, format string, args ...any) error {
 	return fmt.Errorf("%s is %w: %s", path, ErrDamaged, fmt.Sprintf(format, args...))
-}
-
-// guard runs f and returns its panic as an error. Panicking is how bbolt and
-// etcd's storage report bad data, and a bad page can fault in mapped memory.
-func guard(f func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("%v", r)
-		}
-	}()
-	return f()
-}
-
-// storageLogger is silent, and turns what would exit the process into a panic
-// that carries the logged cause.
-func storageLogger() *zap.Logger {
-	return zap.New(zapcore.NewNopCore(), zap.WithFatalHook(panicWithCause{}), zap.WithPanicHook(panicWithCause{}))
-}
-
-type panicWithCause struct{}
-
-func (panicWithCause) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
-	for _, f := range fields {
-		if err, ok := f.Interface.(error); ok {
-			panic(fmt.Errorf("%s: %w", entry.Message, err))
-		}
-	}
-	panic(entry.Message)
 }

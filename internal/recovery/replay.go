@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/auth"
 	etcdmembership "go.etcd.io/etcd/server/v3/etcdserver/api/membership"
@@ -100,21 +99,6 @@ func newApplier(be backend.Backend) (_ apply.UberApplier, stop func() error, _ e
 		lessor.Stop()
 		return errors.Join(kv.Close(), users.Close())
 	}, nil
-}
-
-func firstKey(r *etcdserverpb.InternalRaftRequest) []byte {
-	for _, op := range append(r.GetTxn().GetSuccess(), r.GetTxn().GetFailure()...) {
-		if put := op.GetRequestPut(); put != nil {
-			return put.Key
-		}
-		if del := op.GetRequestDeleteRange(); del != nil {
-			return del.Key
-		}
-	}
-	if r.Put != nil {
-		return r.Put.Key
-	}
-	return r.GetDeleteRange().GetKey()
 }
 
 // indexingBackend hides values from the key-value store while it builds its

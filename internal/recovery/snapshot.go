@@ -5,12 +5,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"hash"
 	"io"
 	"os"
-	"path/filepath"
 )
 
 // Snapshot describes a snapshot file that was written and verified.
@@ -107,33 +105,4 @@ func (c *checksum) holds() bool { return bytes.Equal(c.hash.Sum(nil), c.tail) }
 func (c *checksum) whole() string {
 	c.hash.Write(c.tail)
 	return hex.EncodeToString(c.hash.Sum(nil))
-}
-
-// copyFrom copies the first size bytes of a file, in pieces so that it can be
-// cancelled. Between files, the kernel does the copying.
-func copyFrom(ctx context.Context, dst io.Writer, path string, size int64) error {
-	src, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer src.Close()
-	const piece = 64 << 20
-	for ; size > 0 && ctx.Err() == nil; size -= piece {
-		if _, err := io.CopyN(dst, src, min(size, piece)); err != nil {
-			return fmt.Errorf("copy %s: %w", path, err)
-		}
-	}
-	return ctx.Err()
-}
-
-// writeFile creates a private file, and the directories above it.
-func writeFile(path string, fill func(*os.File) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	return errors.Join(fill(f), f.Close())
 }

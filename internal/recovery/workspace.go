@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
@@ -118,62 +117,6 @@ func (w *workspace) chown(like fs.FileInfo) error {
 		}
 		return os.Lchown(path, uid, gid)
 	})
-}
-
-func owner(info fs.FileInfo) (uid, gid int) {
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-		return int(stat.Uid), int(stat.Gid)
-	}
-	return os.Geteuid(), os.Getegid()
-}
-
-func syncPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
-}
-
-func checkAbsent(path string) error {
-	_, err := os.Lstat(path)
-	if err == nil {
-		return fmt.Errorf("%s %w", path, ErrExists)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
-}
-
-// nearestExisting returns the real path of an absolute path, or of the closest
-// directory above it that exists.
-func nearestExisting(path string) (string, error) {
-	resolved, err := filepath.EvalSymlinks(path)
-	if errors.Is(err, fs.ErrNotExist) && path != filepath.Dir(path) {
-		return nearestExisting(filepath.Dir(path))
-	}
-	return resolved, err
-}
-
-// isWithin reports whether path is, or would be, dir or something under it.
-func isWithin(path, dir string) bool {
-	want, err := os.Stat(dir)
-	if err != nil {
-		return false
-	}
-	if path, err = filepath.Abs(path); err == nil {
-		path, err = nearestExisting(path)
-	}
-	for ; err == nil; path = filepath.Dir(path) {
-		if info, err := os.Stat(path); err == nil && os.SameFile(info, want) {
-			return true
-		}
-		if path == filepath.Dir(path) {
-			break
-		}
-	}
-	return false
 }
 
 // checkSpace makes sure that need bytes fit at final, counting as free what a

@@ -6,14 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"charm.land/lipgloss/v2"
 	"golang.org/x/term"
-
-	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
 // Text is laid out for the terminal's width, within these bounds, and for
@@ -101,22 +97,6 @@ func (p *Printer) Command(indent int, command string) {
 	p.line(p.paint(Code, line))
 }
 
-// Remedy writes what to do, on one line if it fits.
-func (p *Printer) Remedy(indent int, r membership.Remedy) {
-	switch {
-	case r.Text == "":
-	case len(r.Commands) == 0:
-		p.Text(indent, Plain, r.Text+".")
-	case len(r.Commands) == 1 && indent+lipgloss.Width(clean(r.String())) <= p.width:
-		p.line(strings.Repeat(" ", indent) + clean(r.Text) + ": " + p.paint(Code, clean(r.Commands[0])))
-	default:
-		p.Text(indent, Plain, r.Text+":")
-		for _, command := range r.Commands {
-			p.Command(indent+2, command)
-		}
-	}
-}
-
 // Error writes an error. Its first line is not wrapped, so that a file name and
 // its cause can be searched for together.
 func (p *Printer) Error(lead string, err error) {
@@ -152,67 +132,4 @@ func (p *Printer) paint(tone Tone, text string) string {
 		style = style.Foreground(lipgloss.Cyan)
 	}
 	return style.Render(text)
-}
-
-// clean spells out the characters that a terminal would act on.
-func clean(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '\t':
-			b.WriteString("    ")
-		case unicode.IsGraphic(r):
-			b.WriteRune(r)
-		default:
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return b.String()
-}
-
-// wrap breaks text at spaces only. lipgloss.Wrap also breaks at hyphens and inside
-// long words, which would split the names and URLs that people copy.
-func wrap(text string, width int) []string {
-	var lines []string
-	for word := range strings.SplitSeq(text, " ") {
-		if last := len(lines) - 1; last >= 0 && lipgloss.Width(lines[last]+" "+word) <= width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return lines
-}
-
-// shellWords splits a command where a line may break: at spaces outside quotes,
-// but not between a flag and its value.
-func shellWords(command string) []string {
-	var words []string
-	start, previous, quote := 0, 0, byte(0)
-	for i := 0; i < len(command); i++ {
-		switch c := command[i]; {
-		case c == '\\' && quote != '\'':
-			i++
-		case quote != 0:
-			if c == quote {
-				quote = 0
-			}
-		case c == '\'' || c == '"':
-			quote = c
-		case c == ' ':
-			if command[previous] != '-' || strings.HasPrefix(command[i+1:], "-") {
-				words, start = append(words, command[start:i]), i+1
-			}
-			previous = i + 1
-		}
-	}
-	return append(words, command[start:])
-}
-
-// plural is "1 step" or "2 steps".
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 )
@@ -65,3 +67,21 @@ func (g *Progress) wait(what string) {
 	g.waiting, g.shown = what, time.Now()
 	g.printer.Text(3, Faint, text)
 }
+
+// Meter writes how far a transfer has come.
+type Meter struct {
+	printer *Printer
+	shown   time.Time
+	ended   bool
+}
+
+// Update writes a line at the start and at the end, and one a second between.
+func (m *Meter) Update(done, total uint64) {
+	if total > 0 && !m.ended && (done == total || time.Since(m.shown) >= progressEvery) {
+		m.shown, m.ended = time.Now(), done == total
+		m.printer.Textf(3, Faint, "%s of %s (%d%%)", humanize.Bytes(done), humanize.Bytes(total), done*100/total)
+	}
+}
+
+// NewMeter returns a Meter that writes to p.
+func NewMeter(p *Printer) *Meter { return &Meter{printer: p} }

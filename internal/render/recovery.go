@@ -3,10 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -16,71 +13,6 @@ import (
 
 // shownRejections keeps the next steps on the screen. JSON has them all.
 const shownRejections = 10
-
-// Directories writes stopped members' states, cluster by cluster.
-func (p *Printer) Directories(all []recovery.Ranked) {
-	for rest := slices.Clone(all); len(rest) > 0; {
-		if len(rest) < len(all) {
-			p.Blank()
-		}
-		cluster := rest[0].ClusterID
-		table := Table{Header: []string{"DIRECTORY", "MEMBER", "ID", "LAST TERM", "LAST INDEX", "COMMIT", "APPLIED", "REVISION"}, Optional: "APPLIED"}
-		var best recovery.Ranked
-		var equals []string
-		rest = slices.DeleteFunc(rest, func(d recovery.Ranked) bool {
-			if d.ClusterID != cluster {
-				return false
-			}
-			if d.MostCurrent {
-				best = d
-			}
-			table.Rows = append(table.Rows, []Cell{
-				{Text: d.Path}, {Text: role(d.State)}, {Text: d.MemberID.String()},
-				number(d.LastTerm), number(d.LastIndex), number(d.CommitIndex), number(d.AppliedIndex), number(uint64(d.Revision)),
-			})
-			return true
-		})
-		for _, d := range all {
-			if d.ClusterID == cluster && !d.MostCurrent && d.Compare(best.State) == 0 {
-				equals = append(equals, d.Path)
-			}
-		}
-		p.Textf(0, Strong, "Cluster %s, etcd %s", cluster, best.Version)
-		p.Table(table)
-		p.Blank()
-		p.storedMembers(best.Members)
-		p.Blank()
-		p.Textf(0, Good, "Most current: %s (%s).", best.Path, role(best.State))
-		if len(equals) > 0 {
-			p.Textf(0, Plain, "The same log is in %s.", list(equals))
-		}
-	}
-}
-
-func number(n uint64) Cell { return Cell{Text: strconv.FormatUint(n, 10)} }
-
-func role(s recovery.State) string {
-	name := cmp.Or(s.Name, s.MemberID.String())
-	switch {
-	case s.Removed:
-		return name + ", removed"
-	case s.Learner:
-		return name + ", a learner"
-	}
-	return name
-}
-
-func (p *Printer) storedMembers(members []recovery.Member) {
-	table := Table{Header: []string{"MEMBER", "ID", "ROLE", "PEER URLS"}}
-	for _, m := range members {
-		kind := "voter"
-		if m.Learner {
-			kind = "learner"
-		}
-		table.Rows = append(table.Rows, []Cell{{Text: cmp.Or(m.Name, none)}, {Text: m.ID.String()}, {Text: kind}, {Text: strings.Join(m.PeerURLs, ",")}})
-	}
-	p.Table(table)
-}
 
 // RecoveryPlan writes what a recovery starts from and what it will make.
 func (p *Printer) RecoveryPlan(source recovery.State, plan *recovery.Plan) {
@@ -155,23 +87,5 @@ func (p *Printer) NextSteps(steps []membership.Remedy) {
 			}
 			p.Command(len(lead)+2, command)
 		}
-	}
-}
-
-// Meter writes how far a transfer has come.
-type Meter struct {
-	printer *Printer
-	shown   time.Time
-	ended   bool
-}
-
-// NewMeter returns a Meter that writes to p.
-func NewMeter(p *Printer) *Meter { return &Meter{printer: p} }
-
-// Update writes a line at the start and at the end, and one a second between.
-func (m *Meter) Update(done, total uint64) {
-	if total > 0 && !m.ended && (done == total || time.Since(m.shown) >= progressEvery) {
-		m.shown, m.ended = time.Now(), done == total
-		m.printer.Textf(3, Faint, "%s of %s (%d%%)", humanize.Bytes(done), humanize.Bytes(total), done*100/total)
 	}
 }

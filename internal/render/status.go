@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/dustin/go-humanize"
@@ -97,37 +96,4 @@ func margin(c *membership.Cluster) (Tone, string) {
 		return Warn, text
 	}
 	return Good, text
-}
-
-// Findings writes findings. Those of one code that share a remedy, as a machine's
-// do across clusters, are written together.
-func (p *Printer) Findings(findings []membership.Finding) {
-	tones := map[membership.Severity]Tone{membership.Critical: Bad, membership.Warning: Warn, membership.Info: Faint}
-	for rest := slices.Clone(findings); len(rest) > 0; {
-		first := rest[0]
-		var clusters, messages []string
-		rest = slices.DeleteFunc(rest, func(f membership.Finding) bool {
-			if f.Code != first.Code || f.Severity != first.Severity || f.Remedy.String() != first.Remedy.String() {
-				return false
-			}
-			clusters, messages = appendNew(clusters, f.Cluster), appendNew(messages, f.Message)
-			return true
-		})
-		title := "  " + p.paint(tones[first.Severity], string(first.Severity)) + " " + p.paint(Strong, string(first.Code))
-		if first.Cluster != "" {
-			title += p.paint(Faint, " in "+clean(list(clusters)))
-		}
-		p.line(title)
-		for _, message := range messages {
-			p.Text(4, Plain, message+".")
-		}
-		p.Remedy(4, first.Remedy)
-	}
-}
-
-func appendNew(texts []string, text string) []string {
-	if slices.Contains(texts, text) {
-		return texts
-	}
-	return append(texts, text)
 }

@@ -156,37 +156,3 @@ func Paused(object metav1.Object) bool {
 	_, paused := object.GetAnnotations()[clusterv1.PausedAnnotation]
 	return paused
 }
-
-// Trim drops what this package never reads from an object that is to be cached.
-// That is most of it, and a fleet has thousands.
-func Trim(object client.Object) {
-	object.SetManagedFields(nil)
-	object.SetOwnerReferences(nil)
-	annotations := object.GetAnnotations()
-	delete(annotations, corev1.LastAppliedConfigAnnotation)
-	object.SetAnnotations(annotations)
-
-	switch o := object.(type) {
-	case *clusterv1.Cluster:
-		o.Spec = clusterv1.ClusterSpec{Paused: o.Spec.Paused, ControlPlaneRef: o.Spec.ControlPlaneRef}
-		o.Status = clusterv1.ClusterStatus{Initialization: o.Status.Initialization}
-	case *clusterv1.Machine:
-		deleting := meta.FindStatusCondition(o.Status.Conditions, clusterv1.MachineDeletingCondition)
-		o.Spec = clusterv1.MachineSpec{ClusterName: o.Spec.ClusterName, FailureDomain: o.Spec.FailureDomain}
-		o.Status = clusterv1.MachineStatus{NodeRef: o.Status.NodeRef, Addresses: o.Status.Addresses, FailureDomain: o.Status.FailureDomain}
-		if deleting != nil {
-			o.Status.Conditions = []metav1.Condition{{Type: deleting.Type, Status: deleting.Status, Reason: deleting.Reason}}
-		}
-	case *unstructured.Unstructured:
-		p, known := providerOf(o.GroupVersionKind().GroupKind())
-		if !known {
-			return
-		}
-		external, _, _ := unstructured.NestedFieldNoCopy(o.Object, p.external...)
-		delete(o.Object, "spec")
-		delete(o.Object, "status")
-		if external != nil {
-			_ = unstructured.SetNestedField(o.Object, external, p.external...) // its parents were just removed
-		}
-	}
-}

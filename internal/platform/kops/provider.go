@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,64 +15,6 @@ import (
 
 // Provider is kops as a [layout.Provider].
 type Provider struct{}
-
-// manager is how etcd-manager runs one etcd cluster, on every machine alike.
-type manager struct {
-	cluster string
-	ports   ports
-	// domain follows a member's name in its host name. It is empty if unknown.
-	domain string
-}
-
-// readManager finds etcd-manager's flags anywhere in text: kops has written them
-// both as arguments and inside a shell script.
-func readManager(cluster, text string) manager {
-	m := manager{cluster: cluster}
-	m.ports, _ = portsOf(cluster)
-	for _, flag := range regexp.MustCompile(`--([a-z-]+)=([^\s"',\]]+)`).FindAllStringSubmatch(text, -1) {
-		name, value := flag[1], flag[2]
-		endpoint, _ := layout.ParseEndpoint("https://host:" + value[strings.LastIndexByte(value, ':')+1:])
-		port := endpoint.Port // without one, kops's usual one stays
-		switch name {
-		case "client-urls":
-			m.ports.client = cmp.Or(port, m.ports.client)
-		case "peer-urls":
-			m.ports.peer = cmp.Or(port, m.ports.peer)
-		case "grpc-port":
-			m.ports.manager = cmp.Or(port, m.ports.manager)
-		case "dns-suffix":
-			m.domain = "." + strings.TrimPrefix(strings.ToLower(value), ".")
-		}
-	}
-	return m
-}
-
-func (m manager) app() string { return "etcd-manager-" + m.cluster }
-
-func (m manager) clientURL(host string) string { return httpsURL(host, m.ports.client) }
-func (m manager) peerURL(host string) string   { return httpsURL(host, m.ports.peer) }
-
-func httpsURL(host string, port int) string {
-	return layout.Endpoint{Scheme: "https", Host: host, Port: port}.String()
-}
-
-// clientURLs goes by a member's peer hosts: members may all advertise one client
-// host, but never one peer host.
-func (m manager) clientURLs(member membership.Member) []string {
-	client := layout.Endpoint{Scheme: "https", Port: m.ports.client}
-	for _, url := range member.ClientURLs {
-		if advertised, ok := layout.ParseEndpoint(url); ok {
-			client = advertised
-		}
-	}
-	return client.OnHosts(member.PeerURLs)
-}
-
-// seat is the place of the member with that host name.
-func (m manager) seat(host string) membership.Seat {
-	name, _, _ := strings.Cut(host, ".")
-	return membership.Seat{MemberName: name, ClientURL: m.clientURL(host), PeerURL: m.peerURL(host)}
-}
 
 // Discover implements [layout.Provider]. The managers' Pods say which etcd
 // clusters there are.

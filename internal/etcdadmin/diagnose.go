@@ -1,0 +1,66 @@
+package etcdadmin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// diagnose says why a call got no reply from etcd. If timedOut, it was given
+// up on after patience.
+func (t *trace) diagnose(timedOut bool, patience time.Duration, ours membership.Certificate) (membership.Reach, string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.dialErr != nil:
+		return diagnoseDial(t.dialErr, patience)
+	case !t.connected:
+		return membership.Unreachable, fmt.Sprintf("no connection within %s", patience)
+	case timedOut:
+		return membership.Mute, fmt.Sprintf("no reply within %s", patience)
+	case !t.heard && !t.secure:
+		return membership.Mute, "the connection was closed with no reply; does it expect TLS?"
+	case !t.heard:
+		return membership.Mute, "the connection was closed with no reply"
+	case !t.secure:
+		return membership.Blocked, "the reply was not gRPC; does it expect TLS?"
+	case expired(t.cert):
+		return membership.Blocked, fmt.Sprintf("its certificate (%s) expired on %s", t.cert.Name, t.cert.NotAfter.UTC().Format(time.RFC3339))
+	case expired(ours):
+		return membership.Blocked, fmt.Sprintf("the client certificate (%s) expired on %s", ours.Name, ours.NotAfter.UTC().Format(time.RFC3339))
+	case t.tlsErr != nil:
+		return membership.Blocked, "TLS failed: " + strings.ReplaceAll(t.tlsErr.Error(), "tls: ", "")
+	}
+	return membership.Blocked, "the connection was closed after the TLS handshake; does it accept the client certificate?"
+}
+
+func expired(cert membership.Certificate) bool {
+	return !cert.NotAfter.IsZero() && time.Now().After(cert.NotAfter)
+}
+
+// diagnoseDial counts as evidence only what the far end, or the network near it,
+// did. Whatever else fails is this host's trouble.
+func diagnoseDial(err error, patience time.Duration) (membership.Reach, string) {
+	if errors.Is(err, ErrTunnel) {
+		return membership.Blocked, err.Error()
+	}
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return membership.Unresolved, fmt.Sprintf("the name %s does not resolve", dns.Name)
+	}
+	for _, errno := range []syscall.Errno{syscall.ECONNREFUSED, syscall.EHOSTUNREACH, syscall.EHOSTDOWN, syscall.ECONNRESET} {
+		if errors.Is(err, errno) {
+			return membership.Unreachable, errno.Error()
+		}
+	}
+	// A probe runs out of time by being cancelled, and takes its dial with it.
+	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() || errors.Is(err, context.Canceled) {
+		return membership.Unreachable, fmt.Sprintf("no connection within %s", patience)
+	}
+	return membership.Blocked, err.Error()
+}

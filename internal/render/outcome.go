@@ -1,0 +1,67 @@
+package render
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/reconcile"
+)
+
+// Refusal writes the member, the arithmetic and the way out.
+func (p *Printer) Refusal(r *membership.Refusal) {
+	lead := "Refused"
+	if r.Outcome == membership.Failed {
+		lead = "Error"
+	}
+	p.Text(0, Bad, lead+": "+r.Summary+".")
+	for _, detail := range r.Details {
+		p.Text(2, Plain, detail+".")
+	}
+	p.Remedy(2, r.Remedy)
+}
+
+// Account writes what a run did and did not do.
+func (p *Printer) Account(result reconcile.Result) {
+	done := 0
+	for _, record := range result.Steps {
+		if record.State == reconcile.Done {
+			done++
+		}
+	}
+	switch {
+	case result.Outcome == membership.OK:
+		p.Textf(0, Good, "Done: %s.", plural(done, "step"))
+		for _, c := range result.View.Clusters {
+			tone, text := margin(c)
+			p.Text(2, tone, c.Spec.Name+": "+text)
+		}
+		return
+	case done == 0 && !slices.ContainsFunc(result.Steps, func(r reconcile.Record) bool { return r.State == reconcile.Failed }):
+		p.Text(0, Plain, "Nothing was changed.")
+	}
+	for _, record := range result.Steps {
+		label := map[reconcile.State]Cell{
+			reconcile.Done: {"done", Good}, reconcile.Failed: {"failed", Bad}, reconcile.Planned: {"not done", Faint},
+		}[record.State]
+		if record.State == reconcile.Failed && result.Outcome == membership.Unsettled {
+			label.Text = "unknown"
+		}
+		p.line("  " + p.paint(label.Tone, fmt.Sprintf("%-9s", label.Text)) + clean(record.String()))
+	}
+	if result.Outcome == membership.Waiting || result.Outcome == membership.Unsettled {
+		p.Text(0, Plain, "Run the same command again to go on from here.")
+	}
+}
+
+// Failure writes the error that ended a command with that outcome.
+func (p *Printer) Failure(outcome membership.Outcome, err error) {
+	if refusal, ok := errors.AsType[*membership.Refusal](err); ok {
+		p.Refusal(refusal)
+		return
+	}
+	leads := map[membership.Outcome]string{membership.Waiting: "Stopped", membership.Unsettled: "Stopped"}
+	p.Error(cmp.Or(leads[outcome], "Error"), err)
+}
