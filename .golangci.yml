@@ -37,7 +37,8 @@ linters:
         membership:
           files: ["**/internal/membership/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd]
+          allow:
+            - $gostd
           deny:
             - {pkg: os, desc: the planner does no I/O}
             - {pkg: net/http, desc: the planner does no I/O}
@@ -45,13 +46,15 @@ linters:
         reconcile:
           files: ["**/internal/reconcile/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/quorate-etcd/quorate/internal/membership]
+          allow:
+            - $gostd
+            - github.com/quorate-etcd/quorate/internal/membership$
         etcdadmin:
           files: ["**/internal/etcdadmin/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
-            - github.com/quorate-etcd/quorate/internal/membership
+            - github.com/quorate-etcd/quorate/internal/membership$
             - go.etcd.io/etcd/api
             - go.etcd.io/etcd/client
             - google.golang.org/grpc
@@ -60,31 +63,103 @@ linters:
           list-mode: strict
           allow:
             - $gostd
-            - github.com/quorate-etcd/quorate/internal/document
-            - github.com/quorate-etcd/quorate/internal/membership
+            - github.com/quorate-etcd/quorate/internal/document$
+            - github.com/quorate-etcd/quorate/internal/membership$
             - go.yaml.in/yaml
-        leaves:
-          files:
-            - "**/internal/document/*.go"
-            - "**/internal/kube/*.go"
-            - "**/internal/recovery/*.go"
-            - "**/internal/terraform/*.go"
-            - "!$test"
-          deny:
-            - {pkg: github.com/quorate-etcd/quorate/internal/reconcile, desc: imports point downwards}
-            - {pkg: github.com/quorate-etcd/quorate/internal/controlplane, desc: imports point downwards}
-            - {pkg: github.com/quorate-etcd/quorate/internal/platform, desc: imports point downwards}
-        below-the-front-ends:
-          files: ["**/internal/**/*.go", "!**/internal/cli/*.go", "!**/internal/demo/*.go", "!$test"]
-          deny:
-            - {pkg: github.com/quorate-etcd/quorate/internal/cli, desc: imports point downwards}
-            - {pkg: github.com/quorate-etcd/quorate/internal/render, desc: only the command line prints}
-            - {pkg: github.com/quorate-etcd/quorate/internal/controller, desc: imports point downwards}
-            - {pkg: github.com/quorate-etcd/quorate/internal/demo, desc: imports point downwards}
-        sandbox:
-          files: ["**/internal/**/*.go", "!**/internal/sandbox/**", "!**/internal/demo/*.go", "!**/*test/*.go", "!$test"]
+        document:
+          files: ["**/internal/document/*.go", "**/internal/quickstart/*.go", "!$test"]
+          list-mode: lax
+          deny: &upward
+            - {pkg: github.com/quorate-etcd/quorate/internal, desc: imports follow the table in docs/architecture.md}
+        terraform:
+          files: ["**/internal/terraform/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/document$
+          deny: *upward
+        recovery-and-sandbox:
+          files: ["**/internal/recovery/*.go", "**/internal/sandbox/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/membership$
+          deny: *upward
+        kube:
+          files: ["**/internal/kube/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/etcdadmin$
+            - github.com/quorate-etcd/quorate/internal/membership$
+          deny: *upward
+        controlplane:
+          files: ["**/internal/controlplane/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/etcdadmin$
+            - github.com/quorate-etcd/quorate/internal/inventory$
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/reconcile$
+          deny: *upward
+        one-platform:
+          files: ["**/internal/platform/*/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/controlplane$
+            - github.com/quorate-etcd/quorate/internal/document$
+            - github.com/quorate-etcd/quorate/internal/etcdadmin$
+            - github.com/quorate-etcd/quorate/internal/kube$
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/platform/layout$
+            - github.com/quorate-etcd/quorate/internal/terraform$
+          deny: *upward
+        platform:
+          files: ["**/internal/platform/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/controlplane$
+            - github.com/quorate-etcd/quorate/internal/etcdadmin$
+            - github.com/quorate-etcd/quorate/internal/inventory$
+            - github.com/quorate-etcd/quorate/internal/kube$
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/platform/
+          deny: *upward
+        controller:
+          files: ["**/internal/controller/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/controlplane$
+            - github.com/quorate-etcd/quorate/internal/kube$
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/platform$
+            - github.com/quorate-etcd/quorate/internal/platform/clusterapi$
+            - github.com/quorate-etcd/quorate/internal/reconcile$
+          deny: *upward
+        render:
+          files: ["**/internal/render/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/reconcile$
+            - github.com/quorate-etcd/quorate/internal/recovery$
+          deny: *upward
+        demo:
+          files: ["**/internal/demo/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/render$
+            - github.com/quorate-etcd/quorate/internal/sandbox$
+          deny: *upward
+        cli:
+          files: ["**/internal/cli/*.go", "!$test"]
+          list-mode: lax
           deny:
             - {pkg: github.com/quorate-etcd/quorate/internal/sandbox, desc: the sandbox is for the demo and the tests}
+        one-way-to-etcd:
+          files: ["**/internal/**/*.go", "!**/internal/etcdadmin/*.go", "!**/internal/sandbox/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: go.etcd.io/etcd/client/v3, desc: only etcdadmin talks to a running etcd}
+            - {pkg: google.golang.org/grpc, desc: only etcdadmin talks to a running etcd}
   exclusions:
     presets: [std-error-handling]
 

@@ -10,41 +10,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/membership"
-	"github.com/quorate-etcd/quorate/internal/reconcile"
 )
-
-func (a *app) planCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "plan",
-		Short: "Show the path from today's membership to the inventory",
-		Long: `Show every step from today's membership to the inventory, with its reason and the
-voters that it leaves. It writes nothing. Exits 3 if the path is not safe.`,
-		Example: `  quorate plan -f inventory.yaml
-  quorate plan -f inventory.yaml --detailed-exitcode -o json`,
-		Args: noArgs,
-	}
-	c := a.planning(cmd, membership.Converge)
-	c.dryRun = true
-	detailed := cmd.Flags().Bool("detailed-exitcode", false, "exit 2 if membership would change")
-	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
-		if err := c.converge(ctx, inventory.DefaultHookTimeout); err != nil {
-			return err
-		}
-		if *detailed && changesMembership(a.report.Steps) {
-			a.report.Outcome = membership.Worst(a.report.Outcome, membership.Attention)
-		}
-		return nil
-	})
-	return cmd
-}
-
-func changesMembership(records []reconcile.Record) bool {
-	var plan membership.Plan
-	for _, r := range records {
-		plan.Steps = append(plan.Steps, r.Step)
-	}
-	return plan.ChangesMembership()
-}
 
 func (a *app) applyCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -61,15 +27,13 @@ command again.`,
 		Args: noArgs,
 	}
 	c := a.changing(cmd, membership.Converge)
-	hookTimeout := cmd.Flags().Duration("hook-timeout", inventory.DefaultHookTimeout, "how long one run of a hook may take")
-	cmd.RunE = a.run(func(ctx context.Context, _ []string) error { return c.converge(ctx, *hookTimeout) })
+	var hookTimeout time.Duration
+	spanFlag(cmd.Flags(), &hookTimeout, "hook-timeout", inventory.DefaultHookTimeout, "how long one run of a hook may take")
+	cmd.RunE = a.run(func(ctx context.Context, _ []string) error { return c.converge(ctx, hookTimeout) })
 	return cmd
 }
 
 func (c *change) converge(ctx context.Context, hookTimeout time.Duration) error {
-	if hookTimeout <= 0 {
-		return errors.New("--hook-timeout must be above zero")
-	}
 	s, err := c.open(ctx, needInventory, func(plane *controlplane.ControlPlane) error {
 		plane.Hooks.Timeout = hookTimeout
 		if c.dryRun {
@@ -87,16 +51,14 @@ func (c *change) converge(ctx context.Context, hookTimeout time.Duration) error 
 // needInventory makes it an error not to know the machines. With nothing to
 // compare the members with, "nothing to do" would be a lie.
 func needInventory(plane *controlplane.ControlPlane) error {
-	list := plane.Inventory
-	plane.Inventory = func(ctx context.Context) (membership.Inventory, error) {
-		inv, err := list(ctx)
+	plane.Amend(func(inv *membership.Inventory) error {
 		switch {
-		case err != nil || inv.Source != membership.NoInventory:
-			return inv, err
+		case inv.Source != membership.NoInventory:
+			return nil
 		case len(inv.Unseen) > 0:
-			return inv, errors.New(inv.Unseen[0] + ". Without it only status, remove, leave and check work")
+			return errors.New(inv.Unseen[0] + ". Without it only status, remove, leave and check work")
 		}
-		return inv, errors.New("there is no inventory; pass -f FILE or --platform")
-	}
+		return errors.New("there is no inventory; pass -f FILE or --platform")
+	})
 	return nil
 }

@@ -5,16 +5,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/term"
+
+	"github.com/quorate-etcd/quorate/internal/document"
+	"github.com/quorate-etcd/quorate/internal/render"
 )
 
 // terminal returns standard input, if a person can answer there.
 func (a *app) terminal() (*os.File, bool) {
 	file, ok := a.In.(*os.File)
 	return file, ok && term.IsTerminal(int(file.Fd()))
+}
+
+// stdin returns standard input, for reading any of paths that is "-". A command
+// that was pasted without its pipe would seem to hang, so a person is told.
+func (a *app) stdin(paths ...string) io.Reader {
+	if _, typing := a.terminal(); typing && slices.Contains(paths, document.Stdin) {
+		a.log.Text(0, render.Warn, "Reading - from the terminal. Paste the file and press Ctrl-D, or press Ctrl-C and pipe it in.")
+	}
+	return a.In
 }
 
 // confirm asks a question to which anything but yes is an error.

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -17,14 +15,16 @@ type change struct {
 	*target
 	req         membership.Request
 	yes, dryRun bool
-	snapshotDir snapshotDir
+	snapshotDir string
+	// shown is the plan that was proposed.
+	shown membership.Plan
 }
 
 // planning gives a command the flags that shape a plan.
 func (a *app) planning(cmd *cobra.Command, goal membership.Goal) *change {
 	c := &change{target: a.target(cmd), req: membership.Request{Goal: goal}}
 	if goal != membership.Join {
-		minToleranceFlag(cmd, &c.req.MinTolerance, "refuse a step that lowers fault tolerance to below `N`")
+		cmd.Flags().Var((*tolerance)(&c.req.MinTolerance), "min-tolerance", minToleranceUsage)
 	}
 	if goal == membership.Converge || goal == membership.Join {
 		cmd.Flags().BoolVar(&c.req.ReplaceAll, "replace-all", false, "go on although no member matches any machine")
@@ -39,19 +39,9 @@ func (a *app) changing(cmd *cobra.Command, goal membership.Goal) *change {
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "show the plan and stop")
 	if goal != membership.Join {
-		cmd.Flags().Var(&c.snapshotDir, "snapshot-dir", "save a snapshot of each cluster in `DIR` before the first voter is removed")
+		cmd.Flags().StringVar(&c.snapshotDir, "snapshot-dir", "", "save a snapshot of each cluster in `DIR` before the first voter is removed")
 	}
 	return c
-}
-
-func minToleranceFlag(cmd *cobra.Command, n *int, usage string) {
-	cmd.Flags().IntVar(n, "min-tolerance", 0, usage)
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if *n < 0 {
-			return errors.New("--min-tolerance must not be negative")
-		}
-		return nil
-	}
 }
 
 // propose observes, shows the plan, and gets leave to carry it out. If there is
@@ -63,6 +53,7 @@ func (c *change) propose(ctx context.Context, s *session) (*membership.Plan, err
 	}
 	c.admitBlindSpots(view)
 	plan := view.Plan(c.req)
+	c.shown = plan
 	c.report.Steps, c.report.Warnings = reconcile.Preview(view, plan).Steps, plan.Warnings
 	if plan.Note != "" {
 		c.report.Notes = append(c.report.Notes, plan.Note)
@@ -113,27 +104,6 @@ func (c *change) carryOut(ctx context.Context, s *session, plan *membership.Plan
 	req.Confirmed = plan
 	c.snapshotFirst(s)
 	return s.Run(ctx, c.report.View, req)
-}
-
-// account reports how a run ended.
-func (a *app) account(result reconcile.Result) {
-	a.record(result)
-	a.out.Account(result)
-	if slices.ContainsFunc(result.Steps, func(r reconcile.Record) bool {
-		return r.Action == membership.Remove && r.State == reconcile.Done
-	}) {
-		a.note(render.Plain, result.View.Inventory.Platform.Aftercare)
-	}
-}
-
-// record puts a result in the report, and says why it fell short if it did.
-func (a *app) record(result reconcile.Result) {
-	a.report.View, a.report.Steps, a.report.Outcome = result.View, result.Steps, result.Outcome
-	if result.Err != nil {
-		a.fail(result.Err)
-	}
-	a.refuse(result.Refusals)
-	a.report.Outcome = result.Outcome
 }
 
 // execute is the whole of a change, on an open control plane.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -30,20 +29,18 @@ and prints the quorate, kops and Terraform commands for each.`,
   quorate check kops cluster.yaml new.yaml
   quorate check kops cluster.yaml new.yaml --stages stages`,
 		Args: cobra.MatchAll(someArgs("manifests"), cobra.MaximumNArgs(2), func(cmd *cobra.Command, args []string) error {
-			switch staged := cmd.Flags().Changed("stages"); {
-			case staged && dir == "":
-				return errors.New("--stages is empty")
-			case staged && len(args) == 1:
+			switch {
+			case dir != "" && len(args) == 1:
 				return errors.New("--stages needs the old and the new manifests")
 			case len(args) == 2 && args[0] == document.Stdin && args[1] == document.Stdin:
 				return errors.New("the old and the new manifests cannot both be standard input")
 			}
-			return nil
+			return rejectEmpty(cmd, "stages")
 		}),
 	}
 	cmd.Flags().StringVar(&dir, "stages", "", "write the edit as safe stages into `DIR`")
 	cmd.RunE = a.run(func(_ context.Context, args []string) error {
-		from, err := kops.Load(a.In, args[0])
+		from, err := kops.Load(a.stdin(args[0]), args[0])
 		if err != nil {
 			return err
 		}
@@ -51,7 +48,7 @@ and prints the quorate, kops and Terraform commands for each.`,
 			a.showKopsLayout(from, from.Risks())
 			return nil
 		}
-		to, err := kops.Load(a.In, args[1])
+		to, err := kops.Load(a.stdin(args[1]), args[1])
 		if err != nil {
 			return err
 		}
@@ -151,7 +148,7 @@ func (a *app) checkKopsEdit(edit *kops.Edit, args []string, dir string) error {
 	case refusal != nil:
 		a.refuse(membership.Refusals{refusal})
 	case dir == "":
-		command := fmt.Sprintf("quorate check kops %s %s --stages stages", membership.Quote(args[0]), membership.Quote(args[1]))
+		command := membership.Invocation{Program: a.program()}.Command("check", "kops", args[0], args[1], "--stages", "stages")
 		a.refuse(membership.Refusals{edit.Refusal(membership.Remedy{Text: "Write the stages, and see their commands", Commands: []string{command}})})
 	default:
 		a.refuse(membership.Refusals{edit.Refusal(membership.Remedy{Text: "Carry out the stages in " + dir + " instead, one at a time, and stop at the first command that fails"})})

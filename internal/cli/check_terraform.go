@@ -23,8 +23,7 @@ standard input (-), and compare it with the live member lists.
 Exit 3 if the plan deletes or replaces the etcd volume or the control-plane group
 of a member that is still listed, else 0. A plan of another cluster exits 1.`,
 		Example: `  terraform plan -out plan.bin
-  terraform show -json plan.bin |
-    quorate check terraform - --platform kops && terraform apply plan.bin`,
+  terraform show -json plan.bin | quorate check terraform - --platform kops && terraform apply plan.bin`,
 		Args: cobra.MatchAll(someArgs("a plan in JSON"), cobra.MaximumNArgs(1)),
 	}
 	t := a.target(cmd)
@@ -33,7 +32,7 @@ of a member that is still listed, else 0. A plan of another cluster exits 1.`,
 			return errors.New("the plan and -f cannot both be standard input")
 		}
 		// The plan is read first, so that the member lists are as fresh as can be.
-		plan, err := terraform.Read(args[0], a.In)
+		plan, err := terraform.Read(args[0], a.stdin(args[0]))
 		if err != nil {
 			return err
 		}

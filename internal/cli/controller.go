@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -101,9 +100,9 @@ same way, and holds a deleted control-plane Machine until its member can go.`,
 	for _, name := range oneRunFlags {
 		f.Lookup(name).Hidden = true
 	}
-	f.DurationVar(&c.DeadAfter, "dead-after", 5*time.Minute, "how long a member must be without a machine, and silent, before it is removed")
-	f.DurationVar(&c.Interval, "interval", 30*time.Second, "time between looks at a control plane where nothing is pending")
-	f.IntVar(&c.MinTolerance, "min-tolerance", 0, "refuse a step that lowers fault tolerance to below `N`")
+	spanFlag(f, &c.DeadAfter, "dead-after", 5*time.Minute, "how long a member must be without a machine, and silent, before it is removed")
+	spanFlag(f, &c.Interval, "interval", 30*time.Second, "time between looks at a control plane where nothing is pending")
+	f.Var((*tolerance)(&c.MinTolerance), "min-tolerance", minToleranceUsage)
 	f.BoolVar(&c.DryRun, "dry-run", false, "report in logs, Events and metrics, and change neither etcd nor Machines")
 	f.StringVar(&c.MetricsAddress, "metrics-bind-address", ":9746", "`ADDRESS` of /metrics, or 0 for none")
 	f.StringVar(&c.HealthAddress, "health-probe-bind-address", ":9747", "`ADDRESS` of /healthz and /readyz, or 0 for none")
@@ -117,7 +116,7 @@ same way, and holds a deleted control-plane Machine until its member can go.`,
 		if err != nil {
 			return err
 		}
-		c.Platform = t.platformOptions(flags.Or(ambient))
+		c.Platform, c.Invocation = t.platformOptions(flags.Or(ambient)), t.invocation()
 		if err := c.settle(a); err != nil {
 			return err
 		}
@@ -143,10 +142,6 @@ func (c *controllerFlags) check(t *target) error {
 		return fmt.Errorf("--%s does not apply to the controller", given(oneRunFlags...))
 	case !fleet && given("selector", "namespace") != "":
 		return fmt.Errorf("--%s picks Clusters, so it needs --platform cluster-api", given("selector", "namespace"))
-	case c.DeadAfter <= 0 || c.Interval <= 0:
-		return errors.New("--dead-after and --interval must be above zero")
-	case c.MinTolerance < 0:
-		return errors.New("--min-tolerance must not be negative")
 	}
 	return nil
 }
@@ -168,13 +163,14 @@ waits for its Lease, and leaves other shards' Machines alone.`,
 	c.Platform.Platform = platform.ClusterAPI
 	f.StringVar(&c.Platform.Kubeconfig, "kubeconfig", "", "kubeconfig `FILE` of the management cluster [$KUBECONFIG]")
 	f.StringVar(&c.Platform.Context, "context", "", "`NAME` of the kubeconfig's context")
-	timeout := f.Duration("timeout", 3*time.Minute, "how long the whole run may take")
+	var timeout time.Duration
+	spanFlag(f, &timeout, "timeout", 3*time.Minute, "how long the whole run may take")
 	c.bind(f)
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
 		if err := c.settle(a); err != nil {
 			return err
 		}
-		ctx, cancel := context.WithTimeoutCause(ctx, *timeout, fmt.Errorf("timed out after %s", *timeout))
+		ctx, cancel := within(ctx, timeout)
 		defer cancel()
 		released, err := controller.ReleaseHooks(ctx, c.Options)
 		for _, machine := range released {

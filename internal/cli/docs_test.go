@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -38,15 +39,20 @@ func TestDocsLinkToFilesThatExist(t *testing.T) {
 }
 
 func TestEveryCodeIsDocumented(t *testing.T) {
-	source, err := os.ReadFile("../membership/code.go")
-	codes := regexp.MustCompile(`Code = "([a-z-]+)"`).FindAllSubmatch(source, -1)
-	if err != nil || len(codes) == 0 {
-		t.Fatal("no codes found", err)
-	}
-	page := readDocs(t)["../../docs/findings.md"]
-	for _, code := range codes {
-		if !strings.Contains(page, "| `"+string(code[1])+"` |") {
-			t.Errorf("docs/findings.md lacks %s", code[1])
+	pages := readDocs(t)
+	for pkg, listedIn := range map[string][]string{
+		"membership": {"findings", "recovery"}, "recovery": {"recovery"}, "platform/kops": {"kops"},
+	} {
+		source, err := os.ReadFile("../" + pkg + "/code.go")
+		codes := regexp.MustCompile(`Code = "([a-z-]+)"`).FindAllSubmatch(source, -1)
+		if err != nil || len(codes) == 0 {
+			t.Fatal("no codes found in", pkg, err)
+		}
+		for _, code := range codes {
+			row := regexp.MustCompile("(?m)^\\| [^|]*`" + string(code[1]) + "`")
+			if !slices.ContainsFunc(listedIn, func(page string) bool { return row.MatchString(pages["../../docs/"+page+".md"]) }) {
+				t.Errorf("no table of %v has a row for %s", listedIn, code[1])
+			}
 		}
 	}
 }

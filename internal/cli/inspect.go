@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -38,7 +36,7 @@ Exits 1 if a directory cannot be read; the others are still shown.`,
 		var states []recovery.State
 		var failures []error
 		for i, dir := range dirs {
-			source, err := openStopped(ctx, dir, (*walDirs)[i])
+			source, err := recovery.OpenDirectory(ctx, dir, (*walDirs)[i])
 			if err != nil {
 				failures = append(failures, err)
 				continue
@@ -65,21 +63,4 @@ Exits 1 if a directory cannot be read; the others are still shown.`,
 		return nil
 	})
 	return cmd
-}
-
-func openStopped(ctx context.Context, dataDir, walDir string) (*recovery.Source, error) {
-	source, err := recovery.OpenDirectory(ctx, dataDir, walDir)
-	if errors.Is(err, os.ErrPermission) {
-		err = fmt.Errorf("%w; etcd's data is private to its owner, so use sudo", err)
-	}
-	return source, err
-}
-
-// warn shows findings that come from no view, and adds them to the report.
-func (a *app) warn(screen *render.Printer, findings ...membership.Finding) {
-	if len(findings) > 0 {
-		a.report.Warnings = append(a.report.Warnings, findings...)
-		screen.Blank()
-		screen.Findings(findings)
-	}
 }

@@ -69,7 +69,7 @@ func (j *joining) join(ctx context.Context) error {
 	if j.write == "" && j.output == textOutput && !j.dryRun {
 		j.out = j.log // standard output is for the settings alone
 	}
-	s, err := j.open(ctx, j.enlist)
+	s, err := j.open(ctx, j.oneCluster(&j.cluster), j.enlist)
 	if err != nil {
 		return err
 	}
@@ -140,7 +140,8 @@ func (j *joining) readSelf() (err error) {
 		if *given, err = inventory.ParseURL(*given, ""); err != nil {
 			return err
 		}
-		j.address = cmp.Or(j.address, hostOf(*given))
+		u, _ := url.Parse(*given) // checked just above
+		j.address = cmp.Or(j.address, u.Hostname())
 	}
 
 	if j.dataDir = cmp.Or(j.dataDir, j.Getenv("ETCD_DATA_DIR")); j.dataDir == "" {
@@ -156,13 +157,11 @@ func (j *joining) readSelf() (err error) {
 
 // enlist puts this machine in the inventory, as the flags describe it.
 func (j *joining) enlist(plane *controlplane.ControlPlane) error {
-	if names := clusterNames(plane); j.cluster == "" && len(names) > 1 {
-		return fmt.Errorf("join takes one cluster at a time; pass --cluster with one of %s", strings.Join(names, ", "))
-	} else if j.cluster == "" {
-		j.cluster = names[0]
+	if len(j.files) == 0 && j.address == "" {
+		return errors.New("join needs this machine's address; pass --address, --peer-url or -f")
 	}
 	j.req.Clusters = []string{j.cluster}
-	amend(plane, func(inv *membership.Inventory) {
+	plane.Amend(func(inv *membership.Inventory) error {
 		inv.Platform.StartHook = false // whoever runs join starts etcd
 		inv.Machines = slices.Clone(inv.Machines)
 		if inv.Source == membership.NoInventory {
@@ -171,11 +170,9 @@ func (j *joining) enlist(plane *controlplane.ControlPlane) error {
 		if machine := inv.Machine(j.req.Self.Name); machine != nil && j.address != "" {
 			machine.Addresses, machine.Seats = []string{j.address}, map[string]membership.Seat{j.cluster: j.seat}
 		}
+		return nil
 	})
-	if len(j.files) == 0 && j.address == "" {
-		return errors.New("join needs this machine's address; pass --address, --peer-url or -f")
-	}
-	return knownClusters(j.cluster)(plane)
+	return nil
 }
 
 // emit gives out the settings of this machine's member.
@@ -209,9 +206,4 @@ func (j *joining) emit(view *membership.View) error {
 		return fmt.Errorf("writing the settings: %w. The learner stays listed; run join again", err)
 	}
 	return nil
-}
-
-func hostOf(checkedURL string) string {
-	u, _ := url.Parse(checkedURL)
-	return u.Hostname()
 }

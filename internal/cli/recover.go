@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -77,23 +78,20 @@ the members that the source lists, with the connection flags.`,
 	f.BoolVar(&r.offline, "offline", false, "do not check that the cluster has lost quorum, as when rehearsing on a copy")
 	f.BoolVarP(&r.yes, "yes", "y", false, "do not ask: every other member is stopped, and will stay so")
 	f.BoolVar(&r.dryRun, "dry-run", false, "make every check, show what would be done, and stop")
-	cmd.PreRunE = func(*cobra.Command, []string) error { return r.checkFlags() }
+	cmd.PreRunE = func(*cobra.Command, []string) error { return r.checkOwnFlags() }
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
 		err := r.recover(ctx)
 		if ctx.Err() != nil && err != nil {
 			err = fmt.Errorf("%w; %s was not made", context.Cause(ctx), r.opts.Out)
 		}
-		return explain(err)
+		return recovery.Explain(err)
 	})
 	return cmd
 }
 
-func (r *rescue) checkFlags() error {
-	for _, name := range []string{"wal-dir", "name", "peer-url", "etcd-binary", "endpoints", "file", "platform", "root"} {
-		// An unset shell variable must not fall back on a default.
-		if flag := r.cmd.Flag(name); flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
-			return fmt.Errorf("--%s is empty", name)
-		}
+func (r *rescue) checkOwnFlags() error {
+	if err := cmp.Or(r.checkFlags(), rejectEmpty(r.cmd, "wal-dir", "name", "peer-url", "etcd-binary")); err != nil {
+		return err
 	}
 	switch {
 	case (r.dataDir == "") == (r.snapshot == ""):
@@ -104,8 +102,6 @@ func (r *rescue) checkFlags() error {
 		return errors.New("a snapshot has no log, so --wal-dir and --etcd-binary do not go with --snapshot")
 	case r.dataDir != "" && r.skipHashCheck:
 		return errors.New("--skip-hash-check goes with --snapshot")
-	case r.timeout <= 0 || r.probeTimeout <= 0:
-		return errors.New("--timeout and --probe-timeout must be above zero")
 	}
 	return nil
 }
@@ -142,7 +138,10 @@ func (r *rescue) recover(ctx context.Context) error {
 		return err
 	}
 	result.Recovered = &recovered
-	steps := guide.Steps(layout.Recovered{Out: plan.Out, Name: plan.Name, PeerURLs: plan.PeerURLs, WALDir: r.walDir})
+	self := slices.DeleteFunc(slices.Clone(source.Members), func(m recovery.Member) bool { return m.Name != plan.Name })
+	steps := guide.Steps(layout.Recovered{
+		Out: plan.Out, Name: plan.Name, PeerURLs: plan.PeerURLs, WALDir: r.walDir, Invocation: r.invocationFor(guide, self),
+	})
 	for _, step := range steps {
 		result.NextSteps = append(result.NextSteps, nextStep{step.Text, append([]string{}, step.Commands...)})
 	}
@@ -157,7 +156,7 @@ func (r *rescue) openSource(ctx context.Context) (*recovery.Source, error) {
 	if r.snapshot != "" {
 		return recovery.OpenSnapshot(ctx, r.snapshot, r.skipHashCheck)
 	}
-	return openStopped(ctx, r.dataDir, r.walDir)
+	return recovery.OpenDirectory(ctx, r.dataDir, r.walDir)
 }
 
 // propose checks that quorum is lost, shows the plan with all that speaks
@@ -170,7 +169,7 @@ func (r *rescue) propose(ctx context.Context, guide platform.Guide, source recov
 	warnings = append(warnings, plan.Warnings...)
 	if guide.Native() {
 		warnings = append(warnings, membership.Finding{
-			Code: codeNativeProcedure, Severity: membership.Warning,
+			Code: membership.CodeNativeProcedure, Severity: membership.Warning,
 			Message: fmt.Sprintf("%s manages etcd's directory itself, and will not run this output", guide.Name),
 			Remedy:  membership.Remedy{Text: "The output is a safe copy. The platform's own procedure is shown at the end"},
 		})

@@ -2,42 +2,16 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
-	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform"
+	"github.com/quorate-etcd/quorate/internal/platform/layout"
 	"github.com/quorate-etcd/quorate/internal/recovery"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
-
-const codeNativeProcedure membership.Code = "native-procedure"
-
-// explain turns the errors for which recovery refuses into refusals with a way out.
-func explain(err error) error {
-	const elsewhere = "another survivor or a snapshot. If only the log is at fault, " +
-		"--snapshot DATA-DIR/member/snap/db --skip-hash-check recovers the database without the log's last writes"
-	for _, known := range []struct {
-		kind   error
-		code   membership.Code
-		remedy string
-	}{
-		{recovery.ErrRunning, "source-running", "See with quorate status that quorum is lost, then stop etcd. On kubeadm, move etcd.yaml out of /etc/kubernetes/manifests"},
-		{recovery.ErrDamaged, "source-damaged", "Use " + elsewhere},
-		{recovery.ErrMismatch, "source-mismatch", "Check --wal-dir, or use " + elsewhere},
-		{recovery.ErrNoChecksum, "source-unverified", "If it was copied from a data directory, pass --skip-hash-check"},
-		{recovery.ErrExists, "output-exists", "quorate replaces nothing, so choose another name"},
-		{recovery.ErrNoSpace, "output-no-space", "Free some space, or choose another disk"},
-	} {
-		if errors.Is(err, known.kind) {
-			return &membership.Refusal{Outcome: membership.Refused, Code: known.code, Summary: err.Error(), Remedy: membership.Remedy{Text: known.remedy}}
-		}
-	}
-	return err
-}
 
 // checkAbandoned probes the source's members, and refuses if they have quorum.
 func (r *rescue) checkAbandoned(ctx context.Context, guide platform.Guide, source recovery.State) ([]membership.Finding, error) {
@@ -49,7 +23,7 @@ func (r *rescue) checkAbandoned(ctx context.Context, guide platform.Guide, sourc
 	if err != nil {
 		return nil, err
 	}
-	old := membership.Abandoned{ID: source.ClusterID}
+	old := membership.Abandoned{ID: source.ClusterID, Invocation: r.invocationFor(guide, source.Members)}
 	for _, stored := range source.Members {
 		m := membership.Member(stored)
 		if cfg.ClientURLs != nil {
@@ -94,20 +68,31 @@ func (r *rescue) connection(ctx context.Context, guide platform.Guide, source re
 	if err != nil {
 		return etcdadmin.Config{}, err
 	}
-	cfg, _, err := flags.Or(ambient).Resolve(inventory.DefaultCluster)
+	cfg, _, err := flags.Or(ambient).Resolve(membership.MainCluster)
 	r.way = &cfg
 	return cfg, err
 }
 
 // servesPortOf tells a control plane's clusters apart, which share their machines.
 func servesPortOf(cfg etcdadmin.Config, members []recovery.Member) bool {
-	port := func(raw string) string {
-		if u, err := url.Parse(raw); err == nil {
-			return u.Port()
-		}
-		return raw
+	port := func(raw string) int {
+		endpoint, _ := layout.ParseEndpoint(raw)
+		return endpoint.Port
 	}
 	return len(cfg.Endpoints) > 0 && slices.ContainsFunc(members, func(m recovery.Member) bool {
 		return len(m.ClientURLs) > 0 && port(m.ClientURLs[0]) == port(cfg.Endpoints[0])
 	})
+}
+
+// invocationFor reaches these members. recover needs no endpoint, so the commands
+// that it advises may have to be given one.
+func (r *rescue) invocationFor(guide platform.Guide, members []recovery.Member) membership.Invocation {
+	var urls []string
+	for _, m := range members {
+		urls = append(urls, m.ClientURLs...)
+	}
+	if len(urls) == 0 || guide.Name != "" || len(r.files) > 0 || len(r.conn.Endpoints) > 0 || r.Getenv("ETCDCTL_ENDPOINTS") != "" {
+		return r.invocation()
+	}
+	return r.invocation().With("--endpoints", strings.Join(urls, ","))
 }

@@ -31,17 +31,12 @@ func TestCommandReference(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	shared := func(f *pflag.Flag) bool {
-		other := status.LocalFlags().Lookup(f.Name)
-		return other != nil && other.Usage == f.Usage
-	}
-
 	var page strings.Builder
 	page.WriteString("# Commands\n\n<!-- Made by `make docs` from the commands' own help. -->\n\n" +
 		"Every command takes `-o json`; [scripting](scripting.md) has the document and the exit codes.\n" +
 		"`quorate completion bash|zsh|fish` prints shell completion, which offers live member names.\n\n" +
 		"## Connection flags\n\nThese say which control plane is meant. With none, it is detected from this host's files.\n")
-	writeFlags(&page, status, shared)
+	writeFlags(&page, status, isConnection)
 	for _, cmd := range commands(root) {
 		if cmd.Example == "" {
 			t.Errorf("%s has no example", cmd.CommandPath())
@@ -51,15 +46,10 @@ func TestCommandReference(t *testing.T) {
 		}
 		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n```\n%s\n\n%s\n```\n",
 			strings.TrimPrefix(cmd.CommandPath(), "quorate "), indentCode(cmd.Long), cmd.UseLine(), cmd.Example)
-		connects := true
-		status.LocalFlags().VisitAll(func(f *pflag.Flag) {
-			own := cmd.LocalFlags().Lookup(f.Name)
-			connects = connects && own != nil && shared(own)
-		})
-		if connects {
+		if len(flagDefinitions(cmd, isConnection)) > 0 {
 			page.WriteString("\nIt takes the [connection flags](#connection-flags).\n")
 		}
-		writeFlags(&page, cmd, func(f *pflag.Flag) bool { return !connects || !shared(f) })
+		writeFlags(&page, cmd, func(f *pflag.Flag) bool { return !isConnection(f) && f.Name != "output" })
 	}
 
 	const path = "../../docs/commands.md"
@@ -79,22 +69,9 @@ func indentCode(text string) string { return strings.ReplaceAll(text, "\n  ", "\
 
 func writeFlags(page *strings.Builder, cmd *cobra.Command, wanted func(*pflag.Flag) bool) {
 	header := "\n| Flag | Meaning |\n|---|---|\n"
-	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-		if f.Hidden || !wanted(f) {
-			return
-		}
-		value, usage := pflag.UnquoteUsage(f)
-		name := strings.TrimSpace("--" + f.Name + " " + value)
-		if f.Shorthand != "" {
-			name = "-" + f.Shorthand + ", " + name
-		}
-		switch f.DefValue {
-		case "", "false", "0", "0s", "[]":
-		default:
-			usage += " (default " + f.DefValue + ")"
-		}
-		escape := strings.NewReplacer("|", `\|`, "$", `\$`, "<", `\<`)
-		fmt.Fprintf(page, "%s| `%s` | %s |\n", header, strings.ReplaceAll(name, "|", `\|`), escape.Replace(usage))
+	escape := strings.NewReplacer("|", `\|`, "$", `\$`, "<", `\<`)
+	for _, flag := range flagDefinitions(cmd, wanted) {
+		fmt.Fprintf(page, "%s| `%s` | %s |\n", header, strings.ReplaceAll(flag.Term, "|", `\|`), escape.Replace(flag.Text))
 		header = ""
-	})
+	}
 }

@@ -1,12 +1,11 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-	"strings"
-
 	"github.com/spf13/cobra"
 )
+
+// Commands are listed in the order in which they are wanted.
+func init() { cobra.EnableCommandSorting = false }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -27,13 +26,15 @@ Exit codes: 0 ok, 1 error, 2 attention, 3 refused as unsafe, 4 quorum is lost,
 	if a.asKubectlPlugin() {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl quorate"}
 	}
+	root.SetHelpFunc(a.help)
 	root.SetIn(a.In)
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)
 	root.PersistentFlags().VarP(&a.output, "output", "o", "what to print; json is one document, whatever the outcome")
+	completeFlag(root, "output", string(textOutput), string(jsonOutput))
 
 	group := func(title string, commands ...*cobra.Command) {
-		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
 		for _, cmd := range commands {
 			cmd.GroupID = title
 			root.AddCommand(cmd)
@@ -58,29 +59,4 @@ Exit codes: 0 ok, 1 error, 2 attention, 3 refused as unsafe, 4 quorum is lost,
 	)
 	root.AddCommand(a.demoCommand(), a.versionCommand())
 	return root
-}
-
-// noArgs rejects a stray argument, which is most likely a target that the command
-// would otherwise ignore.
-func noArgs(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return fmt.Errorf("%s takes no arguments, but was given %q", cmd.Name(), args[0])
-	}
-	return nil
-}
-
-// someArgs wants at least one argument, and no blank one: a shell variable that is
-// unset must not become a target.
-func someArgs(what string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return fmt.Errorf("%s needs %s; there is no default", cmd.Name(), what)
-		}
-		for _, arg := range args {
-			if strings.TrimSpace(arg) == "" {
-				return errors.New("an argument is empty")
-			}
-		}
-		return nil
-	}
 }

@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/spf13/cobra"
+	"time"
 
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -27,8 +26,7 @@ func (t *target) open(ctx context.Context, adjust ...func(*controlplane.ControlP
 	if err != nil {
 		return nil, err
 	}
-	flags := t.remedyFlags()
-	amend(plane, func(inv *membership.Inventory) { inv.Flags = flags })
+	plane.Invocation = t.invocation()
 	for _, change := range adjust {
 		if err := change(plane); err != nil {
 			return nil, err
@@ -39,21 +37,13 @@ func (t *target) open(ctx context.Context, adjust ...func(*controlplane.ControlP
 	return s, nil
 }
 
-// amend has every inventory of the control plane pass through change.
-func amend(plane *controlplane.ControlPlane, change func(*membership.Inventory)) {
-	list := plane.Inventory
-	plane.Inventory = func(ctx context.Context) (membership.Inventory, error) {
-		inv, err := list(ctx)
-		if err == nil {
-			change(&inv)
-		}
-		return inv, err
-	}
-}
-
 // bounded applies --timeout. Time spent at a question is not counted.
 func (t *target) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, t.timeout, fmt.Errorf("timed out after %s", t.timeout))
+	return within(ctx, t.timeout)
+}
+
+func within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
 }
 
 // look observes the control plane, and says how it was found and reached.
@@ -92,17 +82,10 @@ func (t *target) inspect(ctx context.Context) (*membership.View, error) {
 	return s.look(ctx)
 }
 
-// admitBlindSpots says what a decision was made without. status has findings for that.
-func (a *app) admitBlindSpots(view *membership.View) {
-	for _, unseen := range view.Inventory.Unseen {
-		a.note(render.Warn, "Going by etcd alone: "+unseen+".")
-	}
-}
-
 // knownClusters rejects a --cluster that the control plane does not have.
 func knownClusters(names ...string) func(*controlplane.ControlPlane) error {
 	return func(plane *controlplane.ControlPlane) error {
-		known := clusterNames(plane)
+		known := plane.ClusterNames()
 		for _, name := range names {
 			if !slices.Contains(known, name) {
 				return fmt.Errorf("there is no cluster %q; the clusters are %s", name, strings.Join(known, ", "))
@@ -112,40 +95,16 @@ func knownClusters(names ...string) func(*controlplane.ControlPlane) error {
 	}
 }
 
-func clusterNames(plane *controlplane.ControlPlane) []string {
-	var names []string
-	for _, conn := range plane.Connections {
-		names = append(names, conn.Cluster)
-	}
-	return names
-}
-
-// completeMembers completes the names of the members that are listed now.
-func (t *target) completeMembers(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	const directive = cobra.ShellCompDirectiveNoFileComp
-	t.quiet = true
-	// cobra parses the flags twice to complete, which repeats every -f.
-	t.files = slices.Compact(slices.Sorted(slices.Values(t.files)))
-	t.timeout = t.probeTimeout * 2
-	t.probeTimeout /= 4 // a name is wanted now, not a verdict on health
-	s, err := t.open(cmd.Context())
-	if err != nil {
-		return nil, directive
-	}
-	defer s.Close()
-	ctx, cancel := t.bounded(cmd.Context())
-	defer cancel()
-	view, err := s.Look(ctx)
-	if err != nil {
-		return nil, directive
-	}
-	var names []string
-	for _, c := range view.Clusters {
-		for _, m := range c.Members {
-			if name := view.Handle(m); !slices.Contains(args, name) && !slices.Contains(names, name) && membership.Quote(name) == name {
-				names = append(names, name)
-			}
+// oneCluster settles the --cluster of a command that takes one cluster at a time.
+func (t *target) oneCluster(name *string) func(*controlplane.ControlPlane) error {
+	return func(plane *controlplane.ControlPlane) error {
+		switch names := plane.ClusterNames(); {
+		case *name != "":
+		case len(names) > 1:
+			return fmt.Errorf("%s takes one cluster at a time; pass --cluster with one of %s", t.cmd.Name(), strings.Join(names, ", "))
+		default:
+			*name = names[0]
 		}
+		return knownClusters(*name)(plane)
 	}
-	return names, directive
 }

@@ -5,16 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
-	"path/filepath"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/recovery"
 	"github.com/quorate-etcd/quorate/internal/render"
@@ -49,16 +43,7 @@ without quorum cannot send one.`,
 		if args[0] == "-" {
 			return errors.New("a snapshot is verified on disk, so it cannot go to standard output")
 		}
-		s, err := t.open(ctx, func(plane *controlplane.ControlPlane) error {
-			switch names := clusterNames(plane); {
-			case *name != "":
-			case len(names) > 1:
-				return fmt.Errorf("a snapshot holds one cluster; choose among %s with --cluster", strings.Join(names, ", "))
-			default:
-				*name = names[0]
-			}
-			return knownClusters(*name)(plane)
-		})
+		s, err := t.open(ctx, t.oneCluster(name))
 		if err != nil {
 			return err
 		}
@@ -71,7 +56,7 @@ without quorum cannot send one.`,
 		defer cancel()
 		cluster := view.Cluster(*name)
 		if err := s.snapshot(ctx, cluster, args[0]); errors.Is(err, recovery.ErrExists) {
-			return explain(err)
+			return recovery.Explain(err)
 		} else if err != nil {
 			return err
 		}
@@ -108,39 +93,4 @@ func (s *session) snapshot(ctx context.Context, cluster *membership.Cluster, pat
 	result.Snapshots = append(result.Snapshots, savedSnapshot{name, source.MemberID, saved})
 	s.out.Textf(0, render.Good, "Saved and verified %s: %s at revision %d, %s.", path, name, saved.Revision, humanize.Bytes(uint64(saved.Size)))
 	return nil
-}
-
-// snapshotDir is the value of --snapshot-dir.
-type snapshotDir string
-
-func (d snapshotDir) String() string { return string(d) }
-func (snapshotDir) Type() string     { return "string" }
-
-// Set rejects an unset shell variable, which would quietly mean no snapshot.
-func (d *snapshotDir) Set(value string) error {
-	if *d = snapshotDir(value); strings.TrimSpace(value) == "" {
-		return errors.New("it is empty")
-	}
-	return nil
-}
-
-// snapshotFirst has the run save every cluster that it may change, before it
-// removes its first voter.
-func (c *change) snapshotFirst(s *session) {
-	if c.snapshotDir == "" {
-		return
-	}
-	s.BeforeVoterRemoval = func(ctx context.Context, view *membership.View) error {
-		stamp := time.Now().UTC().Format("20060102T150405.000Z")
-		for _, cluster := range view.Clusters {
-			name := cluster.Spec.Name
-			if cluster.Standing != membership.HasQuorum || len(c.req.Clusters) > 0 && !slices.Contains(c.req.Clusters, name) {
-				continue
-			}
-			if err := s.snapshot(ctx, cluster, filepath.Join(string(c.snapshotDir), url.PathEscape(name)+"-"+stamp+".db")); err != nil {
-				return fmt.Errorf("%w. No voter was removed", err)
-			}
-		}
-		return nil
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -12,10 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/quorate-etcd/quorate/internal/controlplane"
-	"github.com/quorate-etcd/quorate/internal/document"
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
-	"github.com/quorate-etcd/quorate/internal/inventory"
-	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform"
 )
 
@@ -47,74 +43,33 @@ func (a *app) target(cmd *cobra.Command) *target {
 	f.StringVar(&t.conn.Cert, "cert", "", "`FILE` with the client certificate [$ETCDCTL_CERT]")
 	f.StringVar(&t.conn.Key, "key", "", "`FILE` with its key [$ETCDCTL_KEY]")
 	f.StringVar(&t.conn.User, "user", "", "etcd user as `NAME[:PASSWORD]`; a missing password is asked for [$ETCDCTL_USER]")
-	t.platformFlags()
-	cmd.Flags().AddFlagSet(f)
-	t.completePlatforms()
-
-	f = cmd.Flags()
 	f.StringVar(&t.conn.Password, "password", "", "the etcd user's `PASSWORD` [$ETCDCTL_PASSWORD]")
-	f.DurationVar(&t.timeout, "timeout", 10*time.Minute, "how long the whole run may take")
-	f.DurationVar(&t.probeTimeout, "probe-timeout", etcdadmin.DefaultProbeTimeout, "how long a member has to answer [$QUORATE_PROBE_TIMEOUT]")
+	f.StringVar((*string)(&t.platform.Platform), "platform", "", "`NAME` of the platform ("+strings.Join(platform.Names(), ", ")+"); detected if not given")
+	f.StringVar(&t.platform.Root, "root", "", "`DIRECTORY` at which a control-plane host's files are mounted")
+	f.StringVar(&t.platform.Kubeconfig, "kubeconfig", "", "kubeconfig `FILE`; on a control-plane host, the default is the host's own [$KUBECONFIG]")
+	f.StringVar(&t.platform.Context, "context", "", "`NAME` of the kubeconfig's context")
+	f.StringVar(&t.platform.WorkloadCluster, "workload-cluster", "", "cluster-api: the Cluster, as `[NAMESPACE/]NAME`; not needed if there is only one")
+	spanFlag(f, &t.probeTimeout, "probe-timeout", etcdadmin.DefaultProbeTimeout, "how long a member has to answer [$QUORATE_PROBE_TIMEOUT]")
+	f.VisitAll(markConnection)
+	cmd.Flags().AddFlagSet(f)
+	completeFlag(cmd, "platform", platform.Names()...)
+
+	spanFlag(cmd.Flags(), &t.timeout, "timeout", 10*time.Minute, "how long the whole run may take")
 	return t
 }
 
-// checkFlags rejects flags that make no sense, alone or together.
+// checkFlags fills in from the environment, and rejects flags that make no sense.
 func (t *target) checkFlags() error {
 	// Behind a slow link every command needs this, pasted remedies too.
 	if value := t.Getenv("QUORATE_PROBE_TIMEOUT"); value != "" && !t.cmd.Flags().Changed("probe-timeout") {
-		if err := t.cmd.Flags().Set("probe-timeout", value); err != nil {
-			return fmt.Errorf("QUORATE_PROBE_TIMEOUT: %w", err)
+		if err := (*span)(&t.probeTimeout).Set(value); err != nil {
+			return fmt.Errorf("QUORATE_PROBE_TIMEOUT is %q: %w", value, err)
 		}
 	}
-	if t.timeout <= 0 || t.probeTimeout <= 0 {
-		return errors.New("--timeout and --probe-timeout must be above zero")
-	}
-	for _, name := range []string{"file", "endpoints", "platform", "root", "kubeconfig", "context", "workload-cluster"} {
-		// An unset shell variable must not fall back on some other control plane.
-		if flag := t.where.Lookup(name); flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
-			return fmt.Errorf("--%s is empty", name)
-		}
+	if err := rejectEmpty(t.cmd, "file", "endpoints", "platform", "root", "kubeconfig", "context", "workload-cluster", "snapshot-dir"); err != nil {
+		return err
 	}
 	return t.checkClusterAPIFlags()
-}
-
-// controlPlane reads what the flags point at. It does not touch etcd.
-func (t *target) controlPlane(ctx context.Context) (*controlplane.ControlPlane, error) {
-	if err := t.checkFlags(); err != nil {
-		return nil, err
-	}
-	flags, ambient, err := t.connections(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if len(t.files) > 0 {
-		return t.fromFiles(ctx, flags, ambient)
-	}
-	conn := flags.Or(ambient)
-	return t.detected(ctx, t.platformOptions(conn), func() (*controlplane.ControlPlane, error) { return controlplane.Bare(conn) })
-}
-
-func (t *target) fromFile(ctx context.Context, file document.File, flags, ambient controlplane.Connection) (*controlplane.ControlPlane, error) {
-	inv, err := inventory.Parse(file, filepath.Dir(t.files[0]))
-	if err != nil {
-		return nil, err
-	}
-	plain := func() (*controlplane.ControlPlane, error) {
-		cp, err := controlplane.Declared(inv, flags, ambient)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file.Name, err)
-		}
-		return cp, nil
-	}
-	switch {
-	case len(inv.Clusters) == 0:
-		opts := t.platformOptions(flags.Or(ambient))
-		opts.File = inv
-		return t.detected(ctx, opts, plain)
-	case t.namesPlatform():
-		return nil, fmt.Errorf("%s describes its own clusters, so --platform, --root, --kubeconfig and --context cannot apply", file.Name)
-	}
-	return plain()
 }
 
 // connections returns what the flags say of the connection, and what etcdctl's
@@ -139,33 +94,18 @@ func (t *target) connections(ctx context.Context) (flags, ambient controlplane.C
 	return flags, ambient, err
 }
 
-// remedyFlags repeats the flags that reach this control plane, less any password.
-func (t *target) remedyFlags() string {
-	var words []string
-	t.where.VisitAll(func(f *pflag.Flag) {
-		if !f.Changed {
-			return
+// checkClusterAPIFlags rejects flags that would otherwise be ignored.
+func (t *target) checkClusterAPIFlags() error {
+	if t.platform.Platform != platform.ClusterAPI {
+		if t.where.Changed("workload-cluster") {
+			return errors.New("--workload-cluster needs --platform cluster-api")
 		}
-		name, value := "--"+f.Name, f.Value.String()
-		if f.Shorthand != "" {
-			name = "-" + f.Shorthand
+		return nil
+	}
+	for _, name := range []string{"root", "endpoints", "cacert", "cert", "key", "user"} {
+		if t.where.Changed(name) {
+			return errors.New("--platform cluster-api takes addresses from Machines and credentials from Secrets, so --" + name + " cannot apply")
 		}
-		if list, ok := f.Value.(pflag.SliceValue); ok {
-			value = strings.Join(list.GetSlice(), ",")
-		}
-		switch {
-		case f.Value.Type() == "bool":
-			words = append(words, name+"="+value)
-			return
-		case f.Name == "file":
-			for _, file := range t.files {
-				words = append(words, name, membership.Quote(file))
-			}
-			return
-		case f.Name == "user":
-			value, _, _ = strings.Cut(value, ":")
-		}
-		words = append(words, name, membership.Quote(value))
-	})
-	return strings.Join(words, " ")
+	}
+	return nil
 }

@@ -89,9 +89,3 @@ func TestBadInput(t *testing.T) {
 		t.Errorf("etcd was dialled (%v)", err)
 	}
 }
-
-func TestAsAKubectlPlugin(t *testing.T) {
-	if code, help, _ := invoke(t, "/usr/bin/kubectl-quorate", "", "status", "--help"); code != 0 || !strings.Contains(help, "kubectl quorate status [flags]") {
-		t.Errorf("exit %d:\n%s", code, help)
-	}
-}

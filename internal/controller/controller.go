@@ -27,6 +27,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform"
 	"github.com/quorate-etcd/quorate/internal/platform/clusterapi"
 )
@@ -35,6 +36,8 @@ import (
 type Options struct {
 	// Platform says what to manage. Its REST is the API server to watch.
 	Platform platform.Options
+	// Invocation is how to reach the same Nodes by hand, for the remedies in Events.
+	Invocation membership.Invocation
 	// Selector and Namespaces confine a Cluster API controller to some Clusters.
 	// No namespaces means all.
 	Selector   labels.Selector
@@ -81,7 +84,7 @@ func Run(ctx context.Context, opts Options) error {
 	if opts.Platform.Platform == platform.ClusterAPI {
 		err = watchFleet(ctx, mgr, wardens, opts)
 	} else {
-		err = watchNodes(ctx, mgr, wardens, opts.Platform)
+		err = watchNodes(ctx, mgr, wardens, opts)
 	}
 	if err != nil {
 		return err

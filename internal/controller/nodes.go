@@ -26,11 +26,11 @@ const ownPlane = "local"
 // nodePlane is the control plane of the cluster that the controller watches. The
 // watch only wakes its warden: each look lists the Nodes afresh.
 type nodePlane struct {
-	opts  platform.Options
+	opts  Options
 	nodes client.Reader
 }
 
-func watchNodes(ctx context.Context, mgr manager.Manager, ws *wardens, opts platform.Options) error {
+func watchNodes(ctx context.Context, mgr manager.Manager, ws *wardens, opts Options) error {
 	p := &nodePlane{opts: opts, nodes: mgr.GetCache()}
 	// A mistake in the flags should stop the start, not fill the log.
 	if _, err := p.open(ctx); err != nil {
@@ -80,7 +80,11 @@ func metadataChanged(before, after client.Object) bool {
 }
 
 func (p *nodePlane) open(ctx context.Context) (*controlplane.ControlPlane, error) {
-	return platform.Open(ctx, p.opts)
+	cp, err := platform.Open(ctx, p.opts.Platform)
+	if err == nil {
+		cp.Invocation = p.opts.Invocation
+	}
+	return cp, err
 }
 
 // home is kube-system, which by custom stands for the cluster as a whole.

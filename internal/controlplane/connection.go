@@ -42,7 +42,7 @@ func (c Connection) Or(fallback Connection) Connection {
 // spec that reaches machines as it does the first endpoint.
 func (c Connection) Resolve(cluster string) (etcdadmin.Config, membership.ClusterSpec, error) {
 	cfg := etcdadmin.Config{Cluster: cluster, CertificateFile: c.Cert, User: c.User, Password: c.Password}
-	spec := membership.ClusterSpec{Name: cluster, ClientScheme: "http", ClientPort: defaultClientPort, EtcdctlFlags: c.Flags()}
+	spec := membership.ClusterSpec{Name: cluster, ClientScheme: "http", ClientPort: defaultClientPort, EtcdctlFlags: c.etcdctlFlags()}
 	if c.CACert != "" || c.Cert != "" {
 		spec.ClientScheme = "https"
 	}
@@ -89,10 +89,10 @@ func (c Connection) loadTLS() (*tls.Config, error) {
 	return cfg, nil
 }
 
-// Flags is the connection as shell-quoted flags, which quorate and etcdctl both
-// take. The password is left out, so that both ask for it, and so is whatever an
-// ETCDCTL_ variable sets already, which etcdctl would reject as a conflict.
-func (c Connection) Flags() string {
+// etcdctlFlags is the connection as shell-quoted flags. The password is left out,
+// so that etcdctl asks for it, and so is whatever an ETCDCTL_ variable sets
+// already, which etcdctl would reject as a conflict.
+func (c Connection) etcdctlFlags() string {
 	var flags []string
 	for _, f := range [][2]string{
 		{"endpoints", strings.Join(c.Endpoints, ",")}, {"cacert", c.CACert}, {"cert", c.Cert}, {"key", c.Key}, {"user", c.User},

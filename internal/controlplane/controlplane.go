@@ -28,14 +28,32 @@ type ControlPlane struct {
 	Hooks inventory.Hooks
 	// Self is this machine's member, if this machine has etcd settings.
 	Self *membership.Self
+	// Invocation is how the operator reaches the control plane, for remedies.
+	Invocation membership.Invocation
 	// Notes, if set, returns what the operator should know of how the clusters
 	// were reached, such as through a tunnel.
 	Notes func() []string
 }
 
-// Fixed returns an Inventory function for an inventory that never changes.
-func Fixed(inv membership.Inventory) func(context.Context) (membership.Inventory, error) {
-	return func(context.Context) (membership.Inventory, error) { return inv, nil }
+// Amend has every inventory pass through change, which may reject it.
+func (cp *ControlPlane) Amend(change func(*membership.Inventory) error) {
+	list := cp.Inventory
+	cp.Inventory = func(ctx context.Context) (membership.Inventory, error) {
+		inv, err := list(ctx)
+		if err == nil {
+			err = change(&inv)
+		}
+		return inv, err
+	}
+}
+
+// ClusterNames lists the control plane's etcd clusters.
+func (cp *ControlPlane) ClusterNames() []string {
+	var names []string
+	for _, conn := range cp.Connections {
+		names = append(names, conn.Cluster)
+	}
+	return names
 }
 
 // Session is an open control plane. It keeps its connections until it is closed.
@@ -48,8 +66,13 @@ type Session struct {
 // Open returns a session on behalf of command, such as "quorate apply", which is
 // how the lock describes it. It connects to nothing yet.
 func (cp *ControlPlane) Open(command string, probeTimeout time.Duration) *Session {
+	list := func(ctx context.Context) (membership.Inventory, error) {
+		inv, err := cp.Inventory(ctx)
+		inv.Invocation = cp.Invocation
+		return inv, err
+	}
 	s := &Session{
-		Loop:   &reconcile.Loop{Inventory: cp.Inventory, Hook: cp.Hooks.Run, Holder: holder(command), Clusters: map[string]reconcile.Cluster{}},
+		Loop:   &reconcile.Loop{Inventory: list, Hook: cp.Hooks.Run, Holder: holder(command), Clusters: map[string]reconcile.Cluster{}},
 		Admins: map[string]*etcdadmin.Cluster{},
 	}
 	for _, cfg := range cp.Connections {

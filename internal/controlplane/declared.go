@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -18,12 +19,12 @@ const localEndpoint = "127.0.0.1:2379"
 
 // Bare returns the control plane of one cluster whose machines are unknown.
 func Bare(conn Connection) (*ControlPlane, error) {
-	cfg, spec, err := conn.Or(Connection{Endpoints: []string{localEndpoint}}).Resolve(inventory.DefaultCluster)
+	cfg, spec, err := conn.Or(Connection{Endpoints: []string{localEndpoint}}).Resolve(membership.MainCluster)
 	if err != nil {
 		return nil, err
 	}
 	return &ControlPlane{
-		Inventory:   Fixed(membership.Inventory{Clusters: []membership.ClusterSpec{spec}, Platform: membership.Platform{QuorateAdds: true}}),
+		Inventory:   fixed(membership.Inventory{Clusters: []membership.ClusterSpec{spec}, Platform: membership.Platform{QuorateAdds: true}}),
 		Connections: []etcdadmin.Config{cfg},
 	}, nil
 }
@@ -35,7 +36,7 @@ func Declared(file *inventory.File, flags, ambient Connection) (*ControlPlane, e
 	clusters := file.Clusters
 	switch {
 	case len(clusters) == 0:
-		clusters = []inventory.Cluster{{Name: inventory.DefaultCluster}}
+		clusters = []inventory.Cluster{{Name: membership.MainCluster}}
 	case len(clusters) > 1 && len(flags.Endpoints) > 0:
 		return nil, errors.New("--endpoints cannot stand for several clusters; give each its endpoints in the inventory")
 	case len(clusters) > 1:
@@ -62,7 +63,7 @@ func Declared(file *inventory.File, flags, ambient Connection) (*ControlPlane, e
 		cp.Connections, inv.Clusters = append(cp.Connections, cfg), append(inv.Clusters, spec)
 	}
 	inv.Machines = Machines(file, inv.Clusters)
-	cp.Inventory = Fixed(inv)
+	cp.Inventory = fixed(inv)
 	return cp, nil
 }
 
@@ -91,4 +92,9 @@ func seated(m inventory.Machine, specs []membership.ClusterSpec) membership.Mach
 		}
 	}
 	return m.Machine
+}
+
+// fixed returns an Inventory function for an inventory that never changes.
+func fixed(inv membership.Inventory) func(context.Context) (membership.Inventory, error) {
+	return func(context.Context) (membership.Inventory, error) { return inv, nil }
 }

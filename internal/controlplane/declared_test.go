@@ -37,7 +37,7 @@ func TestOneEndpointCannotStandForTwoClusters(t *testing.T) {
 
 func TestFlagsHoldNoPasswordAndNothingThatEtcdctlWouldReject(t *testing.T) {
 	t.Setenv("ETCDCTL_CACERT", "ca.crt")
-	got := Connection{Endpoints: []string{"a:1", "b:1"}, CACert: "ca.crt", Cert: "my cert", User: "root", Password: "secret"}.Flags()
+	got := Connection{Endpoints: []string{"a:1", "b:1"}, CACert: "ca.crt", Cert: "my cert", User: "root", Password: "secret"}.etcdctlFlags()
 	if want := "--endpoints a:1,b:1 --cert 'my cert' --user root"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -45,6 +45,3 @@ type Machine struct {
 type Ports struct {
 	Client, Peer int
 }
-
-// DefaultCluster is the name of the one cluster of a file that lists none.
-const DefaultCluster = "main"

@@ -51,7 +51,7 @@ func (p *parser) inventory(root value) *File {
 		inv.Clusters, clusterNames = append(inv.Clusters, c), append(clusterNames, c.Name)
 	}
 	if len(clusterNames) == 0 {
-		clusterNames = []string{DefaultCluster}
+		clusterNames = []string{membership.MainCluster}
 	}
 
 	lines := map[string]int{}

@@ -29,7 +29,7 @@ const (
 // for a control plane without machines.
 var ErrNoNodes = errors.New("no Node")
 
-// NodeLister is a source of Nodes: a [Client], or a controller's cache.
+// NodeLister is a source of Nodes, such as a [Client].
 type NodeLister interface {
 	// Nodes lists the Nodes that have the label, whatever its value. Callers do
 	// not modify them.

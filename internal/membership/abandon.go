@@ -12,6 +12,8 @@ type Abandoned struct {
 	// ID is zero if the data is a snapshot, which does not record it.
 	ID      ClusterID
 	Members []Member
+	// Invocation reaches those members.
+	Invocation Invocation
 }
 
 // Check refuses to replace a cluster that has quorum, or that may have it for
@@ -36,7 +38,7 @@ func (old Abandoned) Check(obs Observation) (*Refusal, []Finding) {
 				Outcome: Refused, Code: CodeQuorumHolds, Member: a.MemberID,
 				Summary: fmt.Sprintf("cluster %s still has quorum", a.ClusterID),
 				Details: []string{where + " served a linearizable read. A recovered cluster would accept writes beside it"},
-				Remedy:  Remedy{Text: "Mend it with quorate status and quorate remove. To go back to older data on purpose, stop every member first"},
+				Remedy:  Remedy{"To go back to older data on purpose, stop every member first. Otherwise see what there is to mend", []string{old.Invocation.Command("status")}},
 			}, nil
 		case a.Reach == Blocked:
 			blocked, reason = append(blocked, where), cmp.Or(reason, a.Detail)

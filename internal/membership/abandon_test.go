@@ -34,7 +34,7 @@ func TestAbandonedCheck(t *testing.T) {
 		"a cluster recovered already":      {7, []Answer{serving(8, 9, true)}, "foreign-cluster"},
 		"the same, seen from its snapshot": {0, []Answer{serving(8, 9, true)}, "foreign-cluster"},
 	} {
-		refusal, findings := Abandoned{tc.id, members}.Check(Observation{Answers: tc.answers})
+		refusal, findings := Abandoned{ID: tc.id, Members: members}.Check(Observation{Answers: tc.answers})
 		var got []string
 		if refusal != nil {
 			got = append(got, string(refusal.Code))

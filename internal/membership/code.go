@@ -1,7 +1,7 @@
 package membership
 
 // Code names a kind of finding or refusal. Codes are stable, and each is
-// documented in docs/findings.md.
+// documented in docs/findings.md or, if only a recovery has it, docs/recovery.md.
 type Code string
 
 // Codes of findings. Those that stop a plan are also codes of refusals.
@@ -31,6 +31,7 @@ const (
 	CodeCertificateExpired   Code = "certificate-expired"
 	CodeCertificateExpiring  Code = "certificate-expiring"
 	CodeStillRunning         Code = "still-running"
+	CodeNativeProcedure      Code = "native-procedure"
 )
 
 // Codes of refusals only.

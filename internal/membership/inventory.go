@@ -30,9 +30,8 @@ type Inventory struct {
 	Platform Platform
 	// Unseen lists what could not be consulted, such as a dead API server.
 	Unseen []string
-	// Flags is the shell-quoted command line that reaches this control plane,
-	// for the commands that remedies quote.
-	Flags string
+	// Invocation makes the commands that remedies quote.
+	Invocation Invocation
 }
 
 // Platform is everything that differs between platforms and bears on a plan.
@@ -56,7 +55,13 @@ type Platform struct {
 	// RecoveryAdvice is the platform's own way back from lost quorum, if it has
 	// one that must be used instead of quorate's.
 	RecoveryAdvice string
+	// DataDir is where a machine keeps its member's data, if that is known.
+	DataDir string
 }
+
+// MainCluster is the name of a control plane's only cluster, or of the one that
+// holds Kubernetes' objects.
+const MainCluster = "main"
 
 // ClusterSpec describes one etcd cluster of the control plane.
 type ClusterSpec struct {

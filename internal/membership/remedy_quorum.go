@@ -6,6 +6,9 @@ import (
 	"slices"
 )
 
+// usualDataDir is where most installers put etcd's data. etcd tells no client its own.
+const usualDataDir = "/var/lib/etcd"
+
 // left returns the members that still run in a cluster without quorum.
 func (c *Cluster) left() []*MemberState {
 	return filter(c.Members, func(m *MemberState) bool { return m.URL != "" || m.Health == Isolated })
@@ -63,6 +66,7 @@ func (v *View) regainQuorum(c *Cluster) Remedy {
 		text, commands = text+"take a snapshot, then ", []string{snapshot}
 	}
 	text += "stop etcd on every machine and rebuild from "
+	dataDir, offline := cmp.Or(v.Inventory.Platform.DataDir, usualDataDir), v.Inventory.Invocation.Offline()
 	switch len(left) {
 	case 0:
 		text += "a survivor's data directory"
@@ -71,7 +75,10 @@ func (v *View) regainQuorum(c *Cluster) Remedy {
 	default:
 		// A running member tells its commit index, but not where its log ends.
 		text += "the data directory whose log goes furthest"
-		commands = append(commands, "quorate inspect /var/lib/etcd")
+		commands = append(commands, offline.Command("inspect", dataDir))
 	}
-	return Remedy{text, append(commands, "quorate recover --data-dir /var/lib/etcd --out /var/lib/etcd-recovered")}
+	if v.Inventory.Platform.DataDir == "" {
+		text += ", taken here to be " + usualDataDir
+	}
+	return Remedy{text, append(commands, offline.Command("recover", "--data-dir", dataDir, "--out", dataDir+"-recovered"))}
 }

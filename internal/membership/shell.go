@@ -1,6 +1,7 @@
 package membership
 
 import (
+	"cmp"
 	"strings"
 )
 
@@ -21,10 +22,30 @@ func commandLine(program string, words []string, flags string) string {
 	return strings.TrimSpace(program + " " + flags)
 }
 
-// Command is a quorate command for this control plane, ready to paste.
-func (v *View) Command(words ...string) string {
-	return commandLine("quorate", words, v.Inventory.Flags)
+// An Invocation is the way to run quorate again on the same control plane, so that
+// a remedy can be pasted as it is. Both fields are quoted for the shell already.
+type Invocation struct {
+	// Program is "quorate" if it is empty.
+	Program string
+	Flags   string
 }
+
+// With returns the invocation with one more flag.
+func (i Invocation) With(flag, value string) Invocation {
+	i.Flags = strings.TrimSpace(i.Flags + " " + flag + " " + Quote(value))
+	return i
+}
+
+// Offline returns the invocation for commands that reach no control plane.
+func (i Invocation) Offline() Invocation { return Invocation{Program: i.Program} }
+
+// Command is a quorate command, ready to paste.
+func (i Invocation) Command(words ...string) string {
+	return commandLine(cmp.Or(i.Program, "quorate"), words, i.Flags)
+}
+
+// Command is a quorate command for this control plane.
+func (v *View) Command(words ...string) string { return v.Inventory.Invocation.Command(words...) }
 
 // etcdctl is an etcdctl command for this cluster, ready to paste.
 func (c *Cluster) etcdctl(words ...string) string {

@@ -87,7 +87,7 @@ func (v *View) Shows(step Step) bool {
 	case Remove:
 		return m == nil
 	case AddLearner:
-		return c.MemberAt(step.PeerURL) != nil
+		return c.memberAt(step.PeerURL) != nil
 	case Start:
 		return m != nil && !m.Silent
 	case Promote:

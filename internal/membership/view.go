@@ -188,7 +188,7 @@ func byLabel(a, b *MemberState) int {
 	return cmp.Or(cmp.Compare(a.Label(), b.Label()), cmp.Compare(a.ID, b.ID))
 }
 
-// MemberAt returns the member with that peer URL, or nil.
-func (c *Cluster) MemberAt(peerURL string) *MemberState {
+// memberAt returns the member with that peer URL, or nil.
+func (c *Cluster) memberAt(peerURL string) *MemberState {
 	return find(c.Members, func(m *MemberState) bool { return hasSocket(m.PeerURLs, peerURL) })
 }

@@ -159,6 +159,8 @@ func ask[T any](ctx context.Context, a *apiServers, read func(context.Context, *
 				case <-failed:
 				case <-time.After(apiHeadStart):
 				case <-ctx.Done():
+					replies <- reply{way: way, err: ctx.Err()}
+					return
 				}
 			}
 			value, err := read(ctx, way.client)

@@ -1,7 +1,6 @@
 package platform
 
 import (
-	"context"
 	"slices"
 	"sync/atomic"
 
@@ -10,21 +9,17 @@ import (
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
-// declare makes kops manifests the inventory. Nodes are still listed, since they
+// declareManifests makes kops manifests the inventory. Nodes are still listed, since they
 // route tunnels and show which managers run, but the inventory is whole without.
-func (s *site) declare(cp *controlplane.ControlPlane) {
+func (s *site) declareManifests(cp *controlplane.ControlPlane) {
 	var blind atomic.Bool
-	cp.Inventory = func(ctx context.Context) (membership.Inventory, error) {
-		inv, err := s.inventory(ctx)
-		if err != nil {
-			return inv, err
-		}
+	cp.Amend(func(inv *membership.Inventory) (err error) {
 		live := slices.Concat(inv.Machines, inv.Agents)
 		blind.Store(len(live) == 0)
 		inv.Source, inv.Agents, inv.Unseen = membership.Declared, nil, nil
 		inv.Machines, err = s.opts.Manifests.Machines(s.layout, live)
-		return inv, err
-	}
+		return err
+	})
 	cp.Notes = func() []string {
 		notes := s.notes()
 		if blind.Load() {
@@ -38,13 +33,12 @@ func (s *site) declare(cp *controlplane.ControlPlane) {
 // still listed, since they route tunnels, but the inventory is whole without.
 func (s *site) declareFile(cp *controlplane.ControlPlane, file *inventory.File) {
 	cp.Hooks = file.Hooks
-	cp.Inventory = func(ctx context.Context) (membership.Inventory, error) {
-		inv, err := s.inventory(ctx)
+	cp.Amend(func(inv *membership.Inventory) error {
 		inv.Source, inv.Machines, inv.Unseen = membership.Declared, controlplane.Machines(file, inv.Clusters), nil
 		p := &inv.Platform
 		p.StartHook, p.StopHook = len(file.Hooks.Start) > 0, len(file.Hooks.Stop) > 0
 		p.QuorateAdds = p.QuorateAdds || p.StartHook
-		return inv, err
-	}
+		return nil
+	})
 	cp.Notes = s.dialer.Notes
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 	"time"
 
@@ -52,14 +51,6 @@ type Options struct {
 // [membership.NoInventory] and its Unseen says why, so that whatever needs only
 // etcd goes on and nothing is taken for an orphan.
 func Open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error) {
-	cp, err := open(ctx, opts)
-	if errors.Is(err, fs.ErrPermission) {
-		err = fmt.Errorf("%w; a control plane's files are for root only, so use sudo", err)
-	}
-	return cp, err
-}
-
-func open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error) {
 	opts.ProbeTimeout = cmp.Or(opts.ProbeTimeout, etcdadmin.DefaultProbeTimeout)
 	if opts.Platform == ClusterAPI {
 		return openWorkload(ctx, opts)
@@ -93,7 +84,7 @@ func open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error)
 	})
 	cp := &controlplane.ControlPlane{Description: s.describe(evidence), Inventory: s.inventory, Notes: s.notes}
 	if opts.Manifests != nil {
-		s.declare(cp)
+		s.declareManifests(cp)
 	}
 	if opts.File != nil {
 		s.declareFile(cp, opts.File)
@@ -166,17 +157,4 @@ func (s *site) describe(evidence string) string {
 	}
 	host := strings.TrimSpace("host " + s.layout.SelfName)
 	return fmt.Sprintf("Detected %s %s from %s", s.name, host, evidence)
-}
-
-// flags is the command line that opens this control plane again.
-func (o Options) flags() string {
-	var words []string
-	for _, flag := range [][2]string{
-		{"--platform", string(o.Platform)}, {"--root", o.Root}, {"--kubeconfig", o.Kubeconfig}, {"--context", o.Context},
-	} {
-		if flag[1] != "" {
-			words = append(words, flag[0], membership.Quote(flag[1]))
-		}
-	}
-	return strings.TrimSpace(strings.Join(append(words, o.Connection.Flags()), " "))
 }

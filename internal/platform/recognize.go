@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -30,12 +29,9 @@ func recognize(ctx context.Context, opts Options) (Name, error) {
 // platformOf takes a Node without another platform's marks for kubeadm's, which
 // leaves none of its own.
 func platformOf(node *corev1.Node) Name {
-	if node.Labels["kops.k8s.io/instancegroup"] != "" {
-		return Kops
-	}
-	for _, name := range []Name{K3s, RKE2} {
-		if strings.Contains(node.Status.NodeInfo.KubeletVersion, "+"+string(name)) || node.Annotations["etcd."+string(name)+".cattle.io/node-name"] != "" {
-			return name
+	for _, p := range providers {
+		if p.Marks(node) {
+			return p.name
 		}
 	}
 	return Kubeadm

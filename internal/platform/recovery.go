@@ -35,7 +35,7 @@ func NewGuide(name Name, rootDir string) (Guide, error) {
 
 // Native reports whether the platform has its own procedure, and so will not
 // run a recovered directory.
-func (g Guide) Native() bool { return g.Name != "" && g.Name != Kubeadm }
+func (g Guide) Native() bool { return g.provider != nil && g.provider.OwnsData() }
 
 // Steps returns what to do next, in order.
 func (g Guide) Steps(r layout.Recovered) []membership.Remedy {
@@ -50,7 +50,7 @@ func (g Guide) Steps(r layout.Recovered) []membership.Remedy {
 	return []membership.Remedy{
 		{Text: start, Commands: []string{fmt.Sprintf("etcd --name %s --data-dir %s --initial-advertise-peer-urls %s",
 			q(r.Name), q(r.Out), q(strings.Join(r.PeerURLs, ",")))}},
-		{Text: "Check that it serves. If your inventory pins the cluster ID, put the new one there", Commands: []string{"quorate status"}},
+		{Text: "Check that it serves. If your inventory pins the cluster ID, put the new one there", Commands: []string{r.Invocation.Command("status")}},
 		{Text: "Grow back with `quorate apply`, or `quorate join` on each machine. An old member must move its data directory aside first"},
 	}
 }

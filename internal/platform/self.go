@@ -1,9 +1,7 @@
 package platform
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -51,9 +49,7 @@ func OwnMember(rootDir string) (self membership.Self, source string, err error) 
 }
 
 func selfOf(settings layout.Settings, source string, err error) (membership.Self, string, error) {
-	if errors.Is(err, fs.ErrPermission) {
-		return membership.Self{}, source, fmt.Errorf("%w; use sudo", err)
-	} else if err != nil {
+	if err != nil {
 		return membership.Self{}, source, err
 	}
 	urls, err := settings.URLs("initial-advertise-peer-urls")

@@ -45,7 +45,7 @@ type site struct {
 
 // inventory implements [controlplane.ControlPlane.Inventory].
 func (s *site) inventory(ctx context.Context) (membership.Inventory, error) {
-	inv := membership.Inventory{Clusters: s.specs, Platform: s.layout.Platform, Flags: s.opts.flags()}
+	inv := membership.Inventory{Clusters: s.specs, Platform: s.layout.Platform}
 	machines, err := s.machines(ctx)
 	if s.layout.Agents != nil {
 		inv.Agents = s.layout.Agents(ctx, machines)

@@ -129,25 +129,25 @@ func (p *Plan) noteWarnings() {
 		})
 	}
 	if s.pendingRequests > 0 && p.EtcdBinary == "" {
-		const code, remedy = "replay-may-differ", "Pass --etcd-binary with the etcd that this member ran, to have it replay the log"
+		const remedy = "Pass --etcd-binary with the etcd that this member ran, to have it replay the log"
 		switch {
 		case s.Version.before(v3_5):
-			note(code, remedy, "The log's etcd version is %s, and it is replayed by the rules of %s. The outcome can differ from what clients were told", s.Version, newestKnown)
+			note(codeReplayMayDiffer, remedy, "The log's etcd version is %s, and it is replayed by the rules of %s. The outcome can differ from what clients were told", s.Version, newestKnown)
 		case s.Auth:
-			note(code, remedy, "etcd authentication is on, and permission rules differ between releases. Replay can reject a write that the cluster accepted")
+			note(codeReplayMayDiffer, remedy, "etcd authentication is on, and permission rules differ between releases. Replay can reject a write that the cluster accepted")
 		}
 	}
 	const another = "If another member's data survives, compare the two with quorate inspect"
 	if s.Removed {
-		note("source-removed", another, "This member was removed from the cluster, and has none of the writes made since")
+		note(codeSourceRemoved, another, "This member was removed from the cluster, and has none of the writes made since")
 	}
 	if s.Learner {
-		note("source-learner", another, "This member is a learner. No write waited for it, so it can be far behind")
+		note(codeSourceLearner, another, "This member is a learner. No write waited for it, so it can be far behind")
 	}
 	for _, alarm := range s.db.alarms {
 		id := membership.MemberID(alarm.MemberID)
 		if alarm.Alarm == etcdserverpb.AlarmType_CORRUPT && (s.log == nil || id == s.MemberID || id == 0) {
-			note("source-corrupt", another, "A CORRUPT alarm says that this data may differ from the other members'. Recovery clears the alarm, not its cause")
+			note(codeSourceCorrupt, another, "A CORRUPT alarm says that this data may differ from the other members'. Recovery clears the alarm, not its cause")
 			break
 		}
 	}

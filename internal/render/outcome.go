@@ -1,10 +1,9 @@
 package render
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
@@ -58,10 +57,15 @@ func (p *Printer) Account(result reconcile.Result) {
 
 // Failure writes the error that ended a command with that outcome.
 func (p *Printer) Failure(outcome membership.Outcome, err error) {
-	if refusal, ok := errors.AsType[*membership.Refusal](err); ok {
-		p.Refusal(refusal)
-		return
+	lead := "Error:"
+	if outcome == membership.Waiting || outcome == membership.Unsettled {
+		lead = "Stopped:"
 	}
-	leads := map[membership.Outcome]string{membership.Waiting: "Stopped", membership.Unsettled: "Stopped"}
-	p.Error(cmp.Or(leads[outcome], "Error"), err)
+	// The first line is not wrapped, so that a file name and its cause can be
+	// searched for together.
+	first, rest, more := strings.Cut(err.Error(), "\n")
+	p.line(p.paint(Bad, lead) + " " + clean(first))
+	if more {
+		p.Verbatim(2, rest)
+	}
 }

@@ -97,16 +97,6 @@ func (p *Printer) Command(indent int, command string) {
 	p.line(p.paint(Code, line))
 }
 
-// Error writes an error. Its first line is not wrapped, so that a file name and
-// its cause can be searched for together.
-func (p *Printer) Error(lead string, err error) {
-	first, rest, more := strings.Cut(err.Error(), "\n")
-	p.line(p.paint(Bad, lead+":") + " " + clean(first))
-	if more {
-		p.Verbatim(2, rest)
-	}
-}
-
 func (p *Printer) line(text string) {
 	_, _ = io.WriteString(p.w, strings.TrimRight(text, " ")+"\n") // a closed pipe must not stop a run half way
 }

@@ -24,8 +24,10 @@ type Progress struct {
 
 	step    membership.Step
 	waiting string
-	since   time.Time // when the wait began
-	shown   time.Time // when it was last written
+	// settings are those that were last shown for the step.
+	settings membership.Settings
+	since    time.Time // when the wait began
+	shown    time.Time // when it was last written
 }
 
 // NewProgress returns a Progress that writes to p.
@@ -37,10 +39,10 @@ func (g *Progress) Notify(e reconcile.Event) {
 	if !e.Step.Same(g.step) {
 		g.step, g.waiting = e.Step, ""
 		p.Text(0, Strong, "-> "+e.Step.String())
-		if e.Kind == reconcile.Waiting && e.Step.Settings != nil && e.Step.Awaits != "" {
-			p.Textf(3, Plain, "Start etcd on %s, with an empty data directory and these settings:", e.Step.Machine.Name)
-			p.Verbatim(5, EnvFile.Format(e.Step.Settings.List()))
-		}
+		g.settings = membership.Settings{}
+	}
+	if e.Kind == reconcile.Waiting && e.Step.Settings != nil && e.Step.Awaits != "" {
+		g.showSettings(e.Step)
 	}
 	switch e.Kind {
 	case reconcile.StepBegan:
@@ -51,6 +53,21 @@ func (g *Progress) Notify(e reconcile.Event) {
 	case reconcile.Waiting:
 		g.wait(e.For)
 	}
+}
+
+// showSettings writes them again if they change: etcd exits on an initial cluster
+// that lists a member who has gone.
+func (g *Progress) showSettings(step membership.Step) {
+	switch g.settings {
+	case *step.Settings:
+		return
+	case membership.Settings{}:
+		g.printer.Textf(3, Plain, "Start etcd on %s, with an empty data directory and these settings:", step.Machine.Name)
+	default:
+		g.printer.Textf(3, Warn, "The members have changed. Start etcd on %s with these settings instead:", step.Machine.Name)
+	}
+	g.settings = *step.Settings
+	g.printer.Verbatim(5, EnvFile.Format(step.Settings.List()))
 }
 
 func (g *Progress) wait(what string) {

@@ -114,3 +114,22 @@ func (p *Printer) stack(rows [][]Cell) {
 
 // none fills a cell that has no value.
 const none = "-"
+
+// Definition is a term and what it means.
+type Definition struct{ Term, Text string }
+
+// Definitions writes each text beside its term, or under it if that leaves too
+// little room.
+func (p *Printer) Definitions(entries []Definition) {
+	var rows [][]Cell
+	for _, e := range entries {
+		rows = append(rows, []Cell{{Text: clean(e.Term)}, {Text: clean(e.Text)}})
+	}
+	if p.grid(rows, true) {
+		return
+	}
+	for _, e := range entries {
+		p.Verbatim(tableIndent, e.Term)
+		p.Text(tableIndent+columnGap*2, Plain, e.Text)
+	}
+}

@@ -1,10 +1,11 @@
 package render
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/dustin/go-humanize/english"
 
 	"charm.land/lipgloss/v2"
 )
@@ -65,11 +66,6 @@ func shellWords(command string) []string {
 }
 
 // plural is "1 step" or "2 steps".
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func plural(n int, noun string) string { return english.Plural(n, noun, "") }
 
 func list(items []string) string { return strings.Join(items, ", ") }

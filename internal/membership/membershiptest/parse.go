@@ -81,7 +81,7 @@ func (w *World) parseInventory(head *Words, machines []*Words) {
 	if head.Flag("api-down") {
 		inv.Unseen = []string{"The API server does not answer"}
 	}
-	inv.Flags = head.Value("flags")
+	inv.Invocation.Flags = head.Value("flags")
 	w.at, w.certificate = Epoch.Add(head.Duration("at")), head.certificate("client.crt")
 
 	for _, words := range machines {

@@ -15,8 +15,7 @@ import (
 )
 
 const (
-	etcdCluster = "main"
-	clientPort  = 2379
+	clientPort = 2379
 	// readTimeout bounds one read from the management cluster.
 	readTimeout = 15 * time.Second
 )
@@ -44,14 +43,14 @@ func (w Workload) Open(ctx context.Context, access Access) (*controlplane.Contro
 	dialer := kube.NewDialer(kube.DialerConfig{Forwarder: &forwarder{secrets: secrets}, Pod: routes.pod, Timeout: access.ProbeTimeout * 3 / 4})
 	template := membership.Inventory{
 		Source:   membership.Observed,
-		Clusters: []membership.ClusterSpec{{Name: etcdCluster, Naming: w.provider.naming, ClientScheme: "https", ClientPort: clientPort}},
+		Clusters: []membership.ClusterSpec{{Name: membership.MainCluster, Naming: w.provider.naming, ClientScheme: "https", ClientPort: clientPort}},
 		Platform: w.provider.platform,
-		Flags:    "--platform " + Name + " --workload-cluster " + key.String(),
 	}
 	return &controlplane.ControlPlane{
 		Description: "Reading Cluster " + key.String() + " from its Machines",
-		Connections: []etcdadmin.Config{{Cluster: etcdCluster, TLS: tls, Dial: dialer.Dial, ClientURLs: routes.learnMember}},
+		Connections: []etcdadmin.Config{{Cluster: membership.MainCluster, TLS: tls, Dial: dialer.Dial, ClientURLs: routes.learnMember}},
 		Notes:       dialer.Notes,
+		Invocation:  membership.Invocation{}.With("--platform", Name).With("--workload-cluster", key.String()),
 		Inventory: func(ctx context.Context) (membership.Inventory, error) {
 			ctx, cancel := context.WithTimeout(ctx, readTimeout)
 			defer cancel()

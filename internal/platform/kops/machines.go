@@ -13,9 +13,6 @@ import (
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
-// etcdLabel marks the Nodes of groups that run only etcd.
-const etcdLabel = "node-role.kubernetes.io/etcd"
-
 // site is a live kops control plane, seen from one of its hosts or from outside.
 type site struct {
 	managers []manager
@@ -47,7 +44,7 @@ func (s *site) machines(ctx context.Context, api layout.API) ([]membership.Machi
 	var podsErr error
 	var wg sync.WaitGroup
 	wg.Go(func() { pods, podsErr = managerPods(ctx, api) })
-	nodes, err := kube.ListNodes(ctx, api, kube.ControlPlaneLabel, kube.MasterLabel, etcdLabel)
+	nodes, err := kube.ListNodes(ctx, api, kube.ControlPlaneLabel, kube.MasterLabel, kube.EtcdLabel)
 	wg.Wait()
 	if err != nil {
 		return nil, err

@@ -16,6 +16,9 @@ import (
 // Provider is kops as a [layout.Provider].
 type Provider struct{}
 
+// Marks implements [layout.Provider].
+func (Provider) Marks(node *corev1.Node) bool { return node.Labels[groupLabel] != "" }
+
 // Discover implements [layout.Provider]. The managers' Pods say which etcd
 // clusters there are.
 func (Provider) Discover(ctx context.Context, api layout.API) (layout.Layout, error) {

@@ -11,7 +11,9 @@ import (
 )
 
 // Tolerance is how many of the cluster's members can fail.
-func (c Cluster) Tolerance() int { return (len(c.Members) - 1) / 2 }
+func (c Cluster) Tolerance() int {
+	return membership.Tally{Voters: len(c.Members), Healthy: len(c.Members)}.Tolerance()
+}
 
 // Risks returns what is wrong with the layout. A critical finding is one that
 // kops refuses, or that leaves a member without a machine.

@@ -17,6 +17,9 @@ import (
 // clientURLsAnnotation is where kubeadm records an etcd Pod's client URLs.
 const clientURLsAnnotation = "kubeadm.kubernetes.io/etcd.advertise-client-urls"
 
+// Marks implements [layout.Provider]. kubeadm leaves none of its own.
+func (Provider) Marks(*corev1.Node) bool { return false }
+
 // Discover implements [layout.Provider].
 func (Provider) Discover(ctx context.Context, api layout.API) (layout.Layout, error) {
 	t, err := readTopology(ctx, api)
@@ -145,7 +148,7 @@ func (m memberPod) seat(machine *membership.Machine) {
 	if len(m.clientURLs) > 0 {
 		seat.ClientURL = m.clientURLs[0]
 	}
-	machine.Seats = map[string]membership.Seat{"main": seat}
+	machine.Seats = map[string]membership.Seat{membership.MainCluster: seat}
 	for _, url := range m.peerURLs {
 		if peer, _ := layout.ParseEndpoint(url); !slices.Contains(machine.Addresses, peer.Host) {
 			machine.Addresses = append(machine.Addresses, peer.Host)

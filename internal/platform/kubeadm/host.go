@@ -75,6 +75,8 @@ func readEtcdHost(root layout.Root, manifest string, api process) (layout.Layout
 		l.SelfName = name
 	}
 
+	l.Platform.DataDir = cmp.Or(member.hostPath("data-dir"), dataDir)
+
 	cluster := &l.Clusters[0]
 	cluster.Credentials = chooseCredentials(root, member, api)
 	own := serveAt(cluster, advertised)
@@ -135,7 +137,7 @@ func readAPIServerHost(root layout.Root, manifest string, api process) (layout.L
 	own, _ := layout.ParseEndpoint(servers[0])
 	own.Host = address
 	serveAt(cluster, []string{own.String()})
-	cluster.Fallbacks = func() []string { return own.OnHosts(root.RecordedPeers("/var/lib/etcd")) }
+	cluster.Fallbacks = func() []string { return own.OnHosts(root.RecordedPeers(dataDir)) }
 	l.SelfPeerURLs = []string{layout.Endpoint{Scheme: own.Scheme, Host: address, Port: peerPort}.String()}
 	return l, nil
 }

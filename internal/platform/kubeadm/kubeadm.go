@@ -12,6 +12,7 @@ const (
 	clientPort = 2379
 	peerPort   = 2380
 	apiPort    = 6443
+	dataDir    = "/var/lib/etcd"
 	etcdPKI    = "/etc/kubernetes/pki/etcd"
 )
 
@@ -22,13 +23,14 @@ type Provider struct{}
 func stacked() layout.Layout {
 	return layout.Layout{
 		Clusters: []layout.Cluster{{
-			Spec:        membership.ClusterSpec{Name: "main", ClientScheme: "https", ClientPort: clientPort},
+			Spec:        membership.ClusterSpec{Name: membership.MainCluster, ClientScheme: "https", ClientPort: clientPort},
 			Credentials: healthcheckClient(etcdPKI+"/ca.crt", etcdPKI),
 			Pod:         layout.StaticEtcdPod,
 		}},
 		Platform: membership.Platform{
 			JoinAdvice: "Run `kubeadm reset` on the machine if it held a member before, then `kubeadm join --control-plane`",
 			Aftercare:  "Run `kubeadm reset` on the host, where etcd restarts in a loop until then, and delete its Node.",
+			DataDir:    dataDir,
 		},
 		Machines: machines,
 	}
@@ -36,7 +38,7 @@ func stacked() layout.Layout {
 
 // external is the layout of an etcd that kubeadm only knows the way to.
 func external(endpoints []string, credentials layout.Credentials) layout.Layout {
-	cluster := layout.Cluster{Spec: membership.ClusterSpec{Name: "main"}, Credentials: credentials}
+	cluster := layout.Cluster{Spec: membership.ClusterSpec{Name: membership.MainCluster}, Credentials: credentials}
 	serveAt(&cluster, endpoints)
 	return layout.Layout{Clusters: []layout.Cluster{cluster}, Platform: membership.Platform{
 		QuorateAdds: true,

@@ -21,10 +21,16 @@ type Provider interface {
 	// Detect returns the file that shows root to be one of this platform's
 	// control-plane hosts, or "".
 	Detect(root Root) string
+	// Marks reports whether a control-plane Node has a mark that only this
+	// platform leaves.
+	Marks(node *corev1.Node) bool
 	// ReadHost reads the layout from the files of a host that Detect knew.
 	ReadHost(root Root) (Layout, error)
 	// Discover learns what it can of the layout from the API server alone.
 	Discover(ctx context.Context, api API) (Layout, error)
+	// OwnsData reports whether the platform makes etcd's data directory itself,
+	// and so will not run a recovered one.
+	OwnsData() bool
 	// AfterRecovery returns the steps that follow quorate recover.
 	AfterRecovery(root Root, r Recovered) []membership.Remedy
 }

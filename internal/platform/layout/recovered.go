@@ -14,6 +14,8 @@ type Recovered struct {
 	PeerURLs  []string
 	// WALDir is where the source kept its log, if apart from its data.
 	WALDir string
+	// Invocation reaches the control plane.
+	Invocation membership.Invocation
 }
 
 // Swap returns the commands that put the recovered data in dataDir and keep
@@ -46,6 +48,6 @@ func (r Recovered) KeepACopy() membership.Remedy {
 	return membership.Remedy{
 		Text: "Keep " + r.Out + ": it holds the writes that the platform's procedure can drop. " +
 			"If any member still answers, take a snapshot first",
-		Commands: []string{"quorate snapshot before-recovery.db --cluster main"},
+		Commands: []string{r.Invocation.Command("snapshot", "before-recovery.db", "--cluster", membership.MainCluster)},
 	}
 }

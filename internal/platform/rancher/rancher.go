@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -31,6 +32,25 @@ const (
 	apiPort    = 6443
 )
 
+// Marks implements [layout.Provider].
+func (p Provider) Marks(node *corev1.Node) bool {
+	return strings.Contains(node.Status.NodeInfo.KubeletVersion, "+"+string(p)) || p.annotation(node, "node-name") != ""
+}
+
+// annotation is something that the supervisor records of a Node's member.
+func (p Provider) annotation(node *corev1.Node, name string) string {
+	return node.Annotations["etcd."+string(p)+".cattle.io/"+name]
+}
+
+// service returns a server's systemd unit, and the script that ends what stopping
+// it leaves running, if there is one: RKE2's static pods outlive its supervisor.
+func (p Provider) service() (unit string, killAll []string) {
+	if p == RKE2 {
+		return "rke2-server", []string{"rke2-killall.sh"}
+	}
+	return "k3s", nil
+}
+
 // Discover implements [layout.Provider]. The layout is fixed, so it asks nothing.
 func (p Provider) Discover(context.Context, layout.API) (layout.Layout, error) {
 	return p.layout(p.defaultDataDir() + "/server"), nil
@@ -43,17 +63,16 @@ func (p Provider) layout(serverDir string) layout.Layout {
 	tls := serverDir + "/tls/etcd/"
 	cluster := layout.Cluster{
 		Spec: membership.ClusterSpec{
-			Name: "main", Naming: membership.Naming{HexSuffix: true}, ClientScheme: "https", ClientPort: clientPort,
+			Name: membership.MainCluster, Naming: membership.Naming{HexSuffix: true}, ClientScheme: "https", ClientPort: clientPort,
 		},
 		Credentials: layout.Credentials{CA: tls + "server-ca.crt", Cert: tls + "client.crt", Key: tls + "client.key"},
 	}
 	// k3s runs etcd in its own process, so there is no Pod to forward to.
-	service, stop := "k3s", "`systemctl disable --now k3s`"
 	if p == RKE2 {
 		cluster.Pod = layout.StaticEtcdPod
-		// Stopping the service leaves its static pods running.
-		service, stop = "rke2-server", "`systemctl disable --now rke2-server` and `rke2-killall.sh`"
 	}
+	service, killAll := p.service()
+	stop := "`" + strings.Join(append([]string{"systemctl disable --now " + service}, killAll...), "` and `") + "`"
 	return layout.Layout{
 		Clusters: []layout.Cluster{cluster},
 		Platform: membership.Platform{
@@ -85,11 +104,10 @@ func (p Provider) machines(ctx context.Context, api layout.API) ([]membership.Ma
 // --with-node-id, the Node's own name is not the one in its member's.
 func (p Provider) machine(node *corev1.Node) membership.Machine {
 	machine := kube.Machine(node)
-	prefix := "etcd." + string(p) + ".cattle.io/"
-	if name := node.Annotations[prefix+"node-name"]; name != "" {
-		machine.Seats = map[string]membership.Seat{"main": {MemberName: name}}
+	if name := p.annotation(node, "node-name"); name != "" {
+		machine.Seats = map[string]membership.Seat{membership.MainCluster: {MemberName: name}}
 	}
-	if address := node.Annotations[prefix+"node-address"]; address != "" {
+	if address := p.annotation(node, "node-address"); address != "" {
 		others := slices.DeleteFunc(machine.Addresses, func(a string) bool { return a == address })
 		machine.Addresses = append([]string{address}, others...)
 	}

@@ -7,17 +7,15 @@ import (
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
-// AfterRecovery implements [layout.Provider]. The supervisor keeps state of its
-// own about the members, which only its own reset clears.
+// OwnsData implements [layout.Provider]. The supervisor keeps state of its own
+// about the members, which only its own reset clears.
+func (Provider) OwnsData() bool { return true }
+
+// AfterRecovery implements [layout.Provider].
 func (p Provider) AfterRecovery(root layout.Root, r layout.Recovered) []membership.Remedy {
-	dataDir, err := p.dataDir(root)
-	if err != nil {
-		dataDir = p.defaultDataDir()
-	}
-	service, stop := "k3s", []string{"systemctl stop k3s"}
-	if p == RKE2 {
-		service, stop = "rke2-server", []string{"systemctl stop rke2-server", "rke2-killall.sh"}
-	}
+	dataDir, _ := p.dataDir(root) // its best guess will do
+	service, killAll := p.service()
+	stop := append([]string{"systemctl stop " + service}, killAll...)
 	db, start := membership.Quote(dataDir+"/server/db"), "systemctl start "+service
 	return []membership.Remedy{
 		r.KeepACopy(),

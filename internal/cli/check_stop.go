@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+func (a *app) checkStopCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "stop {MACHINE... | --zone ZONE} [-- COMMAND [ARG...]]",
+		Short: "Would every cluster keep quorum while these machines are down?",
+		Long: `Exit 0 if every etcd cluster keeps quorum while these machines are down, else 3.
+With --zone, a member whose zone is unknown is taken to be in it.
+
+Alone, the answer is advice: two callers can both be told yes. With a COMMAND,
+the lock is held through the check and the command, which runs only if the check
+passes and should return once the machines are back. If it fails, the exit code
+is 1.`,
+		Example: `  quorate check stop cp-2
+  quorate check stop --zone a -f inventory.yaml
+  quorate check stop cp-2 -- ssh cp-2 sudo systemctl restart etcd`,
+	}
+	t := a.target(cmd)
+	cmd.ValidArgsFunction = t.completeMembers
+	var (
+		outage  membership.Outage
+		command []string
+	)
+	cmd.Flags().StringVar(&outage.Zone, "zone", "", "check every machine of this `ZONE`")
+	cmd.Flags().Var((*tolerance)(&outage.MinTolerance), "min-tolerance", "refuse unless `N` more voters could fail meanwhile")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		outage.Machines = args
+		if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+			if outage.Machines, command = args[:dash], args[dash:]; len(command) == 0 {
+				return errors.New("there is no command after --")
+			}
+		}
+		if outage.Zone == "" {
+			return someArgs("machines or --zone")(cmd, outage.Machines)
+		} else if len(outage.Machines) > 0 {
+			return errors.New("give machines or --zone, not both")
+		}
+		return nil
+	}
+	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
+		check := func(view *membership.View) membership.Verdict { return view.CheckStop(outage) }
+		if len(command) > 0 {
+			return t.checkAndRun(ctx, check, command)
+		}
+		return t.check(ctx, check)
+	})
+	return cmd
+}
+
+func (t *target) checkAndRun(ctx context.Context, check func(*membership.View) membership.Verdict, command []string) error {
+	if _, err := exec.LookPath(command[0]); err != nil {
+		return err
+	}
+	s, err := t.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	ctx, cancel := t.bounded(ctx)
+	defer cancel()
+	view, err := s.look(ctx)
+	if err != nil {
+		return err
+	}
+	t.admitBlindSpots(view)
+	t.record(s.Hold(ctx, view, check, func(verdict membership.Verdict) error {
+		t.pronounce(verdict)
+		child := exec.CommandContext(ctx, command[0], command[1:]...)
+		child.Stdin, child.Stdout, child.Stderr = t.In, t.Out, t.Err
+		if t.output == jsonOutput {
+			child.Stdout = t.Err
+		}
+		child.Cancel = func() error { return child.Process.Signal(syscall.SIGTERM) }
+		child.WaitDelay = 10 * time.Second
+		if err := child.Run(); err != nil {
+			return fmt.Errorf("%s: %w", command[0], errors.Join(context.Cause(ctx), err))
+		}
+		return nil
+	}))
+	return nil
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// asKubectlPlugin reports whether quorate was started as "kubectl quorate".
+func (a *app) asKubectlPlugin() bool {
+	return filepath.Base(a.Program) == "kubectl-quorate" || a.asKubectlCompleter()
+}
+
+// asKubectlCompleter reports whether kubectl is asking to complete such a command.
+func (a *app) asKubectlCompleter() bool {
+	return filepath.Base(a.Program) == "kubectl_complete-quorate"
+}
+
+// program is what the operator typed to start quorate, so that a remedy starts it
+// in the same way. A program that reads JSON knows that for itself.
+func (a *app) program() string {
+	program, typed := "quorate", a.output == textOutput
+	switch {
+	case a.asKubectlPlugin():
+		program = "kubectl quorate" // which also changes where it looks
+	case typed && strings.Contains(a.Program, "/") && !filepath.IsAbs(a.Program):
+		program = membership.Quote(a.Program)
+	}
+	// A shell that sudo started has this variable too, and names the shell in it.
+	sudoed, _, _ := strings.Cut(a.Getenv("SUDO_COMMAND"), " ")
+	if !typed || sudoed == "" || filepath.Base(sudoed) != filepath.Base(strings.Fields(program)[0]) {
+		return program
+	}
+	if slices.ContainsFunc([]string{"ETCDCTL_ENDPOINTS", "ETCDCTL_CACERT", "ETCDCTL_USER", "KUBECONFIG"}, func(name string) bool { return a.Getenv(name) != "" }) {
+		return "sudo -E " + program // without its variables it would look elsewhere
+	}
+	return "sudo " + program
+}
+
+// invocation repeats the flags that reach this control plane, less any password.
+func (t *target) invocation() membership.Invocation {
+	again := membership.Invocation{Program: t.program()}
+	t.where.VisitAll(func(f *pflag.Flag) {
+		switch {
+		case !f.Changed, f.Name == "password":
+		case f.Name == "file":
+			for _, file := range t.files {
+				again = again.With("-f", file)
+			}
+		case f.Name == "endpoints":
+			again = again.With("--endpoints", strings.Join(t.conn.Endpoints, ","))
+		case f.Name == "user":
+			name, _, _ := strings.Cut(t.conn.User, ":")
+			again = again.With("--user", name)
+		default:
+			again = again.With("--"+f.Name, f.Value.String())
+		}
+	})
+	return again
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/platform"
+	"github.com/quorate-etcd/quorate/internal/render"
+)
+
+func (a *app) leaveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "leave",
+		Short: "Remove this machine from every cluster, if that is safe",
+		Long: `Remove this machine's members, before it is reset or destroyed. The machine is
+known from its own etcd settings: ETCD_NAME and ETCD_INITIAL_ADVERTISE_PEER_URLS,
+the platform's files, the running etcd, or a file such as /etc/default/etcd.
+
+If it is the only member there is nothing to remove, and leave succeeds at once.`,
+		Example: `  quorate leave --yes && kubeadm reset
+  quorate leave --name cp-3 -f inventory.yaml`,
+		Args: noArgs,
+	}
+	c := a.changing(cmd, membership.Leave)
+	name := cmd.Flags().String("name", "", "this machine's `NAME`, instead of the one in its etcd settings")
+	cmd.Flags().BoolVar(&c.req.IgnoreNotFound, "ignore-not-found", false, "succeed if --name fits no member")
+	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
+		s, err := c.open(ctx, func(plane *controlplane.ControlPlane) error {
+			switch own := a.selfFromEnv(); {
+			case cmd.Flags().Changed("name"):
+				c.req.Self = membership.Self{Name: *name}
+			case own.Name != "" || plane.Self == nil:
+				c.req.Self = own
+			default:
+				c.req.Self = *plane.Self
+			}
+			if c.req.Self.Known() {
+				return nil
+			}
+			if cmd.Flags().Changed("name") {
+				return errors.New("--name is empty")
+			}
+			return c.findSelf()
+		})
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		return c.execute(ctx, s)
+	})
+	return cmd
+}
+
+// findSelf looks for etcd's settings on a host that no platform has described.
+func (c *change) findSelf() error {
+	self, source, err := platform.OwnMember(c.platform.Root)
+	if err != nil {
+		return fmt.Errorf("reading this machine's etcd settings: %w. Or pass --name", err)
+	}
+	if !self.Known() {
+		return errors.New("this machine has no etcd settings to tell which member it is; pass --name")
+	}
+	c.req.Self = self
+	c.note(render.Faint, fmt.Sprintf("This machine is %s, going by %s", cmp.Or(self.Name, strings.Join(self.PeerURLs, ",")), source))
+	return nil
+}
+
+// selfFromEnv reads etcd's own variables, which a systemd unit shares with the
+// commands that run before and after etcd.
+func (a *app) selfFromEnv() membership.Self {
+	self := membership.Self{Name: a.Getenv("ETCD_NAME")}
+	if urls := a.Getenv("ETCD_INITIAL_ADVERTISE_PEER_URLS"); urls != "" {
+		self.PeerURLs = strings.Split(urls, ",")
+	}
+	return self
+}

@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/quorate-etcd/quorate/internal/inventory"
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Show the path from today's membership to the inventory",
+		Long: `Show every step from today's membership to the inventory, with its reason and the
+voters that it leaves. It writes nothing. Exits 3 if the path is not safe.`,
+		Example: `  quorate plan -f inventory.yaml
+  quorate plan -f inventory.yaml --detailed-exitcode -o json`,
+		Args: noArgs,
+	}
+	c := a.planning(cmd, membership.Converge)
+	c.dryRun = true
+	detailed := cmd.Flags().Bool("detailed-exitcode", false, "exit 2 if membership would change")
+	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
+		if err := c.converge(ctx, inventory.DefaultHookTimeout); err != nil {
+			return err
+		}
+		if *detailed && c.shown.ChangesMembership() {
+			a.report.Outcome = membership.Worst(a.report.Outcome, membership.Attention)
+		}
+		return nil
+	})
+	return cmd
+}

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/reconcile"
+	"github.com/quorate-etcd/quorate/internal/render"
+)
+
+// fail reports the error that ended a command. A refusal brings its own outcome.
+func (a *app) fail(err error) {
+	if refusal, ok := errors.AsType[*membership.Refusal](err); ok {
+		a.refuse(membership.Refusals{refusal})
+		return
+	}
+	if errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 {
+		err = fmt.Errorf("%w. If that is etcd's or the control plane's, use sudo", err)
+	}
+	if a.report.Outcome == membership.OK {
+		a.report.Outcome = membership.Failed
+	}
+	a.report.Error = strings.TrimPrefix(a.report.Error+"; "+err.Error(), "; ")
+	a.log.Failure(a.report.Outcome, err)
+}
+
+// refuse reports refusals. They are results, unless the input was bad.
+func (a *app) refuse(refusals membership.Refusals) {
+	a.report.Outcome = membership.Worst(a.report.Outcome, refusals.Outcome())
+	for _, r := range refusals {
+		a.report.Refusals = append(a.report.Refusals, r)
+		a.report.Error = strings.TrimPrefix(a.report.Error+"; "+r.Error(), "; ")
+		if r.Outcome == membership.Failed || a.output == jsonOutput {
+			a.log.Refusal(r)
+		} else {
+			a.out.Refusal(r)
+		}
+	}
+}
+
+// note says something that is neither a finding nor a step.
+func (a *app) note(tone render.Tone, text string) {
+	if text != "" && !slices.Contains(a.report.Notes, text) {
+		a.report.Notes = append(a.report.Notes, text)
+		a.out.Text(0, tone, text)
+	}
+}
+
+func exitCode(outcome membership.Outcome) int {
+	switch outcome {
+	case membership.OK:
+		return 0
+	case membership.Attention:
+		return 2
+	case membership.Refused:
+		return 3
+	case membership.QuorumLost:
+		return 4
+	case membership.Waiting, membership.Unsettled:
+		return 5
+	case membership.Failed:
+	}
+	return 1
+}
+
+// warn shows findings that come from no view, and adds them to the report.
+func (a *app) warn(screen *render.Printer, findings ...membership.Finding) {
+	if len(findings) > 0 {
+		a.report.Warnings = append(a.report.Warnings, findings...)
+		screen.Blank()
+		screen.Findings(findings)
+	}
+}
+
+// record puts a result in the report, and says why it fell short if it did.
+func (a *app) record(result reconcile.Result) {
+	a.report.View, a.report.Steps, a.report.Outcome = result.View, result.Steps, result.Outcome
+	if result.Err != nil {
+		a.fail(result.Err)
+	}
+	a.refuse(result.Refusals)
+	a.report.Outcome = result.Outcome
+}
+
+// account reports how a run ended.
+func (a *app) account(result reconcile.Result) {
+	a.record(result)
+	a.out.Account(result)
+	if slices.ContainsFunc(result.Steps, func(r reconcile.Record) bool {
+		return r.Action == membership.Remove && r.State == reconcile.Done
+	}) {
+		a.note(render.Plain, result.View.Inventory.Platform.Aftercare)
+	}
+}
+
+// pronounce reports the answer to a check.
+func (a *app) pronounce(verdict membership.Verdict) {
+	if len(verdict.Refusals) > 0 {
+		a.refuse(verdict.Refusals)
+		return
+	}
+	for _, note := range verdict.Notes {
+		a.note(render.Good, "Safe: "+note)
+	}
+}
+
+// admitBlindSpots says what a decision was made without. status has findings for that.
+func (a *app) admitBlindSpots(view *membership.View) {
+	for _, unseen := range view.Inventory.Unseen {
+		a.note(render.Warn, "Going by etcd alone: "+unseen+".")
+	}
+}
