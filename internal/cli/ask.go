@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/quorate-etcd/quorate/internal/document"
+	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
@@ -38,8 +39,12 @@ func (a *app) confirm(ctx context.Context, question string) error {
 		return errors.New("there is no terminal to ask on; pass --yes to go ahead, or --dry-run to see the plan only. Nothing was changed")
 	}
 	answer, err := a.prompt(ctx, question+" [y/N] ", func() (string, error) { return bufio.NewReader(in).ReadString('\n') })
+	if ctx.Err() != nil {
+		a.report.Outcome = membership.Waiting
+		return fmt.Errorf("%w. Nothing was changed", context.Cause(ctx))
+	}
 	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "y" && answer != "yes" {
-		return errors.New("not confirmed. Nothing was changed")
+		return errors.New("not confirmed, which takes y or yes. Nothing was changed")
 	}
 	return nil
 }

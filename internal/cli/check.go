@@ -2,8 +2,8 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,11 +20,17 @@ func (a *app) checkCommand() *cobra.Command {
 		// Without these a mistyped check would print help and exit 0, which a
 		// script takes for "safe".
 		Args: cobra.ArbitraryArgs,
-		RunE: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("there is no check %q", args[0])
+		// The flags of a mistyped check are not the mistake.
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var checks []string
+			for _, sub := range cmd.Commands() {
+				checks = append(checks, sub.Name())
 			}
-			return errors.New("check needs to know what to check")
+			if len(args) > 0 {
+				return fmt.Errorf("there is no check %q; the checks are %s", args[0], strings.Join(checks, ", "))
+			}
+			return fmt.Errorf("check needs to know what to check: %s", strings.Join(checks, ", "))
 		},
 	}
 	cmd.AddCommand(

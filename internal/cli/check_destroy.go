@@ -20,7 +20,7 @@ known to be on some other machine.`,
 		Args:    someArgs("a machine"),
 	}
 	t := a.target(cmd)
-	cmd.ValidArgsFunction = t.completeMembers
+	cmd.ValidArgsFunction = t.complete(memberNames)
 	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
 		return t.check(ctx, func(view *membership.View) membership.Verdict { return view.CheckDestroy(args) })
 	})

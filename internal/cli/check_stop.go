@@ -29,13 +29,14 @@ is 1.`,
   quorate check stop cp-2 -- ssh cp-2 sudo systemctl restart etcd`,
 	}
 	t := a.target(cmd)
-	cmd.ValidArgsFunction = t.completeMembers
+	cmd.ValidArgsFunction = t.complete(memberNames)
 	var (
 		outage  membership.Outage
 		command []string
 	)
 	cmd.Flags().StringVar(&outage.Zone, "zone", "", "check every machine of this `ZONE`")
 	cmd.Flags().Var((*tolerance)(&outage.MinTolerance), "min-tolerance", "refuse unless `N` more voters could fail meanwhile")
+	t.completeFlag("zone", (*membership.View).Zones)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		outage.Machines = args
 		if dash := cmd.ArgsLenAtDash(); dash >= 0 {

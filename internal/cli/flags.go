@@ -120,3 +120,22 @@ func rejectEmpty(cmd *cobra.Command, names ...string) error {
 	}
 	return nil
 }
+
+// suggestFlag adds the flag that an unknown one is a part of, or that is a part of it.
+func suggestFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok || len(unknown.GetSpecifiedName()) < 3 {
+		return err
+	}
+	bare := func(name string) string { return strings.ReplaceAll(name, "-", "") }
+	var alike []string
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if given := bare(unknown.GetSpecifiedName()); !f.Hidden && (strings.HasPrefix(bare(f.Name), given) || strings.HasPrefix(given, bare(f.Name))) {
+			alike = append(alike, "--"+f.Name)
+		}
+	})
+	if len(alike) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w; did you mean %s?", err, strings.Join(alike, " or "))
+}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -41,8 +43,9 @@ etcd is up to you. It is safe to run again at any point.
 With --no-wait it returns once the settings are out, so that the same script can
 start etcd and then run join again. With --data-dir it refuses a directory that
 holds the data of a removed member, or of another cluster.`,
-		Example: `  quorate join --yes --name cp-4 --address 192.0.2.4 --data-dir /var/lib/etcd --write /etc/etcd/join.env --no-wait
-  quorate join --yes --name cp-4 -f inventory.yaml --cluster events --format yaml`,
+		Example: `  quorate join --name cp-4 --address 192.0.2.4 --endpoints https://192.0.2.1:2379 --cacert ca.crt --cert client.crt --key client.key
+  quorate join --name cp-4 -f inventory.yaml --yes --no-wait --write /etc/etcd/join.env
+  systemctl start etcd && quorate join --name cp-4 -f inventory.yaml --yes`,
 		Args: noArgs,
 	}
 	j := &joining{change: a.changing(cmd, membership.Join), format: render.EnvFile}
@@ -56,6 +59,8 @@ holds the data of a removed member, or of another cluster.`,
 	f.Var(&j.format, "format", "the form of the settings")
 	f.StringVar(&j.write, "write", "", "write the settings to this `FILE` instead of standard output")
 	f.BoolVar(&j.noWait, "no-wait", false, "return once the settings are out, without promoting")
+	completeFlag(cmd, "format", string(render.EnvFile), string(render.FlagList), string(render.ConfigFile))
+	j.completeFlag("cluster", clusterNames)
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error { return j.join(ctx) })
 	return cmd
 }
@@ -65,6 +70,9 @@ holds the data of a removed member, or of another cluster.`,
 func (j *joining) join(ctx context.Context) error {
 	if err := j.readSelf(); err != nil {
 		return err
+	}
+	if _, err := os.Stat(filepath.Dir(j.write)); err != nil {
+		return fmt.Errorf("--write: %w", err)
 	}
 	if j.write == "" && j.output == textOutput && !j.dryRun {
 		j.out = j.log // standard output is for the settings alone

@@ -31,6 +31,7 @@ If it is the only member there is nothing to remove, and leave succeeds at once.
 	c := a.changing(cmd, membership.Leave)
 	name := cmd.Flags().String("name", "", "this machine's `NAME`, instead of the one in its etcd settings")
 	cmd.Flags().BoolVar(&c.req.IgnoreNotFound, "ignore-not-found", false, "succeed if --name fits no member")
+	c.completeFlag("name", memberNames)
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
 		s, err := c.open(ctx, func(plane *controlplane.ControlPlane) error {
 			switch own := a.selfFromEnv(); {

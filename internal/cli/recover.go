@@ -60,7 +60,7 @@ Exits 3, having written nothing, if the source is running or damaged, the output
 exists or does not fit, or the cluster still has quorum. For that check it probes
 the members that the source lists, with the connection flags.`,
 		Example: `  quorate recover --data-dir /var/lib/etcd --out /var/lib/etcd-recovered
-  quorate recover --data-dir old --out new --etcd-binary /usr/local/bin/etcd
+  quorate recover --data-dir old --out new -f inventory.yaml --etcd-binary /usr/local/bin/etcd
   quorate recover --snapshot backup.db --out new --name cp-1 --peer-url https://192.0.2.1:2380`,
 		Args: noArgs,
 	}

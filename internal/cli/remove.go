@@ -18,14 +18,15 @@ name, hex ID or peer URL, and stands for all the members of its machine.
 A name that fits several members of one cluster is an error. So is one that fits
 none, unless the inventory knows that machine or --ignore-not-found is given.`,
 		Example: `  quorate remove cp-3
-  quorate remove 91bc3c398fb3c146 --dry-run
+  quorate remove 91bc3c398fb3c146 --dry-run --endpoints https://192.0.2.1:2379 --cacert ca.crt --cert client.crt --key client.key
   quorate remove cp-4 cp-5 -f inventory.yaml --yes`,
 		Args: someArgs("a member to remove"),
 	}
 	c := a.changing(cmd, membership.RemoveNamed)
-	cmd.ValidArgsFunction = c.completeMembers
+	cmd.ValidArgsFunction = c.complete(memberNames)
 	cmd.Flags().BoolVar(&c.req.IgnoreNotFound, "ignore-not-found", false, "succeed if a name fits no member")
 	cmd.Flags().StringSliceVar(&c.req.Clusters, "cluster", nil, "remove only from these `CLUSTERS`")
+	c.completeFlag("cluster", clusterNames)
 	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
 		c.req.Targets = args
 		s, err := c.open(ctx, knownClusters(c.req.Clusters...))

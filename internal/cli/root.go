@@ -20,6 +20,7 @@ Exit codes: 0 ok, 1 error, 2 attention, 3 refused as unsafe, 4 quorum is lost,
 		Example: `  quorate demo
   quorate status
   quorate apply -f inventory.yaml`,
+		Version:       readBuildInfo().Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -27,6 +28,7 @@ Exit codes: 0 ok, 1 error, 2 attention, 3 refused as unsafe, 4 quorum is lost,
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl quorate"}
 	}
 	root.SetHelpFunc(a.help)
+	root.SetFlagErrorFunc(suggestFlag)
 	root.SetIn(a.In)
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)

@@ -34,11 +34,13 @@ file gets its name only once its checksum holds and it is on disk, and an existi
 file is never replaced. It needs no quorum, but a member that was restarted
 without quorum cannot send one.`,
 		Example: `  quorate snapshot backup.db
+  quorate snapshot backup.db --endpoints https://192.0.2.1:2379 --cacert ca.crt --cert client.crt --key client.key
   quorate snapshot events.db -f inventory.yaml --cluster events`,
 		Args: cobra.MatchAll(someArgs("a file to write"), cobra.MaximumNArgs(1)),
 	}
 	t := a.target(cmd)
 	name := cmd.Flags().String("cluster", "", "the etcd cluster's `NAME`, where there are several")
+	t.completeFlag("cluster", clusterNames)
 	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
 		if args[0] == "-" {
 			return errors.New("a snapshot is verified on disk, so it cannot go to standard output")

@@ -34,7 +34,9 @@ Exits 2 if a finding is a warning or critical, and 4 if quorum is lost.`,
 		for _, f := range view.Findings() {
 			if f.Code == membership.CodeUnreachable && a.report.Error == "" {
 				a.report.Error = f.Message
-				a.log.Failure(membership.Failed, errors.New(f.Message))
+				if !a.out.IsTerminal() { // else the finding is on the screen
+					a.log.Failure(membership.Failed, errors.New(f.Message))
+				}
 			}
 		}
 		return nil

@@ -2,6 +2,8 @@ package etcdadmin
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -25,19 +27,38 @@ func (t *trace) diagnose(timedOut bool, patience time.Duration, ours membership.
 	case timedOut:
 		return membership.Mute, fmt.Sprintf("no reply within %s", patience)
 	case !t.heard && !t.secure:
-		return membership.Mute, "the connection was closed with no reply; does it expect TLS?"
+		return membership.HungUp, "the connection was closed with no reply; it may expect https:// URLs"
 	case !t.heard:
-		return membership.Mute, "the connection was closed with no reply"
+		return membership.HungUp, "the connection was closed with no reply; it may expect http:// URLs"
 	case !t.secure:
-		return membership.Blocked, "the reply was not gRPC; does it expect TLS?"
+		return membership.Blocked, "the reply was not gRPC: this is not etcd's client port, or it expects https:// URLs"
 	case expired(t.cert):
 		return membership.Blocked, fmt.Sprintf("its certificate (%s) expired on %s", t.cert.Name, t.cert.NotAfter.UTC().Format(time.RFC3339))
 	case expired(ours):
 		return membership.Blocked, fmt.Sprintf("the client certificate (%s) expired on %s", ours.Name, ours.NotAfter.UTC().Format(time.RFC3339))
 	case t.tlsErr != nil:
-		return membership.Blocked, "TLS failed: " + strings.ReplaceAll(t.tlsErr.Error(), "tls: ", "")
+		return membership.Blocked, diagnoseTLS(t.tlsErr, ours)
 	}
-	return membership.Blocked, "the connection was closed after the TLS handshake; does it accept the client certificate?"
+	return membership.Blocked, "the connection was closed after the TLS handshake: this is not etcd's client port, or it rejects the client certificate"
+}
+
+// diagnoseTLS names the flag that is at fault. Go presents no certificate that the
+// server's CAs did not sign, so a wrong one draws the same alert as none.
+func diagnoseTLS(err error, ours membership.Certificate) string {
+	text := "TLS failed: " + strings.ReplaceAll(err.Error(), "tls: ", "")
+	_, unknownCA := errors.AsType[x509.UnknownAuthorityError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	switch rejected := strings.HasSuffix(text, "certificate required") || strings.HasSuffix(text, "bad certificate"); {
+	case unknownCA:
+		return text + "; --cacert must be the CA that signed etcd's certificate"
+	case notTLS:
+		return text + "; it may expect http:// URLs"
+	case rejected && ours.Name == "":
+		return text + "; pass --cert and --key"
+	case rejected:
+		return text + "; etcd does not accept the client certificate " + ours.Name
+	}
+	return text
 }
 
 func expired(cert membership.Certificate) bool {

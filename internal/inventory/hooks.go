@@ -35,7 +35,7 @@ func (h Hooks) Check() error {
 	for _, action := range []membership.Action{membership.Start, membership.Stop} {
 		if args := h.args(action); len(args) > 0 {
 			if _, err := exec.LookPath(h.program(args)); err != nil {
-				return fmt.Errorf("hooks.%s: %w", action, err)
+				return fmt.Errorf("the inventory's hooks.%s cannot be run: %w", action, err)
 			}
 		}
 	}

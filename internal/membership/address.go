@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// usualPeerPort is etcd's default.
+const usualPeerPort = 2380
+
 // address is a parsed URL in the one spelling that can be compared exactly.
 type address struct {
 	scheme, host string

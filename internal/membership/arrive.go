@@ -112,8 +112,8 @@ func (p *planner) addLearner(r *roster, m *MemberState) (Step, *Refusal) {
 	step.PeerURL, step.Via = url, ids(via)
 	if holder != nil {
 		// Machines that boot together all run join; they take turns.
-		step.Yields = true
-		step.Awaits = fmt.Sprintf("learner %s to be promoted (if it never will be: %s)", holder.Label(), p.view.removal(holder))
+		step.Yields, step.Reason = true, "once learner "+holder.located()+" is promoted or removed"
+		step.Awaits = fmt.Sprintf("learner %s to be promoted (if it never will be: %s)", holder.located(), p.view.removal(holder))
 	}
 	return step, nil
 }
@@ -139,6 +139,8 @@ func (p *planner) promote(r *roster, m *MemberState) Step {
 	switch {
 	case m.Health == Unstarted && !m.Silent && m.cluster.Leader != nil:
 		step.Awaits = fmt.Sprintf("%s to copy the database (%.1f MB) and start serving", m.Label(), float64(m.cluster.Leader.Status.DBSize)/1e6)
+	case m.Health == Unstarted && m.Silent:
+		step.Awaits = m.Label() + " to come up (if it does not, its etcd's log says why)"
 	case !m.healthy():
 		step.Awaits = fmt.Sprintf("%s to answer (%s)", m.Label(), m.Detail)
 	case !m.caughtUp():

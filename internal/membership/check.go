@@ -2,6 +2,7 @@ package membership
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -42,11 +43,8 @@ func (v *View) CheckStop(o Outage) Verdict {
 			return verdict
 		}
 	}
-	if o.Zone != "" && !slices.ContainsFunc(v.Inventory.Machines, func(m Machine) bool { return m.Zone == o.Zone }) {
-		verdict.refuse(&Refusal{
-			Outcome: Failed, Code: CodeUnknownName, Summary: fmt.Sprintf("no machine is in zone %q", o.Zone),
-			Remedy: Remedy{"Zones come from the inventory; see them with", []string{v.Command("status")}},
-		})
+	if o.Zone != "" && !slices.Contains(v.Zones(), o.Zone) {
+		verdict.refuse(v.unknownZone(o.Zone))
 		return verdict
 	}
 	affected := v.anyCalled(o.Machines...)
@@ -65,11 +63,33 @@ func (v *View) CheckStop(o Outage) Verdict {
 	return verdict
 }
 
+// Zones lists the zones that the inventory knows.
+func (v *View) Zones() []string {
+	var zones []string
+	for _, m := range v.Inventory.Machines {
+		if m.Zone != "" && !slices.Contains(zones, m.Zone) {
+			zones = append(zones, m.Zone)
+		}
+	}
+	return zones
+}
+
+func (v *View) unknownZone(zone string) *Refusal {
+	r := &Refusal{Outcome: Failed, Code: CodeUnknownName, Summary: fmt.Sprintf("no machine is in zone %q", zone)}
+	if zones := v.Zones(); len(zones) > 0 {
+		return r.mend(Remedy{Text: "The zones are " + strings.Join(zones, ", ")})
+	}
+	return r.mend(Remedy{Text: "etcd knows no zones. Pass -f with an inventory that has them, or --platform where Nodes have zone labels"})
+}
+
 func (verdict *Verdict) weighOutage(v *View, c *Cluster, stopped []*MemberState, minTolerance int) {
 	before := c.Tally()
 	during := Tally{before.Voters, before.Healthy - len(stopped)}
 	arithmetic := fmt.Sprintf("It has %s and needs %s; %d would be up", plural(during.Voters, "voter"), during.need(), during.Healthy)
 	remedy := Remedy{Text: "Stop fewer machines at a time, or add members first"}
+	if len(stopped) == 1 {
+		remedy.Text = "Add members first, if the cluster must stay up meanwhile"
+	}
 	if sick := c.roster().sick(); len(sick) > 0 {
 		arithmetic += ", as " + conditions(sick)
 		remedy = Remedy{Text: "Bring " + labels(sick) + " back first"}
@@ -120,6 +140,8 @@ func (v *View) CheckDestroy(machines []string) Verdict {
 			verdict.refuse(v.unknownName(name).because("Without a machine for every member, an unknown name cannot be told from a typo"))
 		case v.Inventory.Machine(name) == nil && alike != nil:
 			verdict.refuse(v.unknownName(name).because("It may mean %s, which is still a member", alike.Label()))
+		case v.Inventory.Machine(name) == nil:
+			verdict.Notes = append(verdict.Notes, fmt.Sprintf("%s holds no member, though no machine has that name. Every member is on one of %s.", name, machineNames(v.seated())))
 		default:
 			verdict.Notes = append(verdict.Notes, name+" holds no member.")
 		}
@@ -127,11 +149,26 @@ func (v *View) CheckDestroy(machines []string) Verdict {
 	return verdict
 }
 
-// resembling returns a member that an unknown word may be meant for: by its
-// address, with or without a domain, or in a list that the shell did not split.
+// seated returns the machines that hold a member.
+func (v *View) seated() []*Machine {
+	var machines []*Machine
+	for i := range v.Inventory.Machines {
+		if m := &v.Inventory.Machines[i]; len(v.membersOn(m)) > 0 {
+			machines = append(machines, m)
+		}
+	}
+	return machines
+}
+
+// looseSeparator is one that people leave out or mistype. Between two numbers it
+// carries meaning.
+var looseSeparator = regexp.MustCompile(`(\pL)[-_]`)
+
+// resembling returns a member that an unknown word may be meant for: by its address,
+// with or without a domain or a hyphen, or in a list that the shell did not split.
 func (v *View) resembling(word string) *MemberState {
 	alike := func(a, b string) bool {
-		a, b = canonicalHost(a)+".", canonicalHost(b)+"."
+		a, b = looseSeparator.ReplaceAllString(canonicalHost(a), "$1")+".", looseSeparator.ReplaceAllString(canonicalHost(b), "$1")+"."
 		return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
 	}
 	parts := strings.FieldsFunc(word, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
@@ -158,6 +195,9 @@ func (v *View) stillMember(name string, held []*MemberState) *Refusal {
 		if command := v.Command("remove", v.Handle(m)); !slices.Contains(remedy.Commands, command) {
 			remedy.Commands = append(remedy.Commands, command)
 		}
+	}
+	if last := find(held, func(m *MemberState) bool { return !m.Learner && m.cluster.Tally().Voters == 1 }); last != nil {
+		remedy = Remedy{Text: "It is the last voter of " + last.Ref().Cluster + ", which ends with it. Unless that is meant, add another member first"}
 	}
 	var clusters []string
 	for _, m := range held {

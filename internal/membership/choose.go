@@ -71,11 +71,16 @@ func (p *planner) chooseNamed(reason string, words ...string) bool {
 	// Own settings that give a peer URL prove that the name is no typo.
 	known := p.req.IgnoreNotFound || len(words) > 1 || p.view.Inventory.Machine(words[0]) != nil || p.req.Confirmed != nil
 	if len(members) == 0 && !known && p.view.allHaveQuorum() {
-		p.refuse(p.view.unknownName(words[0]))
+		p.refuse(p.view.unknownName(words[0]).because("If it may have been removed already, --ignore-not-found makes this a success"))
 		return false
 	}
 	if len(members) == 0 && p.req.Confirmed == nil && p.view.allHaveQuorum() {
 		p.plan.Note += fmt.Sprintf("%s has no member. ", words[0])
+		p.eachMember(func(m *MemberState) {
+			if m.Name == "" && m.Machine == nil {
+				p.plan.Note += fmt.Sprintf("Member %s of %s has never started, so it goes by its ID or peer URL only. ", m.located(), m.Ref().Cluster)
+			}
+		})
 	}
 	p.eachMember(func(m *MemberState) {
 		// Once the member that an ID or URL names is gone, only the confirmed

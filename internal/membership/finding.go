@@ -71,7 +71,11 @@ func (v *View) clusterFindings(c *Cluster) []Finding {
 	misfit := v.misfit(c)
 	for _, r := range []*Refusal{v.unproved(c), misfit} {
 		if r != nil {
-			all = append(all, r.Finding())
+			f := r.Finding()
+			if !strings.HasPrefix(f.Message, c.Spec.Name+" ") {
+				f.Message = strings.ToUpper(f.Message[:1]) + f.Message[1:]
+			}
+			all = append(all, f)
 		}
 	}
 	if len(c.Strangers) > 0 && c.Standing != WrongCluster {
@@ -104,7 +108,7 @@ func (v *View) clusterFindings(c *Cluster) []Finding {
 // seat is how a machine gets its member.
 func (v *View) seat() Remedy {
 	if v.Inventory.Platform.QuorateAdds {
-		return Remedy{"Add it", []string{v.Command("apply")}}
+		return Remedy{"Add what is missing", []string{v.Command("apply")}}
 	}
 	return Remedy{Text: cmp.Or(v.Inventory.Platform.JoinAdvice, "The platform adds members; look at its logs on that machine")}
 }
@@ -132,6 +136,9 @@ func (v *View) shapeFindings(r roster, planned bool) []Finding {
 	grow := Remedy{Text: "Three voters bear one failure, and five bear two"}
 	if v.Inventory.Platform.QuorateAdds && v.Inventory.Source == Declared && !planned {
 		grow = Remedy{"List three or five machines in the inventory, then", []string{v.Command("apply")}}
+		if wanted := count(v.Inventory.Machines, func(m Machine) bool { return m.State != Leaving }); wanted > 1 && wanted%2 == 1 {
+			grow.Text = fmt.Sprintf("Go on to the inventory's %d machines", wanted)
+		}
 	}
 
 	var all []Finding

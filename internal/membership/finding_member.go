@@ -30,7 +30,7 @@ func (v *View) memberFindings(m *MemberState, compare bool) []Finding {
 	case m.leaving():
 		add(CodeLeavingMember, Warning, Remedy{"Take it out", []string{v.Command("apply")}}, "Machine %s is leaving and still holds a member of %s", m.Machine.Name, m.Ref().Cluster)
 	case orphan && m.Silent:
-		add(CodeOrphanMember, Warning, remove("Remove it"), "%s has no machine and %s", m.Label(), m.predicate())
+		add(CodeOrphanMember, Warning, remove("Remove it"), "%s has no machine and %s", m.located(), m.predicate())
 	case orphan && v.Inventory.Source == Declared:
 		add(CodeOrphanMember, Warning, remove("List its machine, or remove it"), "%s is not in the inventory, and is %s", m.Label(), m.Health)
 	case orphan:

@@ -1,6 +1,8 @@
 package membership
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -18,6 +20,9 @@ func (v *View) unproved(c *Cluster) *Refusal {
 	case Unknown:
 		r := c.refuse(CodeUnreachable, nil, "cannot read the members of %s", c.Spec.Name).because("%s", c.Problem).
 			mend(Remedy{Text: "Check the endpoints and credentials; one voter that answers is enough"})
+		if slices.ContainsFunc(c.obs.Answers, func(a Answer) bool { return a.Endpoint && parseAddress(a.URL).port == usualPeerPort }) {
+			r.Remedy.Text += fmt.Sprintf(". Port %d is as a rule for peers, not for clients", usualPeerPort)
+		}
 		r.Outcome = Failed
 		return r
 	case HasQuorum:
@@ -70,8 +75,8 @@ func (v *View) misfit(c *Cluster) *Refusal {
 	}
 	remedy := Remedy{Text: "Check that the inventory and the endpoints are for the same control plane"}
 	if v.Inventory.Source == Declared {
-		remedy.Text += ". If every machine really is being replaced"
-		remedy.Commands = []string{v.Command("apply", "--replace-all")}
+		remedy.Text += ". If every machine really is being replaced, see what that would do"
+		remedy.Commands = []string{v.Command("plan", "--replace-all")}
 	}
 	return c.refuse(CodeInventoryMismatch, nil, "no member of %s matches any machine, so the inventory is wrong", c.Spec.Name).
 		because("The members are %s; the machines are %s", labels(c.Members), strings.Join(machines, ", ")).mend(remedy)

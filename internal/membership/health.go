@@ -97,6 +97,8 @@ func (m *MemberState) judgeSilence(hasQuorum bool) {
 			continue
 		case p.Reach != Answered:
 			m.Detail = "its peer port could not be checked: " + cmp.Or(p.Detail, "it was not tried")
+		case p.ClusterID != 0 && p.ClusterID != c.ID:
+			m.Health, m.Detail = Foreign, fmt.Sprintf("%s answers for cluster %s, as etcd does when it is started on old data", url, p.ClusterID)
 		case !started:
 			m.Health, m.Detail = Unstarted, "its peer port replies, so it is starting"
 		case last.Reach == Mute && !hasQuorum:
@@ -127,7 +129,7 @@ func (c *Cluster) provesSilence(reach Reach) bool {
 			return a.Reach == Answered && len(a.For) > 0 && !isIP(host) && host != "localhost"
 		})
 	}
-	return reach == Unreachable || reach == Mute
+	return reach == Unreachable || reach == Mute || reach == HungUp
 }
 
 // caughtUp reports whether a learner may be promoted (rule 6).
@@ -136,7 +138,7 @@ func (m *MemberState) caughtUp() bool {
 }
 
 // condition is a clause such as "cp-3 is down: connection refused".
-func (m *MemberState) condition() string { return m.Label() + " " + m.predicate() }
+func (m *MemberState) condition() string { return m.located() + " " + m.predicate() }
 
 func (m *MemberState) predicate() string {
 	switch {

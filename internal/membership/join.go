@@ -67,11 +67,13 @@ func (p *planner) admitJoiner(c *Cluster, joiner *Machine) *Refusal {
 			mend(Remedy{"Stop etcd, move the directory aside and join again", []string{commandLine("mv", []string{"--", data.Path, data.Path + "." + data.MemberID.String()}, "")}})
 	}
 	if m != nil && m.isAnothers(joiner) {
-		return c.refuse(CodeAmbiguousMember, m, "member %s (%s) of %s may not be %s's", m.ID, m.Label(), c.Spec.Name, joiner.Name).
-			because("It runs at %s, and has only one of this machine's name and address", strings.Join(m.PeerURLs, ",")).
+		return c.refuse(CodeAmbiguousMember, m, "the name or the address of %s is taken in %s", joiner.Name, c.Spec.Name).
+			because("Member %s is called %s and runs at %s", m.ID, m.Name, strings.Join(m.PeerURLs, ",")).
 			mend(Remedy{"Check the name and the address against", []string{p.view.Command("status")}})
 	}
-	if m != nil && m.Name != "" && m.URL == "" {
+	// A newcomer announces its name some seconds before it serves clients.
+	starting := m != nil && m.Learner && m.Health == Unverified && !m.drifted()
+	if m != nil && m.Name != "" && m.URL == "" && !starting {
 		return c.refuse(CodeDeadMember, m, "%s already has a member of %s, which has run before", joiner.Name, c.Spec.Name).
 			because("%s", m.condition()).
 			mend(Remedy{"If its data is intact, start etcd on it. If the data is lost, remove the member and join again", []string{p.view.removal(m)}})

@@ -42,6 +42,9 @@ const (
 	// Mute means that the connection was accepted and nothing came back, as with
 	// a frozen process or a member restarted without quorum.
 	Mute Reach = "mute"
+	// HungUp means that the connection was accepted and closed with nothing sent, as
+	// by a proxy with nobody behind it, or by etcd when the URL has the wrong scheme.
+	HungUp Reach = "hung-up"
 	// Leaderless means that etcd replied, but needs a leader to let quorate in.
 	Leaderless Reach = "leaderless"
 	// Unresolved means that the URL's host name gave no address.

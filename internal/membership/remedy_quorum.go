@@ -41,7 +41,7 @@ func (v *View) regainQuorum(c *Cluster) Remedy {
 	var text string
 	switch {
 	case len(c.Members) == 0:
-		text = "Bring back a majority of the voters, with their data"
+		text = "First try the other members' endpoints, since they may have quorum without this one. If not, bring back a majority of the voters with their data"
 	case short <= 0:
 		return Remedy{Text: "A majority of the voters is running, so look for what keeps them apart: the network, peer certificates or peer addresses"}
 	case short == len(lost):
@@ -67,6 +67,9 @@ func (v *View) regainQuorum(c *Cluster) Remedy {
 	}
 	text += "stop etcd on every machine and rebuild from "
 	dataDir, offline := cmp.Or(v.Inventory.Platform.DataDir, usualDataDir), v.Inventory.Invocation.Offline()
+	// These run on the survivor. A platform's files give the credentials there, and
+	// the flags may be a workstation's.
+	onSurvivor := offline
 	switch len(left) {
 	case 0:
 		text += "a survivor's data directory"
@@ -78,7 +81,7 @@ func (v *View) regainQuorum(c *Cluster) Remedy {
 		commands = append(commands, offline.Command("inspect", dataDir))
 	}
 	if v.Inventory.Platform.DataDir == "" {
-		text += ", taken here to be " + usualDataDir
+		text, onSurvivor = text+", taken here to be "+usualDataDir, v.Inventory.Invocation
 	}
-	return Remedy{text, append(commands, offline.Command("recover", "--data-dir", dataDir, "--out", dataDir+"-recovered"))}
+	return Remedy{text, append(commands, onSurvivor.Command("recover", "--data-dir", dataDir, "--out", dataDir+"-recovered"))}
 }

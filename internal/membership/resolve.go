@@ -91,7 +91,7 @@ func (v *View) unclearName(word string, c *Cluster, candidates []*MemberState) *
 		r.Summary = fmt.Sprintf("it is not clear that %q means member %s of %s", word, candidates[0].ID, c.Spec.Name)
 	}
 	for _, m := range candidates {
-		r.Details = append(r.Details, fmt.Sprintf("%s, at %s: %s", m.ID, strings.Join(m.PeerURLs, ","), m.condition()))
+		r.Details = append(r.Details, fmt.Sprintf("%s, at %s: %s", m.ID, strings.Join(m.PeerURLs, ","), m.Label()+" "+m.predicate()))
 	}
 	return r
 }
@@ -103,7 +103,7 @@ func (v *View) unknownName(word string) *Refusal {
 		Remedy:  Remedy{"Use a machine name, member name, hex ID or peer URL from", []string{v.Command("status")}},
 	}
 	for _, c := range v.Clusters {
-		r.Details = append(r.Details, fmt.Sprintf("The members of %s are %s", c.Spec.Name, labels(c.Members)))
+		r.Details = append(r.Details, fmt.Sprintf("The members of %s are %s", c.Spec.Name, join(c.Members, ", ", (*MemberState).located)))
 	}
 	return r
 }

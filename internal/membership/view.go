@@ -2,7 +2,9 @@ package membership
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -167,6 +169,14 @@ func (m *MemberState) Label() string {
 		return m.cluster.Spec.MemberName(m.Machine)
 	}
 	return m.ID.String()
+}
+
+// located is the label, with the address of a member that has only its ID to go by.
+func (m *MemberState) located() string {
+	if m.Name != "" || m.Machine != nil {
+		return m.Label()
+	}
+	return fmt.Sprintf("%s (at %s)", m.ID, strings.Join(m.PeerURLs, ","))
 }
 
 // Zone is that of the member's machine, if both are known.

@@ -16,7 +16,7 @@ func (p *Printer) Directories(all []recovery.Ranked) {
 			p.Blank()
 		}
 		cluster := rest[0].ClusterID
-		table := Table{Header: []string{"DIRECTORY", "MEMBER", "ID", "LAST TERM", "LAST INDEX", "COMMIT", "APPLIED", "REVISION"}, Optional: "APPLIED"}
+		table := Table{Header: []string{"DIRECTORY", "MEMBER", "ID", "LAST TERM", "LAST INDEX", "COMMIT", "APPLIED", "REVISION"}, Optional: []string{"APPLIED", "ID", "REVISION", "COMMIT"}}
 		var best recovery.Ranked
 		var equals []string
 		rest = slices.DeleteFunc(rest, func(d recovery.Ranked) bool {

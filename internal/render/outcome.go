@@ -40,6 +40,8 @@ func (p *Printer) Account(result reconcile.Result) {
 		return
 	case done == 0 && !slices.ContainsFunc(result.Steps, func(r reconcile.Record) bool { return r.State == reconcile.Failed }):
 		p.Text(0, Plain, "Nothing was changed.")
+	default:
+		p.Text(0, Strong, "How far it got:")
 	}
 	for _, record := range result.Steps {
 		label := map[reconcile.State]Cell{
@@ -61,10 +63,13 @@ func (p *Printer) Failure(outcome membership.Outcome, err error) {
 	if outcome == membership.Waiting || outcome == membership.Unsettled {
 		lead = "Stopped:"
 	}
-	// The first line is not wrapped, so that a file name and its cause can be
-	// searched for together.
 	first, rest, more := strings.Cut(err.Error(), "\n")
-	p.line(p.paint(Bad, lead) + " " + clean(first))
+	lines := []string{lead + " " + clean(first)}
+	// In a log it stays whole, so that a file name and its cause are found together.
+	if p.terminal {
+		lines = wrap(lines[0], p.width-2)
+	}
+	p.line(p.paint(Bad, lead) + strings.Join(lines, "\n  ")[len(lead):])
 	if more {
 		p.Verbatim(2, rest)
 	}

@@ -19,6 +19,9 @@ func (p *Printer) Plan(view *membership.View, plan membership.Plan) {
 	}
 	zoned := slices.ContainsFunc(view.Inventory.Machines, func(m membership.Machine) bool { return m.Zone != "" })
 	t := Table{Header: []string{"#", "ACTION", "CLUSTER", "MEMBER", "HEALTHY", "CAN LOSE", "WHY"}, Prose: true}
+	if len(view.Clusters) == 1 {
+		t.Optional = []string{"CLUSTER"}
+	}
 	for i, step := range plan.Steps {
 		action := Cell{string(step.Action), Strong}
 		if step.Action == membership.Remove {
@@ -32,7 +35,7 @@ func (p *Printer) Plan(view *membership.View, plan membership.Plan) {
 	p.Textf(0, Strong, "Plan: %s, each with the voters that it leaves", plural(len(plan.Steps), "step"))
 	p.Table(t)
 	if plan.Note != "" {
-		p.Text(2, Plain, plan.Note)
+		p.Text(2, Plain, strings.TrimSpace(plan.Note))
 	}
 	if len(plan.Warnings) > 0 {
 		p.Blank()

@@ -40,6 +40,8 @@ type Printer struct {
 	w      io.Writer
 	width  int
 	colour bool
+	// terminal is set if a person is reading.
+	terminal bool
 }
 
 // NewPrinter returns a printer that uses colour only on a terminal, and not if
@@ -47,13 +49,16 @@ type Printer struct {
 func NewPrinter(w io.Writer, getenv func(string) string) *Printer {
 	p := &Printer{w: w, width: pipeWidth}
 	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		p.colour = getenv("NO_COLOR") == "" && getenv("TERM") != "dumb"
+		p.terminal, p.colour = true, getenv("NO_COLOR") == "" && getenv("TERM") != "dumb"
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
 			p.width = min(max(width, minWidth), maxWidth)
 		}
 	}
 	return p
 }
+
+// IsTerminal reports whether the printer writes to one.
+func (p *Printer) IsTerminal() bool { return p.terminal }
 
 // Blank writes an empty line.
 func (p *Printer) Blank() { p.line("") }

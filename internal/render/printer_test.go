@@ -62,7 +62,7 @@ func TestControlCharactersAreSpelledOut(t *testing.T) {
 func TestTableFitsAndCutsNothing(t *testing.T) {
 	const long = "ip-10-120-13-201.eu-west-1.internal"
 	table := Table{
-		Header: []string{"MEMBER", "ID", "MACHINE", "HEALTH"}, Optional: "ID",
+		Header: []string{"MEMBER", "ID", "MACHINE", "HEALTH"}, Optional: []string{"ID"},
 		Rows: [][]Cell{{{Text: long}, {Text: "8e9e05c52164694d"}, {Text: long}, {Text: "healthy"}}},
 	}
 	for width := 52; width <= maxWidth; width++ {

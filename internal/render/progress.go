@@ -62,7 +62,7 @@ func (g *Progress) showSettings(step membership.Step) {
 	case *step.Settings:
 		return
 	case membership.Settings{}:
-		g.printer.Textf(3, Plain, "Start etcd on %s, with an empty data directory and these settings:", step.Machine.Name)
+		g.printer.Textf(3, Plain, "Start etcd on %s, with an empty data directory, the usual listen URLs and certificates, and these variables in its environment:", step.Machine.Name)
 	default:
 		g.printer.Textf(3, Warn, "The members have changed. Start etcd on %s with these settings instead:", step.Machine.Name)
 	}

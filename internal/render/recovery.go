@@ -37,7 +37,7 @@ func (p *Printer) RecoveryPlan(source recovery.State, plan *recovery.Plan) {
 func (p *Printer) Recovered(source recovery.State, plan *recovery.Plan, r recovery.Result) {
 	p.Textf(0, Good, "Recovered into %s: cluster %s, revision %d.", plan.Out, r.ClusterID, r.Revision)
 	if source.ClusterID != 0 {
-		p.Textf(2, Plain, "Log entries replayed: %d. Saved past the commit index: %d.", r.Replayed, r.PastCommit)
+		p.Textf(2, Plain, "Log entries replayed: %d. Entries past the recorded commit index, all kept: %d.", r.Replayed, r.PastCommit)
 		p.rejections(r.Rejected)
 	}
 	if len(r.ClearedAlarms) > 0 {

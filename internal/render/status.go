@@ -35,7 +35,7 @@ func (p *Printer) Status(view *membership.View) {
 }
 
 func memberTable(c *membership.Cluster) Table {
-	t := Table{Header: []string{"MEMBER", "ID", "MACHINE", "ZONE", "ROLE", "HEALTH", "LAG", "VERSION", "DB SIZE"}, Optional: "ID"}
+	t := Table{Header: []string{"MEMBER", "ID", "MACHINE", "ZONE", "ROLE", "HEALTH", "LAG", "VERSION", "DB SIZE"}, Optional: []string{"ID", "DB SIZE", "VERSION", "LAG"}}
 	for _, m := range c.Members {
 		machine := Cell{Text: none}
 		switch {

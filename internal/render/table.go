@@ -17,9 +17,10 @@ type Cell struct {
 type Table struct {
 	Header []string
 	Rows   [][]Cell
-	// Optional names a column to leave out if the table would not fit with it.
-	Optional string
-	// Prose is set if the last column is sentences, which may wrap.
+	// Optional names the columns to leave out, in turn, until the table fits.
+	Optional []string
+	// Prose is set if the last column is sentences, which may wrap, or move to a
+	// line of their own.
 	Prose bool
 }
 
@@ -30,7 +31,7 @@ const (
 	minProse = 24
 )
 
-// Table writes a table. One that is too wide is written row by row instead.
+// Table writes a table. One that cannot be made to fit is written row by row.
 func (p *Printer) Table(t Table) {
 	rows := [][]Cell{nil}
 	for _, title := range t.Header {
@@ -43,46 +44,73 @@ func (p *Printer) Table(t Table) {
 		}
 		rows = append(rows, row)
 	}
-	if p.grid(rows, t.Prose) {
-		return
-	}
-	if i := slices.Index(t.Header, t.Optional); i >= 0 {
-		narrow := make([][]Cell, len(rows))
-		for r, row := range rows {
-			narrow[r] = slices.Delete(slices.Clone(row), i, i+1)
+	narrow := slices.Clone(rows)
+	for _, title := range append([]string{""}, t.Optional...) {
+		if i := slices.Index(narrow[0], Cell{title, Faint}); i >= 0 {
+			for r, row := range narrow {
+				narrow[r] = slices.Delete(slices.Clone(row), i, i+1)
+			}
 		}
 		if p.grid(narrow, t.Prose) {
 			return
 		}
 	}
-	p.stack(rows)
+	if !t.Prose || !p.gridOverProse(narrow) {
+		p.stack(rows)
+	}
 }
 
-// grid writes aligned columns, if they fit.
-func (p *Printer) grid(rows [][]Cell, prose bool) bool {
-	widths := make([]int, len(rows[0]))
+// columns returns the width of each column, and the offset at which the last starts.
+func columns(rows [][]Cell) (widths []int, offset int) {
+	widths, offset = make([]int, len(rows[0])), tableIndent
 	for _, row := range rows {
 		for i, cell := range row {
 			widths[i] = max(widths[i], lipgloss.Width(cell.Text))
 		}
 	}
-	last, offset := len(widths)-1, tableIndent
-	for _, width := range widths[:last] {
+	for _, width := range widths[:len(widths)-1] {
 		offset += width + columnGap
 	}
-	room := p.width - offset
+	return widths, offset
+}
+
+// aligned is a row up to where its last cell starts.
+func (p *Printer) aligned(row []Cell, widths []int) string {
+	line := strings.Repeat(" ", tableIndent)
+	for i, cell := range row[:len(row)-1] {
+		line += p.paint(cell.Tone, cell.Text) + strings.Repeat(" ", widths[i]-lipgloss.Width(cell.Text)+columnGap)
+	}
+	return line
+}
+
+// grid writes aligned columns, if they fit.
+func (p *Printer) grid(rows [][]Cell, prose bool) bool {
+	widths, offset := columns(rows)
+	last, room := len(widths)-1, p.width-offset
 	if room < widths[last] && (!prose || room < minProse) {
 		return false
 	}
 	for _, row := range rows {
-		line := strings.Repeat(" ", tableIndent)
-		for i, cell := range row[:last] {
-			line += p.paint(cell.Tone, cell.Text) + strings.Repeat(" ", widths[i]-lipgloss.Width(cell.Text)+columnGap)
-		}
+		line := p.aligned(row, widths)
 		for _, text := range wrap(row[last].Text, room) {
 			p.line(line + p.paint(row[last].Tone, text))
 			line = strings.Repeat(" ", offset)
 		}
+	}
+	return true
+}
+
+// gridOverProse writes aligned columns, if they fit, with each row's sentences
+// beneath it.
+func (p *Printer) gridOverProse(rows [][]Cell) bool {
+	widths, offset := columns(rows)
+	if offset-columnGap > p.width {
+		return false
+	}
+	p.line(p.aligned(rows[0], widths))
+	for _, row := range rows[1:] {
+		p.line(p.aligned(row, widths))
+		p.Text(tableIndent+widths[0]+columnGap*2, Faint, row[len(row)-1].Text)
 	}
 	return true
 }

@@ -154,7 +154,7 @@ func (rs *resources) addChange(c *tfjson.ResourceChange) error {
 
 func scalesToZero(before, after attributes) bool {
 	return slices.ContainsFunc([]string{"max_size", "desired_capacity", "target_size"}, func(size string) bool {
-		return after[size] == 0.0 && before[size] != 0.0
+		return fmt.Sprint(after[size]) == "0" && fmt.Sprint(before[size]) != "0" // a number, or text
 	})
 }
 

@@ -55,9 +55,11 @@ func providerOf(kind schema.GroupKind) (provider, bool) {
 	}
 	switch kind {
 	case schema.GroupKind{Group: controlPlaneGroup, Kind: kubeadmKind}:
+		platform.DataDir = "/var/lib/etcd"
 		return provider{platform: platform, external: []string{"spec", "kubeadmConfigSpec", "clusterConfiguration", "etcd", "external"}}, true
 	case schema.GroupKind{Group: controlPlaneGroup, Kind: "RKE2ControlPlane"}:
 		platform.OwnsLearners = true
+		platform.RecoveryAdvice = "follow RKE2's own procedure, which `quorate status` prints on one of the servers"
 		return provider{membership.Naming{HexSuffix: true}, platform, []string{"spec", "serverConfig", "externalDatastoreSecret"}}, true
 	}
 	return provider{}, false
