@@ -2,7 +2,6 @@ package cli
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -35,10 +34,18 @@ func (a *app) program() string {
 	if !typed || sudoed == "" || filepath.Base(sudoed) != filepath.Base(strings.Fields(program)[0]) {
 		return program
 	}
-	if slices.ContainsFunc([]string{"ETCDCTL_ENDPOINTS", "ETCDCTL_CACERT", "ETCDCTL_USER", "KUBECONFIG"}, func(name string) bool { return a.Getenv(name) != "" }) {
-		return "sudo -E " + program // without its variables it would look elsewhere
+	// sudo drops the variables, and without them the command would look elsewhere.
+	words := []string{"sudo"}
+	for _, name := range []string{"ETCDCTL_ENDPOINTS", "ETCDCTL_CACERT", "ETCDCTL_CERT", "ETCDCTL_KEY", "ETCDCTL_USER", "KUBECONFIG"} {
+		value := a.Getenv(name)
+		if name == "ETCDCTL_USER" {
+			value, _, _ = strings.Cut(value, ":") // the rest is a password
+		}
+		if value != "" {
+			words = append(words, name+"="+membership.Quote(value))
+		}
 	}
-	return "sudo " + program
+	return strings.Join(append(words, program), " ")
 }
 
 // invocation repeats the flags that reach this control plane, less any password.

@@ -24,8 +24,8 @@ func TestRemediesRepeatHowQuorateWasRun(t *testing.T) {
 		{name: "by sudo, for a program", program: "./quorate", env: map[string]string{"SUDO_COMMAND": "./quorate status"}, output: jsonOutput, want: "quorate status"},
 		{name: "in a shell of sudo's", program: "quorate", env: map[string]string{"SUDO_COMMAND": "/bin/bash"}, want: "quorate status"},
 		{
-			name: "by sudo, with variables", program: "quorate", want: "sudo -E quorate status",
-			env: map[string]string{"SUDO_COMMAND": "/usr/bin/quorate status", "ETCDCTL_ENDPOINTS": "192.0.2.1:2379"},
+			name: "by sudo, with variables", program: "quorate", want: "sudo ETCDCTL_ENDPOINTS=192.0.2.1:2379 ETCDCTL_USER=root quorate status",
+			env: map[string]string{"SUDO_COMMAND": "/usr/bin/quorate status", "ETCDCTL_ENDPOINTS": "192.0.2.1:2379", "ETCDCTL_USER": "root:secret"},
 		},
 		{
 			name: "with flags", program: "quorate",

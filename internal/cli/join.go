@@ -71,7 +71,7 @@ func (j *joining) join(ctx context.Context) error {
 	if err := j.readSelf(); err != nil {
 		return err
 	}
-	if _, err := os.Stat(filepath.Dir(j.write)); err != nil {
+	if _, err := os.Stat(filepath.Dir(j.write)); err != nil && j.write != "" && !j.dryRun {
 		return fmt.Errorf("--write: %w", err)
 	}
 	if j.write == "" && j.output == textOutput && !j.dryRun {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -138,9 +137,9 @@ func (r *rescue) recover(ctx context.Context) error {
 		return err
 	}
 	result.Recovered = &recovered
-	self := slices.DeleteFunc(slices.Clone(source.Members), func(m recovery.Member) bool { return m.Name != plan.Name })
 	steps := guide.Steps(layout.Recovered{
-		Out: plan.Out, Name: plan.Name, PeerURLs: plan.PeerURLs, WALDir: r.walDir, Invocation: r.invocationFor(guide, self),
+		Out: plan.Out, Name: plan.Name, PeerURLs: plan.PeerURLs, WALDir: r.walDir,
+		Invocation: r.invocationAt(guide, recoveredURLs(source.State, plan)),
 	})
 	for _, step := range steps {
 		result.NextSteps = append(result.NextSteps, nextStep{step.Text, append([]string{}, step.Commands...)})

@@ -23,7 +23,7 @@ func (r *rescue) checkAbandoned(ctx context.Context, guide platform.Guide, sourc
 	if err != nil {
 		return nil, err
 	}
-	old := membership.Abandoned{ID: source.ClusterID, Invocation: r.invocationFor(guide, source.Members)}
+	old := membership.Abandoned{ID: source.ClusterID, Invocation: r.invocationAt(guide, clientURLs(source.Members))}
 	for _, stored := range source.Members {
 		m := membership.Member(stored)
 		if cfg.ClientURLs != nil {
@@ -31,7 +31,8 @@ func (r *rescue) checkAbandoned(ctx context.Context, guide platform.Guide, sourc
 		}
 		old.Members, cfg.Endpoints = append(old.Members, m), slices.Concat(cfg.Endpoints, m.ClientURLs)
 	}
-	cfg.ProbeTimeout = r.probeTimeout
+	// Here silence lets the run go on, so haste would be no caution.
+	cfg.ProbeTimeout = max(r.probeTimeout, etcdadmin.DefaultProbeTimeout)
 	cluster := etcdadmin.New(cfg)
 	defer cluster.Close()
 	seen := cluster.Observe(ctx, membership.ClusterSpec{Name: cfg.Cluster}, nil)
@@ -84,13 +85,33 @@ func servesPortOf(cfg etcdadmin.Config, members []recovery.Member) bool {
 	})
 }
 
-// invocationFor reaches these members. recover needs no endpoint, so the commands
-// that it advises may have to be given one.
-func (r *rescue) invocationFor(guide platform.Guide, members []recovery.Member) membership.Invocation {
+func clientURLs(members []recovery.Member) []string {
 	var urls []string
 	for _, m := range members {
 		urls = append(urls, m.ClientURLs...)
 	}
+	return urls
+}
+
+// recoveredURLs guesses where the new member will serve: as the old ones did, on
+// the host of its own peer URL.
+func recoveredURLs(source recovery.State, plan *recovery.Plan) []string {
+	for _, m := range source.Members {
+		if slices.Equal(m.PeerURLs, plan.PeerURLs) {
+			return m.ClientURLs
+		}
+	}
+	for _, url := range clientURLs(source.Members) {
+		if old, ok := layout.ParseEndpoint(url); ok {
+			return old.OnHosts(plan.PeerURLs)
+		}
+	}
+	return nil
+}
+
+// invocationAt reaches those URLs, unless the operator has said where to look.
+// recover needs no endpoint, so the commands that it advises may lack one.
+func (r *rescue) invocationAt(guide platform.Guide, urls []string) membership.Invocation {
 	if len(urls) == 0 || guide.Name != "" || len(r.files) > 0 || len(r.conn.Endpoints) > 0 || r.Getenv("ETCDCTL_ENDPOINTS") != "" {
 		return r.invocation()
 	}

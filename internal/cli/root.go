@@ -32,6 +32,7 @@ Exit codes: 0 ok, 1 error, 2 attention, 3 refused as unsafe, 4 quorum is lost,
 	root.SetIn(a.In)
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)
+	root.Flags().Bool("version", false, "print the version")
 	root.PersistentFlags().VarP(&a.output, "output", "o", "what to print; json is one document, whatever the outcome")
 	completeFlag(root, "output", string(textOutput), string(jsonOutput))
 

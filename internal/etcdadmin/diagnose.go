@@ -14,6 +14,9 @@ import (
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
+// leastPatience is what a busy etcd may need to begin a reply.
+const leastPatience = 250 * time.Millisecond
+
 // diagnose says why a call got no reply from etcd. If timedOut, it was given
 // up on after patience.
 func (t *trace) diagnose(timedOut bool, patience time.Duration, ours membership.Certificate) (membership.Reach, string) {
@@ -24,6 +27,10 @@ func (t *trace) diagnose(timedOut bool, patience time.Duration, ours membership.
 		return diagnoseDial(t.dialErr, patience)
 	case !t.connected:
 		return membership.Unreachable, fmt.Sprintf("no connection within %s", patience)
+	case timedOut && patience < leastPatience:
+		return membership.Slow, fmt.Sprintf("no reply within %s, which is a very short --probe-timeout", patience)
+	case timedOut && t.heard:
+		return membership.Slow, fmt.Sprintf("no reply within %s", patience)
 	case timedOut:
 		return membership.Mute, fmt.Sprintf("no reply within %s", patience)
 	case !t.heard && !t.secure:

@@ -143,7 +143,7 @@ func (r *round) peerURLs(members []membership.Member) []string {
 	for url, p := range r.clients {
 		answered[p.answer.MemberID] = true
 		if len(members) == 0 && (p.done || r.impatient) &&
-			slices.Contains([]membership.Reach{"", membership.Mute, membership.HungUp, membership.Leaderless, membership.Answered}, p.answer.Reach) {
+			slices.Contains([]membership.Reach{"", membership.Mute, membership.Slow, membership.HungUp, membership.Leaderless, membership.Answered}, p.answer.Reach) {
 			urls = append(urls, guessPeerURL(url, r.spec.PeerPort))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 	"syscall"
@@ -78,6 +79,37 @@ func TestOnlyTheFarEndIsEvidence(t *testing.T) {
 			defer c.Close()
 			if obs, took := observeMachines(t, c, 1); took != 0 || obs.Answers[0].Reach != tc.want {
 				t.Errorf("%v: %s after %s, want %s at once", tc.err, obs.Answers[0].Reach, took, tc.want)
+			}
+		})
+	}
+}
+
+// Only etcd that is waiting for quorum accepts a connection and then sends nothing.
+func TestOnlyALongSilenceIsMute(t *testing.T) {
+	const emptySettings = "\x00\x00\x00\x04\x00\x00\x00\x00\x00" // how HTTP/2 begins
+	listen := func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }
+	for name, tc := range map[string]struct {
+		serve    func(net.Conn)
+		patience time.Duration
+		want     membership.Reach
+	}{
+		"silence":       {listen, DefaultProbeTimeout, membership.Mute},
+		"brief silence": {listen, 10 * time.Millisecond, membership.Slow},
+		"a greeting": {func(conn net.Conn) {
+			go listen(conn)
+			_, _ = io.WriteString(conn, emptySettings)
+		}, DefaultProbeTimeout, membership.Slow},
+		"a closed connection": {func(conn net.Conn) { _ = conn.Close() }, DefaultProbeTimeout, membership.HungUp},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			c := New(Config{ProbeTimeout: tc.patience, Dial: func(context.Context, string) (net.Conn, error) {
+				near, far := net.Pipe()
+				go tc.serve(far)
+				return near, nil
+			}})
+			defer c.Close()
+			if obs, _ := observeMachines(t, c, 1); obs.Answers[0].Reach != tc.want {
+				t.Errorf("%s: got %s (%s), want %s", name, obs.Answers[0].Reach, obs.Answers[0].Detail, tc.want)
 			}
 		})
 	}

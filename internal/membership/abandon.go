@@ -40,7 +40,7 @@ func (old Abandoned) Check(obs Observation) (*Refusal, []Finding) {
 				Details: []string{where + " served a linearizable read. A recovered cluster would accept writes beside it"},
 				Remedy:  Remedy{"To go back to older data on purpose, stop every member first. Otherwise see what there is to mend", []string{old.Invocation.Command("status")}},
 			}, nil
-		case a.Reach == Blocked:
+		case a.Reach == Blocked, a.Reach == Slow, a.Reach == HungUp, a.Status.Leader != 0 && !a.Status.Learner:
 			blocked, reason = append(blocked, where), cmp.Or(reason, a.Detail)
 		case a.Reach == Unreachable, a.Reach == Unresolved:
 			continue
@@ -57,7 +57,7 @@ func (old Abandoned) Check(obs Observation) (*Refusal, []Finding) {
 				"A majority of its voters is running: " + strings.Join(running, ", "),
 				fmt.Sprintf("%s could not be asked: %s", blocked[0], reason),
 			},
-			Remedy: Remedy{Text: "Stop them, or let quorate ask with --cacert, --cert and --key, or --user"},
+			Remedy: Remedy{Text: "Stop them, or let quorate ask with --cacert, --cert and --key, --user, or a longer --probe-timeout"},
 		}, nil
 	}
 	var findings []Finding

@@ -17,22 +17,26 @@ func TestAbandonedCheck(t *testing.T) {
 		a.ClusterID, a.MemberID, a.Linearizable, a.Members = cluster, member, quorum, list
 		return a
 	}
+	led := serving(7, 2, false)
+	led.Status.Leader = 3
 	for name, tc := range map[string]struct {
 		id      ClusterID
 		answers []Answer
 		want    string
 	}{
-		"all are down":                     {7, []Answer{at("a", Unreachable), at("b", Unresolved)}, ""},
-		"quorum":                           {7, []Answer{serving(7, 2, true)}, "quorum-holds"},
-		"quorum through a later member":    {7, []Answer{serving(7, 9, true)}, "quorum-holds"},
-		"a snapshot's member has quorum":   {0, []Answer{serving(7, 2, true)}, "quorum-holds"},
-		"a snapshot's member is listed":    {0, []Answer{serving(7, 9, true, members[0])}, "quorum-holds"},
-		"a majority that cannot be asked":  {7, []Answer{at("b", Blocked), at("c", Blocked)}, "quorum-holds"},
-		"a minority that cannot be asked":  {7, []Answer{at("b", Blocked), at("c", Unreachable)}, "still-running"},
-		"a member without a leader":        {7, []Answer{serving(7, 2, false)}, "still-running"},
-		"a member restarted alone":         {7, []Answer{at("b", Mute)}, "still-running"},
-		"a cluster recovered already":      {7, []Answer{serving(8, 9, true)}, "foreign-cluster"},
-		"the same, seen from its snapshot": {0, []Answer{serving(8, 9, true)}, "foreign-cluster"},
+		"all are down":                         {7, []Answer{at("a", Unreachable), at("b", Unresolved)}, ""},
+		"quorum":                               {7, []Answer{serving(7, 2, true)}, "quorum-holds"},
+		"quorum through a later member":        {7, []Answer{serving(7, 9, true)}, "quorum-holds"},
+		"a snapshot's member has quorum":       {0, []Answer{serving(7, 2, true)}, "quorum-holds"},
+		"a snapshot's member is listed":        {0, []Answer{serving(7, 9, true, members[0])}, "quorum-holds"},
+		"a majority that cannot be asked":      {7, []Answer{at("b", Blocked), at("c", Blocked)}, "quorum-holds"},
+		"a majority that is slow, or hangs up": {7, []Answer{at("b", Slow), at("c", HungUp)}, "quorum-holds"},
+		"a majority that names a leader":       {7, []Answer{led, at("c", Mute)}, "quorum-holds"},
+		"a minority that cannot be asked":      {7, []Answer{at("b", Blocked), at("c", Unreachable)}, "still-running"},
+		"a member without a leader":            {7, []Answer{serving(7, 2, false)}, "still-running"},
+		"a member restarted alone":             {7, []Answer{at("b", Mute)}, "still-running"},
+		"a cluster recovered already":          {7, []Answer{serving(8, 9, true)}, "foreign-cluster"},
+		"the same, seen from its snapshot":     {0, []Answer{serving(8, 9, true)}, "foreign-cluster"},
 	} {
 		refusal, findings := Abandoned{ID: tc.id, Members: members}.Check(Observation{Answers: tc.answers})
 		var got []string

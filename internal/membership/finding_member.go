@@ -55,6 +55,8 @@ func (v *View) memberFindings(m *MemberState, compare bool) []Finding {
 		add(CodeStuckLearner, Warning, Remedy{"Start and promote it", []string{v.Command("apply")}}, "Learner %s. No other member can join before it", m.condition())
 	case m.Learner && (orphan && m.Silent || m.leaving()):
 		add(CodeStuckLearner, Warning, remove("Remove it"), "Learner %s. No other member can join before it", m.condition())
+	case m.onOldData():
+		add(CodeStuckLearner, Warning, startAfresh, "Learner %s. No other member can join before it", m.condition())
 	case m.Learner:
 		add(CodeStuckLearner, Warning, v.rejoin(m, "Start etcd on it. If that cannot work"), "Learner %s. No other member can join before it", m.condition())
 	case m.Silent && !orphan:

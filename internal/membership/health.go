@@ -104,7 +104,7 @@ func (m *MemberState) judgeSilence(hasQuorum bool) {
 		case last.Reach == Mute && !hasQuorum:
 			m.Health, m.Detail = Isolated, "it accepts connections but answers no gRPC, as etcd does after a restart without quorum"
 		default:
-			m.Detail = "its peer port replies, but its client port does not: " + cmp.Or(last.Detail, "it was not tried")
+			m.peerOnly, m.Detail = true, "its peer port replies, but its client port does not: "+cmp.Or(last.Detail, "it was not tried")
 		}
 		return
 	}
@@ -129,8 +129,11 @@ func (c *Cluster) provesSilence(reach Reach) bool {
 			return a.Reach == Answered && len(a.For) > 0 && !isIP(host) && host != "localhost"
 		})
 	}
-	return reach == Unreachable || reach == Mute || reach == HungUp
+	return reach == Unreachable || reach == Mute || reach == Slow || reach == HungUp
 }
+
+// onOldData reports whether another cluster's etcd runs where a learner should start.
+func (m *MemberState) onOldData() bool { return m.Learner && m.Name == "" && m.Health == Foreign }
 
 // caughtUp reports whether a learner may be promoted (rule 6).
 func (m *MemberState) caughtUp() bool {

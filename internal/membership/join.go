@@ -71,8 +71,11 @@ func (p *planner) admitJoiner(c *Cluster, joiner *Machine) *Refusal {
 			because("Member %s is called %s and runs at %s", m.ID, m.Name, strings.Join(m.PeerURLs, ",")).
 			mend(Remedy{"Check the name and the address against", []string{p.view.Command("status")}})
 	}
+	if m != nil && m.onOldData() {
+		return c.refuse(CodeStaleData, m, "the etcd on %s will never join %s", joiner.Name, c.Spec.Name).because("%s", m.condition()).mend(startAfresh)
+	}
 	// A newcomer announces its name some seconds before it serves clients.
-	starting := m != nil && m.Learner && m.Health == Unverified && !m.drifted()
+	starting := m != nil && m.Learner && m.peerOnly && !m.drifted()
 	if m != nil && m.Name != "" && m.URL == "" && !starting {
 		return c.refuse(CodeDeadMember, m, "%s already has a member of %s, which has run before", joiner.Name, c.Spec.Name).
 			because("%s", m.condition()).

@@ -42,6 +42,9 @@ const (
 	// Mute means that the connection was accepted and nothing came back, as with
 	// a frozen process or a member restarted without quorum.
 	Mute Reach = "mute"
+	// Slow means that a reply had begun when time ran out, or that the time was too
+	// short for silence to tell much.
+	Slow Reach = "slow"
 	// HungUp means that the connection was accepted and closed with nothing sent, as
 	// by a proxy with nobody behind it, or by etcd when the URL has the wrong scheme.
 	HungUp Reach = "hung-up"

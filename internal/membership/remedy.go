@@ -22,6 +22,9 @@ func (r Remedy) String() string {
 	return r.Text + ": " + strings.Join(r.Commands, " && ")
 }
 
+// startAfresh is the remedy for a learner that was started on old data.
+var startAfresh = Remedy{Text: "If that is the right machine, stop its etcd, move its data directory aside, and start it again"}
+
 // removal is the command that removes members of one cluster, and spares their
 // machines' members of other clusters if those are in better shape.
 func (v *View) removal(members ...*MemberState) string {

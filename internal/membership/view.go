@@ -79,6 +79,8 @@ type MemberState struct {
 	cluster  *Cluster
 	suspects []*Machine // the machines that Doubt is about
 	group    *group
+	// peerOnly is set if it replied on its peer port, and on no other.
+	peerOnly bool
 }
 
 // Assess draws the conclusions from one round of probes. A cluster that has no

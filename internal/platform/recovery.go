@@ -51,6 +51,6 @@ func (g Guide) Steps(r layout.Recovered) []membership.Remedy {
 		{Text: start, Commands: []string{fmt.Sprintf("etcd --name %s --data-dir %s --initial-advertise-peer-urls %s",
 			q(r.Name), q(r.Out), q(strings.Join(r.PeerURLs, ",")))}},
 		{Text: "Check that it serves. If your inventory pins the cluster ID, put the new one there", Commands: []string{r.Invocation.Command("status")}},
-		{Text: "Grow back with apply, or with join on each machine, given the same flags. An old member must move its data directory aside first"},
+		{Text: "Grow back with apply, or with join on each machine. An old member must move its data directory aside first"},
 	}
 }
