@@ -209,16 +209,18 @@ func (c *Cluster) change(ctx context.Context, call func(context.Context, *client
 	})
 }
 
+// Settling is how long etcd wants a peer connected before it counts, and a margin.
+const Settling = 5500 * time.Millisecond
+
 // WaitSettled waits out the five seconds after a member starts, during which
 // etcd answers most membership changes with "unhealthy cluster". etcd does not
 // show when they end, so callers should still be ready to retry.
 func (c *Cluster) WaitSettled(ctx context.Context) error {
-	const settling = 5500 * time.Millisecond
 	for _, m := range c.Seats() {
 		m.mu.Lock()
 		started := m.started
 		m.mu.Unlock()
-		if !sleep(ctx, time.Until(started.Add(settling))) {
+		if !sleep(ctx, time.Until(started.Add(Settling))) {
 			return ctx.Err()
 		}
 	}

@@ -162,9 +162,5 @@ func (c *Cluster) Endpoints() []string {
 // ConnectionFlags returns the flags with which etcdctl or quorate reach the
 // members that are running.
 func (c *Cluster) ConnectionFlags() []string {
-	flags := []string{"--endpoints=" + strings.Join(c.Endpoints(), ",")}
-	if pair := c.plane.ClientCert; pair != (KeyPair{}) {
-		flags = append(flags, "--cacert="+pair.CAFile, "--cert="+pair.CertFile, "--key="+pair.KeyFile)
-	}
-	return flags
+	return append([]string{"--endpoints=" + strings.Join(c.Endpoints(), ",")}, c.plane.ClientCert.ClientFlags()...)
 }

@@ -35,21 +35,9 @@ func (c Config) args() []string {
 		"--initial-cluster-state=" + cmp.Or(c.InitialClusterState, "new"),
 		"--bcrypt-cost=4",
 	}
-	args = append(args, c.Server.flags("--")...)
-	args = append(args, c.Peer.flags("--peer-")...)
+	args = append(args, c.Server.serverFlags("--")...)
+	args = append(args, c.Peer.serverFlags("--peer-")...)
 	return append(args, c.Flags...)
-}
-
-func (k KeyPair) flags(prefix string) []string {
-	if k == (KeyPair{}) {
-		return nil
-	}
-	return []string{
-		prefix + "cert-file=" + k.CertFile,
-		prefix + "key-file=" + k.KeyFile,
-		prefix + "trusted-ca-file=" + k.CAFile,
-		prefix + "client-cert-auth",
-	}
 }
 
 // setEnv applies those of the KEY=value pairs that tell etcd how to join.

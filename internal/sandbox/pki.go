@@ -5,7 +5,6 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -14,8 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"time"
-
-	"go.etcd.io/etcd/client/pkg/v3/transport"
 )
 
 const year = 365 * 24 * time.Hour
@@ -29,22 +26,17 @@ type PKI struct {
 	key  *ecdsa.PrivateKey
 }
 
-// KeyPair is the paths of a certificate, its key and its authority's certificate.
-type KeyPair struct {
-	CertFile, KeyFile, CAFile string
-}
-
 // CertSpec describes a certificate, which is good for both ends of a connection.
 type CertSpec struct {
 	CommonName    string
 	Organizations []string
 	// Hosts are IP addresses and DNS names.
 	Hosts []string
-	// NotBefore and NotAfter default to a year ago and a year ahead.
-	NotBefore, NotAfter time.Time
-	// CertFile and KeyFile default to the common name plus ".crt" and ".key",
-	// beside the authority's files. Missing directories are made.
-	CertFile, KeyFile string
+	// NotAfter defaults to a year ahead.
+	NotAfter time.Time
+	// CertFile defaults to the common name plus ".crt", beside the authority's
+	// files and the key. Missing directories are made.
+	CertFile string
 }
 
 // NewPKI makes an authority and writes it to dir as ca.crt and ca.key.
@@ -71,12 +63,12 @@ func (p *PKI) Issue(spec CertSpec) (KeyPair, error) {
 	base := filepath.Join(filepath.Dir(p.CA.CertFile), spec.CommonName)
 	pair := KeyPair{
 		CertFile: cmp.Or(spec.CertFile, base+".crt"),
-		KeyFile:  cmp.Or(spec.KeyFile, base+".key"),
+		KeyFile:  base + ".key",
 		CAFile:   p.CA.CertFile,
 	}
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: spec.CommonName, Organization: spec.Organizations},
-		NotBefore:   cmp.Or(spec.NotBefore, time.Now().Add(-year)),
+		NotBefore:   time.Now().Add(-year),
 		NotAfter:    cmp.Or(spec.NotAfter, time.Now().Add(year)),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
@@ -116,15 +108,6 @@ func (p *PKI) sign(files KeyPair, template *x509.Certificate) (*x509.Certificate
 	}
 	cert, err := x509.ParseCertificate(certDER)
 	return cert, key, err
-}
-
-// ClientTLS returns the settings of a client that presents this pair and trusts
-// its authority. The zero KeyPair, that of a plain control plane, gives nil.
-func (k KeyPair) ClientTLS() (*tls.Config, error) {
-	if k == (KeyPair{}) {
-		return nil, nil //nolint:nilnil // A nil configuration is how clients spell "no TLS".
-	}
-	return transport.TLSInfo{CertFile: k.CertFile, KeyFile: k.KeyFile, TrustedCAFile: k.CAFile}.ClientConfig()
 }
 
 func writeFile(path string, data []byte) error {

@@ -2,7 +2,6 @@ package sandbox_test
 
 import (
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 
@@ -16,34 +15,25 @@ func TestMain(m *testing.M) { sandboxtest.Main(m) }
 
 var noSettling = []string{"--strict-reconfig-check=false"}
 
-func wantVoters(t *testing.T, c *sandbox.Cluster, want ...string) {
-	t.Helper()
-	got, err := c.Voters(sandboxtest.Context(t))
-	sandboxtest.Check(t, err)
-	if !slices.Equal(got, want) {
-		t.Fatalf("%s has the voters %v, want %v", c.Name, got, want)
-	}
-}
-
 func TestProcessesSurviveFaults(t *testing.T) {
 	t.Parallel()
 	ctx := sandboxtest.Context(t)
 	c := sandboxtest.Start(t, sandbox.Options{}).Main()
 	w := c.StartWriter(ctx, sandbox.WriterOptions{})
 	sandboxtest.Check(t, c.MoveLeaderTo(ctx, "cp-2"))
+	before, err := c.Term(ctx)
+	sandboxtest.Check(t, err)
 
 	frozen := c.Member("cp-2")
 	sandboxtest.Check(t, frozen.Freeze())
-	leader, err := c.Leader(ctx)
-	sandboxtest.Check(t, err)
-	if leader == frozen {
-		t.Fatal("the frozen member still leads")
+	if after, err := c.Term(ctx); err != nil || after <= before {
+		t.Fatalf("freezing the leader took the term from %d to %d: %v", before, after, err)
 	}
 	sandboxtest.Check(t, frozen.Thaw())
 	sandboxtest.Check(t, frozen.Restart(ctx))
 	sandboxtest.Check(t, w.WaitForWrites(ctx, 10))
 	sandboxtest.Check(t, w.Verify(ctx))
-	wantVoters(t, c, "cp-1", "cp-2", "cp-3")
+	sandboxtest.WantMembers(t, c, 0, "cp-1", "cp-2", "cp-3")
 }
 
 func TestEmbeddedMembersComeAndGo(t *testing.T) {
@@ -53,23 +43,21 @@ func TestEmbeddedMembersComeAndGo(t *testing.T) {
 		Launcher: sandbox.Embedded{}, SharedAddress: true, Flags: noSettling, Machines: sandbox.Machines(2),
 		Clusters: []sandbox.ClusterSpec{{Name: "main"}, {Name: "events", MemberName: "events-{name}"}},
 	})
-	_, err := cp.AddMachine("cp-3", "c")
-	sandboxtest.Check(t, err)
+	sandboxtest.AddMachine(t, cp, "cp-3", "c")
 	events := cp.Cluster("events")
 	sandboxtest.Check(t, events.AddVoter(ctx, "cp-3"))
 	sandboxtest.Check(t, events.MoveLeaderTo(ctx, "cp-3"))
 	sandboxtest.Check(t, events.Remove(ctx, events.Member("cp-1").ID()))
 	sandboxtest.Check(t, events.Member("cp-1").WaitExit(ctx))
-	wantVoters(t, events, "cp-2", "cp-3")
-	wantVoters(t, cp.Main(), "cp-1", "cp-2")
+	sandboxtest.WantMembers(t, events, 0, "cp-2", "cp-3")
+	sandboxtest.WantMembers(t, cp.Main(), 0, "cp-1", "cp-2")
 }
 
 func TestHooksStartAndStopMembers(t *testing.T) {
 	t.Parallel()
 	ctx := sandboxtest.Context(t)
 	cp := sandboxtest.Start(t, sandbox.Options{Machines: sandbox.Machines(1)})
-	_, err := cp.AddMachine("cp-2", "b")
-	sandboxtest.Check(t, err)
+	sandboxtest.AddMachine(t, cp, "cp-2", "b")
 	_, env, err := cp.Main().AddLearner(ctx, "cp-2")
 	sandboxtest.Check(t, err)
 	run := func(hook []string, machine string) sandboxtest.Result {

@@ -14,14 +14,14 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
+const writeTimeout = time.Second
+
 // WriterOptions describes a steady load.
 type WriterOptions struct {
 	// Writers is how many writes may be in flight. It defaults to 4.
 	Writers int
 	// Interval is each writer's pause between writes. It defaults to 20 ms.
 	Interval time.Duration
-	// Timeout bounds one write. It defaults to 1 s.
-	Timeout time.Duration
 	// Through names the machines to write through. By default it is whichever
 	// are running voters at the time.
 	Through []string
@@ -30,8 +30,6 @@ type WriterOptions struct {
 // WriteStats is what a [Writer] saw.
 type WriteStats struct {
 	Acknowledged, Failed int
-	// LongestGap is the longest time in which no write at all was acknowledged.
-	LongestGap time.Duration
 }
 
 // Writer keeps writing new keys, and remembers those that were acknowledged.
@@ -42,11 +40,9 @@ type Writer struct {
 	stop   context.CancelFunc
 	wg     sync.WaitGroup
 
-	mu      sync.Mutex
-	keys    []string
-	stats   WriteStats
-	lastAck time.Time
-	stopped bool
+	mu    sync.Mutex
+	keys  []string
+	stats WriteStats
 }
 
 // StartWriter starts a load on the cluster, which runs until [Writer.Stop] or
@@ -96,13 +92,13 @@ func startWriter(
 	ctx context.Context, opts WriterOptions,
 	reader func(context.Context) (*clientv3.Client, error), targets func() []*clientv3.Client,
 ) (*Writer, context.Context) {
-	w := &Writer{reader: reader, prefix: "/sandbox/" + rand.Text()[:8] + "/", lastAck: time.Now()}
+	w := &Writer{reader: reader, prefix: "/sandbox/" + rand.Text()[:8] + "/"}
 	ctx, w.stop = context.WithCancel(ctx)
 	for range cmp.Or(opts.Writers, 4) {
 		w.wg.Go(func() {
 			for more := true; more; more = sleep(ctx, cmp.Or(opts.Interval, 20*time.Millisecond)) {
 				if clients := targets(); len(clients) > 0 {
-					w.write(ctx, clients, cmp.Or(opts.Timeout, time.Second))
+					w.write(ctx, clients)
 				}
 			}
 		})
@@ -110,10 +106,10 @@ func startWriter(
 	return w, ctx
 }
 
-func (w *Writer) write(ctx context.Context, clients []*clientv3.Client, timeout time.Duration) {
+func (w *Writer) write(ctx context.Context, clients []*clientv3.Client) {
 	serial := int(w.serial.Add(1))
 	key := fmt.Sprintf("%s%08d", w.prefix, serial)
-	putCtx, cancel := context.WithTimeout(ctx, timeout)
+	putCtx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	_, err := clients[serial%len(clients)].Put(putCtx, key, "")
 
@@ -123,15 +119,9 @@ func (w *Writer) write(ctx context.Context, clients []*clientv3.Client, timeout 
 	case err == nil:
 		w.keys = append(w.keys, key)
 		w.stats.Acknowledged++
-		w.endGap()
 	case ctx.Err() == nil:
 		w.stats.Failed++
 	}
-}
-
-func (w *Writer) endGap() {
-	w.stats.LongestGap = max(w.stats.LongestGap, time.Since(w.lastAck))
-	w.lastAck = time.Now()
 }
 
 // Stats returns the figures so far.
@@ -151,17 +141,11 @@ func (w *Writer) WaitForWrites(ctx context.Context, n int) error {
 	return nil
 }
 
-// Stop ends the load and returns its figures, which count a gap still open.
+// Stop ends the load and returns its figures.
 func (w *Writer) Stop() WriteStats {
 	w.stop()
 	w.wg.Wait()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !w.stopped {
-		w.stopped = true
-		w.endGap()
-	}
-	return w.stats
+	return w.Stats()
 }
 
 // Verify stops the load, and fails if the cluster lacks an acknowledged write or

@@ -45,6 +45,21 @@ func Tool(t testing.TB, name string) string {
 	return path
 }
 
+// Build builds a static helper program of the checkout, such as "./bench/floor",
+// and returns its path.
+func Build(t testing.TB, pkg string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), filepath.Base(pkg))
+	cmd := goBuild(Root(t), path, "-tags=e2e,bench", pkg)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	Spawn(t, cmd).Wait().Want(t, 0)
+	return path
+}
+
+func goBuild(root, out string, args ...string) *exec.Cmd {
+	return exec.Command("go", append([]string{"-C", root, "build", "-ldflags=-s", "-o", out}, args...)...)
+}
+
 // Quorate returns the path of the binary under test: QUORATE_TEST_BINARY if that
 // is set, else a build of this checkout.
 func Quorate(t testing.TB) string {
@@ -57,11 +72,11 @@ func Quorate(t testing.TB) string {
 	return path
 }
 
-var buildOnce = sync.OnceValues(build)
+var buildOnce = sync.OnceValues(buildQuorate)
 
-// build keeps one binary for each checkout, so that go build need not link it
-// again for every package's tests.
-func build() (string, error) {
+// buildQuorate keeps one binary for each checkout, so that go build need not link
+// it again for every package's tests.
+func buildQuorate() (string, error) {
 	root, err := findRoot()
 	if err != nil {
 		return "", err
@@ -86,7 +101,7 @@ func build() (string, error) {
 		return "", fmt.Errorf("locking %s: %w", dir, err)
 	}
 	path := filepath.Join(dir, "quorate")
-	if out, err := exec.Command("go", "-C", root, "build", "-ldflags=-s", "-o", path, "./cmd/quorate").CombinedOutput(); err != nil {
+	if out, err := goBuild(root, path, "./cmd/quorate").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building quorate: %w\n%s", err, out)
 	}
 	return path, nil

@@ -5,15 +5,14 @@ import (
 	"testing"
 )
 
-// Report is the document of -o json as a user's script would read it. It shares
-// no type with the product, so a renamed field fails the tests.
+// Report is what the tests read of the document of -o json. It shares no type with
+// the product, so a renamed field fails them.
 type Report struct {
-	APIVersion, Outcome, Error string
+	Outcome, Error string
 
-	Clusters                     []ReportedCluster
-	Findings, Refusals, Warnings []ReportedFinding
-	Steps                        []ReportedStep
-	Notes                        []string
+	Clusters           []ReportedCluster
+	Findings, Refusals []ReportedFinding
+	Steps              []ReportedStep
 }
 
 // ReportedTally is the voter counts of a cluster or a step.
@@ -31,21 +30,19 @@ type ReportedCluster struct {
 
 // ReportedMember is one entry of [ReportedCluster.Members].
 type ReportedMember struct {
-	ID, Name, Health, Detail, Machine, Zone, Version string
-	Learner, Leader                                  bool
-	PeerURLs                                         []string
+	Name, Health, Detail, Machine, Zone string
 }
 
-// ReportedFinding is a finding, a refusal or a warning.
+// ReportedFinding is a finding or a refusal.
 type ReportedFinding struct {
-	Code, Severity, Cluster, Member, Machine, Message, Remedy string
-	Commands                                                  []string
+	Code, Cluster, Member, Message, Remedy string
+	Commands                               []string
 }
 
 // ReportedStep is one entry of [Report.Steps].
 type ReportedStep struct {
-	Action, Cluster, Member, Name, Machine, Reason, State string
-	After                                                 ReportedTally
+	Action, Member, Name, State string
+	After                       ReportedTally
 }
 
 // RunJSON runs quorate with -o json, and ends the test unless it exits with code.

@@ -2,7 +2,6 @@ package sandboxtest
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -16,52 +15,20 @@ import (
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 )
 
-// Result is how a program ended.
-type Result struct {
-	Args []string
-	// Code is the exit code, or -1 after a fatal signal.
-	Code           int
-	Stdout, Stderr string
-	Elapsed        time.Duration
+// Environ is the environment of a program under test, with more. It has a home of
+// its own, and lacks the variables that could point at a developer's own clusters.
+func Environ(t testing.TB, more ...string) []string {
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		return strings.HasPrefix(pair, "ETCD") || strings.HasPrefix(pair, "KUBE")
+	})
+	return slices.Concat(env, []string{"HOME=" + t.TempDir()}, more)
 }
 
-func (r Result) String() string {
-	return fmt.Sprintf("%s\nexit %d after %v\nstdout:\n%s\nstderr:\n%s",
-		strings.Join(r.Args, " "), r.Code, r.Elapsed.Round(time.Millisecond), r.Stdout, r.Stderr)
-}
-
-// Want ends the test unless the program exited with this code and printed each
-// of the phrases on either stream.
-func (r Result) Want(t testing.TB, code int, phrases ...string) Result {
-	t.Helper()
-	if r.Code != code {
-		t.Fatalf("want exit %d from %v", code, r)
-	}
-	for _, phrase := range phrases {
-		if !strings.Contains(r.Stdout, phrase) && !strings.Contains(r.Stderr, phrase) {
-			t.Fatalf("want %q from %v", phrase, r)
-		}
-	}
-	return r
-}
-
-// JSON decodes standard output, which must be one document, into v.
-func (r Result) JSON(t testing.TB, v any) {
-	t.Helper()
-	if err := json.Unmarshal([]byte(r.Stdout), v); err != nil {
-		t.Fatalf("%v in the output of %v", err, r)
-	}
-}
-
-// Command prepares a run of quorate. Its environment lacks the variables that
-// could point it at a developer's own clusters.
+// Command prepares a run of quorate in [Environ].
 func Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command(Quorate(t), args...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		return strings.HasPrefix(pair, "ETCD") || strings.HasPrefix(pair, "KUBE")
-	})
-	cmd.Env = append(cmd.Env, "HOME="+t.TempDir())
+	cmd.Env = Environ(t)
 	return cmd
 }
 

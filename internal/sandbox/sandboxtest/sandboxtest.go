@@ -9,10 +9,7 @@
 package sandboxtest
 
 import (
-	"context"
 	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -20,9 +17,6 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 )
-
-// Patience bounds every wait. It is long because tests share busy machines.
-const Patience = 90 * time.Second
 
 const beEtcd = "QUORATE_TEST_BE_ETCD"
 
@@ -47,6 +41,14 @@ func Init() {
 	}
 }
 
+// SetProbeTimeout gives every quorate that a package's tests run more time than
+// the default, which a live member can miss on a busy machine. It is for TestMain.
+func SetProbeTimeout(d time.Duration) {
+	if err := os.Setenv("QUORATE_PROBE_TIMEOUT", d.String()); err != nil {
+		panic(err)
+	}
+}
+
 // Launcher runs members as processes of the etcd under test.
 func Launcher(t testing.TB) sandbox.Process {
 	t.Helper()
@@ -59,106 +61,10 @@ func Launcher(t testing.TB) sandbox.Process {
 	return sandbox.Process{Path: self, Env: []string{beEtcd + "=1"}}
 }
 
-// Start starts a control plane that ends with the test, and shows its members'
-// logs if that fails. By default it has three machines, a temporary directory
-// and [Launcher].
-func Start(t testing.TB, opts sandbox.Options) *sandbox.ControlPlane {
-	t.Helper()
-	cp := New(t, opts)
-	Check(t, cp.Bootstrap(Context(t)))
-	return cp
-}
-
-// New is [Start] without starting any member.
-func New(t testing.TB, opts sandbox.Options) *sandbox.ControlPlane {
-	t.Helper()
-	if opts.Dir == "" {
-		opts.Dir = t.TempDir()
-	}
-	if opts.Machines == nil {
-		opts.Machines = sandbox.Machines(3)
-	}
-	if opts.Launcher == nil {
-		opts.Launcher = Launcher(t)
-	}
-	cp, err := sandbox.New(opts)
-	Check(t, err)
-	t.Cleanup(func() {
-		if err := cp.Close(); err != nil {
-			t.Errorf("closing the sandbox: %v", err)
-		}
-		for _, c := range cp.Clusters {
-			for _, m := range c.Seats() {
-				LogTailOnFailure(t, m.String(), m.LogFile)
-			}
-		}
-	})
-	return cp
-}
-
-// LogTailOnFailure shows the end of a log file, if the test has failed.
-func LogTailOnFailure(t testing.TB, title, path string) {
-	t.Helper()
-	const maxLines, maxWidth = 12, 320
-	if !t.Failed() {
-		return
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return // The program never ran.
-	}
-	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
-	lines = lines[max(0, len(lines)-maxLines):]
-	for i, line := range lines {
-		lines[i] = line[:min(len(line), maxWidth)]
-	}
-	t.Logf("the log of %s ends:\n%s", title, strings.Join(lines, "\n"))
-}
-
-// WriteInventory writes an inventory file and returns its path.
-func WriteInventory(t testing.TB, cp *sandbox.ControlPlane, inv sandbox.Inventory) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "inventory.yaml")
-	Check(t, cp.WriteInventory(path, inv))
-	return path
-}
-
-// Hooks returns [sandbox.ControlPlane.Hooks].
-func Hooks(t testing.TB, cp *sandbox.ControlPlane) sandbox.Hooks {
-	t.Helper()
-	hooks, err := cp.Hooks()
-	Check(t, err)
-	return hooks
-}
-
-// Context ends with the test or after [Patience].
-func Context(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), Patience)
-	t.Cleanup(cancel)
-	return ctx
-}
-
 // Check ends the test if err is not nil.
 func Check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-// Eventually waits until condition returns nil, and ends the test with its last
-// error if that takes longer than [Patience].
-func Eventually(t testing.TB, what string, condition func() error) {
-	t.Helper()
-	deadline := time.Now().Add(Patience)
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
-		err := condition()
-		if err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.Fatalf("waiting for %s: %v", what, err)
-		}
-		time.Sleep(pause)
 	}
 }
