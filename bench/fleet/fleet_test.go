@@ -7,25 +7,17 @@ package fleet_test
 import (
 	"flag"
 	"fmt"
-	"io"
-	"math"
-	"net/http"
 	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/quorate-etcd/quorate/bench/stats"
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/platform/clusterapi"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
@@ -46,15 +38,6 @@ const (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// A cluster has three Machines, of which the third may be deleted.
-type cluster struct {
-	name string
-	// providerHook has quorate hand the Machine over, instead of removing its member.
-	providerHook bool
-	// listed reports whether the third member still is.
-	listed func() bool
-}
-
 func TestFleet(t *testing.T) {
 	store := sandboxtest.Start(t, sandbox.Options{Machines: sandbox.Machines(1)})
 	m := rig.InstallClusterAPI(t, rig.StartAPIServer(t, store).API, "clusters", "machines", "kubeadmcontrolplanes")
@@ -65,7 +48,7 @@ func TestFleet(t *testing.T) {
 	sandboxtest.Spawn(t, cmd)
 	sandboxtest.Eventually(t, "a look at every cluster", func() error {
 		time.Sleep(time.Second) // a scrape is work too
-		page := scrape()
+		page := scrape(t)
 		read, unread := count(page, `quorate_readable\S+ 1`), count(page, `quorate_readable\S+ 0`)
 		if read != len(answering)+len(genuine) || unread != len(silent) {
 			return fmt.Errorf("%d are readable and %d are not", read, unread)
@@ -84,7 +67,7 @@ func TestFleet(t *testing.T) {
 	chosen := slices.Concat(answering[:min(*deletions, len(answering))], genuine)
 	times := release(t, m, chosen)
 	t.Logf("CPU while deleting: %.0f%% of a core", 100*(cpuSeconds(t)-cpu)/time.Since(since).Seconds())
-	if got := count(scrape(), `quorate_held_machines\S+ 1`); got < len(held) {
+	if got := count(scrape(t), `quorate_held_machines\S+ 1`); got < len(held) {
 		t.Errorf("%d Machines are held, want the %d of silent clusters", got, len(held))
 	}
 	for _, c := range chosen {
@@ -94,10 +77,7 @@ func TestFleet(t *testing.T) {
 	}
 
 	report := func(what string, times []time.Duration) time.Duration {
-		times = slices.Sorted(slices.Values(times))
-		at := func(q float64) time.Duration {
-			return times[int(math.Ceil(q*float64(len(times))))-1].Round(time.Millisecond)
-		}
+		at := func(q float64) time.Duration { return stats.Quantile(times, q).Round(time.Millisecond) }
 		t.Logf("%s, from waiting to released: n=%d p50=%s p99=%s max=%s", what, len(times), at(.5), at(.99), at(1))
 		return at(.99)
 	}
@@ -109,90 +89,6 @@ func TestFleet(t *testing.T) {
 	if t.Logf("peak resident memory: %d MiB", peak); peak >= 300 {
 		t.Errorf("that is not under 300 MiB")
 	}
-}
-
-// populate makes the fleet. Packets to a silent cluster are dropped, those for its
-// API server too. The others' kubeconfigs lead to a server that has no etcd Pods.
-func populate(t *testing.T, m *rig.Management) (answering, silent, genuine []cluster) {
-	rig.Shell(t, `nft 'add table ip fleet
-		add chain ip fleet in { type filter hook input priority 0; }
-		add rule ip fleet in ip daddr 127.8.0.0/14 drop'`)
-	dir := t.TempDir()
-	pki, err := sandbox.NewPKI(dir)
-	sandboxtest.Check(t, err)
-	etcd := startSimulated(t, pki)
-	nowhere := filepath.Join(dir, "kubeconfig")
-	sandboxtest.Check(t, os.WriteFile(nowhere, []byte(
-		`{clusters: [{name: c, cluster: {server: "https://127.11.0.1:6443"}}], contexts: [{name: c, context: {cluster: c}}], current-context: c}`), 0o600))
-
-	var creating errgroup.Group
-	creating.SetLimit(8)
-	add := func(c cluster, ca sandbox.KeyPair, kubeconfig string, addresses []string) {
-		creating.Go(func() error {
-			m.CreateSecrets(t, c.name, ca, kubeconfig)
-			create(t, m, c, addresses)
-			return nil
-		})
-	}
-	for i := range *simulatedClusters {
-		block, kubeconfig, isSilent := 4, m.Kubeconfig, i%10 == 9
-		if isSilent {
-			block, kubeconfig = 8, nowhere
-		}
-		var addresses []string
-		for member := range 3 {
-			addresses = append(addresses, fmt.Sprintf("127.%d.%d.%d", block+member, i/250, 1+i%250))
-		}
-		c := cluster{name: fmt.Sprint("simulated-", i), providerHook: i%2 == 0, listed: func() bool { return etcd.listed(addresses[2]) }}
-		if add(c, pki.CA, kubeconfig, addresses); isSilent {
-			silent = append(silent, c)
-		} else {
-			etcd.add(t, addresses)
-			answering = append(answering, c)
-		}
-	}
-	sandboxtest.Check(t, creating.Wait())
-	for i := range *realClusters {
-		cp := sandboxtest.Start(t, sandbox.Options{Clusters: []sandbox.ClusterSpec{{Name: "main", ClientPort: 2379, PeerPort: 2380}}})
-		var addresses []string
-		for _, machine := range cp.Machines() {
-			addresses = append(addresses, machine.Address)
-		}
-		c := cluster{name: fmt.Sprint("real-", i), listed: func() bool {
-			voters, err := cp.Main().Voters(sandboxtest.Context(t))
-			sandboxtest.Check(t, err)
-			return slices.Contains(voters, "cp-3")
-		}}
-		add(c, cp.PKI.CA, m.Kubeconfig, addresses)
-		genuine = append(genuine, c)
-	}
-	sandboxtest.Check(t, creating.Wait())
-	return answering, silent, genuine
-}
-
-// create writes what Cluster API's managers would have, none of which run here.
-func create(t *testing.T, m *rig.Management, c cluster, addresses []string) {
-	m.Create(t, `{apiVersion: %s/v1beta2, kind: KubeadmControlPlane, metadata: {name: %s},
-  spec: {version: v1.34.3, machineTemplate: {spec: {infrastructureRef: {apiGroup: %s, kind: RigMachine, name: none}}}}}`,
-		rig.ControlPlaneGroup, c.name, rig.InfrastructureGroup)
-	m.Create(t, `{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: %s, labels: {quorate/managed: "true"}},
-  spec: {controlPlaneRef: {apiGroup: %s, kind: KubeadmControlPlane, name: %[1]s}}}`, c.name, rig.ControlPlaneGroup)
-	hook := ""
-	if c.providerHook {
-		hook = clusterv1.PreTerminateDeleteHookAnnotationPrefix + `/kcp-cleanup: ""`
-	}
-	for i, address := range addresses {
-		machine := m.Create(t, `{apiVersion: cluster.x-k8s.io/v1beta2, kind: Machine,
-  metadata: {name: %[1]s-%[2]d, finalizers: [machine.cluster.x-k8s.io], annotations: {%[3]s},
-    labels: {cluster.x-k8s.io/cluster-name: %[1]s, cluster.x-k8s.io/control-plane: ""}},
-  spec: {clusterName: %[1]s, bootstrap: {dataSecretName: none}, infrastructureRef: {apiGroup: %[4]s, kind: RigMachine, name: none}}}`,
-			c.name, i+1, hook, rig.InfrastructureGroup)
-		setStatus(t, m, machine, fmt.Sprintf(`{"nodeRef": {"name": "cp-%d"}, "addresses": [{"type": "InternalIP", "address": %q}]}`, i+1, address))
-	}
-}
-
-func setStatus(t *testing.T, m *rig.Management, machine client.Object, status string) {
-	sandboxtest.Check(t, m.Objects.Status().Patch(t.Context(), machine, client.RawPatch(types.MergePatchType, []byte(`{"status": `+status+`}`))))
 }
 
 // drain deletes the third Machine, and returns when it asked for it to be marked as
@@ -247,34 +143,4 @@ func release(t *testing.T, m *rig.Management, clusters []cluster) []time.Duratio
 		})
 	}
 	return times
-}
-
-// scrape returns the controller's metrics, or nothing if it is not up yet.
-func scrape() string {
-	reply, err := http.Get("http://" + metricsAddress + "/metrics")
-	if err != nil {
-		return ""
-	}
-	defer reply.Body.Close()
-	page, _ := io.ReadAll(reply.Body)
-	return string(page)
-}
-
-func count(page, line string) int {
-	return len(regexp.MustCompile(`(?m)^`+line+`$`).FindAllString(page, -1))
-}
-
-func number(t *testing.T, text, label string) float64 {
-	_, rest, _ := strings.Cut(text, "\n"+label)
-	value, err := strconv.ParseFloat(strings.Fields(rest + " none")[0], 64)
-	sandboxtest.Check(t, err)
-	return value
-}
-
-func cpuSeconds(t *testing.T) float64 { return number(t, scrape(), "process_cpu_seconds_total") }
-
-func peakMiB(t *testing.T, pid int) int {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	sandboxtest.Check(t, err)
-	return int(number(t, string(status), "VmHWM:")) >> 10
 }

@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -20,6 +19,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/quorate-etcd/quorate/bench/stats"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
@@ -64,7 +64,7 @@ func TestRecoverAgainstRestore(t *testing.T) {
 			}
 			info, err := os.Stat(snapshot)
 			check(t, err)
-			median := func(name string) float64 { return slices.Sorted(slices.Values(times[name]))[rounds/2].Seconds() }
+			median := func(name string) float64 { return stats.Median(times[name]).Seconds() }
 			for name := range commands {
 				t.Logf("%4d MiB  %-24s  median %5.2f s  %.2f times etcdutl  peak heap %3d MiB  %v",
 					info.Size()>>20, name, median(name), median(name)/median("etcdutl snapshot restore"), heap[name], times[name])

@@ -56,7 +56,7 @@ var nearFloor = &target{"1.2 x + 150 ms", func(floor float64) float64 { return 1
 // compareChanges gives each side of each run a fresh cluster. A run's clusters
 // start together, so that etcd's five seconds of settling are spent only once.
 func compareChanges(t *testing.T) []*row {
-	floor := build(t, "floor")
+	floor := st.Build(t, "./bench/floor")
 	rows := make([]*row, len(changes))
 	for i, c := range changes {
 		rows[i] = &row{work: c.work, rival: "floor", target: nearFloor}
@@ -84,8 +84,7 @@ func compareChanges(t *testing.T) []*row {
 func (c change) layOut(t *testing.T) *sandbox.ControlPlane {
 	cp := newEtcd(t, c.founders)
 	for _, m := range c.newcomers {
-		_, err := cp.AddMachine(m.Name, m.Zone)
-		st.Check(t, err)
+		st.AddMachine(t, cp, m.Name, m.Zone)
 	}
 	return cp
 }
@@ -104,11 +103,7 @@ func (c change) time(t *testing.T, cp *sandbox.ControlPlane, command commandFor)
 	}
 	elapsed := timed(t, command(t, cp), 0)
 
-	voters, err := cluster.Voters(ctx)
-	st.Check(t, err)
-	if !slices.Equal(voters, c.want) {
-		t.Fatalf("%s: the voters are %v, want %v", c.work, voters, c.want)
-	}
+	st.WantVoters(t, cp, c.want...)
 	for _, m := range cluster.Seats() {
 		m.Kill()
 	}
@@ -127,7 +122,7 @@ func (c change) apply(t *testing.T, cp *sandbox.ControlPlane) *exec.Cmd {
 
 func (c change) floor(program string) commandFor {
 	return func(t *testing.T, cp *sandbox.ControlPlane) *exec.Cmd {
-		args := append(tlsFlags(cp), "--leader="+cp.Main().Member(c.leader).ClientURL, "--hook="+strings.Join(st.Hooks(t, cp).Start, " "))
+		args := append(cp.ClientCert.ClientFlags(), "--leader="+cp.Main().Member(c.leader).ClientURL, "--hook="+strings.Join(st.Hooks(t, cp).Start, " "))
 		for _, step := range c.steps {
 			action, machine, _ := strings.Cut(step, " ")
 			m := cp.Main().Member(machine)

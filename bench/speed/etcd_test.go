@@ -36,9 +36,3 @@ func bootstrap(t *testing.T, planes ...*sandbox.ControlPlane) {
 	}
 	st.Check(t, group.Wait())
 }
-
-// tlsFlags are understood by quorate, etcdctl and the floor alike.
-func tlsFlags(cp *sandbox.ControlPlane) []string {
-	pair := cp.ClientCert
-	return []string{"--cacert=" + pair.CAFile, "--cert=" + pair.CertFile, "--key=" + pair.KeyFile}
-}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -18,8 +17,9 @@ import (
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-// settling is how long etcd wants a peer connected before it counts, and a margin.
-const settling = 5500 * time.Millisecond
+// warmUp keeps an API server's busy first seconds out of the samples. Nothing shows
+// when they end, and no result depends on it.
+const warmUp = 5 * time.Second
 
 const memberDir = "/var/lib/etcd/member"
 
@@ -38,19 +38,12 @@ func startRig(t *testing.T, machines int) *rig.Rig {
 	return r
 }
 
-func wantVoters(t *testing.T, r *rig.Rig, want ...string) {
-	t.Helper()
-	if got := r.Voters(); !slices.Equal(got, want) {
-		t.Fatalf("the voters are %v, want %v", got, want)
-	}
-}
-
 // compareLeaves takes cp-3 out of three again and again, as a follower of an idle
 // cluster and as the leader of a busy one.
 func compareLeaves(t *testing.T) []*row {
 	r := startRig(t, 3)
 	leaver := r.Machine("cp-3")
-	settled := time.After(settling)
+	settled := time.After(sandbox.Settling)
 	depart := func(leader string, action func()) {
 		r.Machine(leader).Lead()
 		<-settled
@@ -58,9 +51,9 @@ func compareLeaves(t *testing.T) []*row {
 			t.Fatalf("%s leads, want %s", got, leader)
 		}
 		action()
-		wantVoters(t, r, "cp-1", "cp-2")
+		r.WantVoters("cp-1", "cp-2")
 		rejoin(t, r, leaver)
-		settled = time.After(settling)
+		settled = time.After(sandbox.Settling)
 	}
 	follow := func(cmd *exec.Cmd, times *samples) func() {
 		return func() { depart("cp-1", func() { times.add(timed(t, cmd, 0)) }) }
@@ -125,14 +118,14 @@ func compareLastMember(t *testing.T) []*row {
 	m.StartEtcd()
 	m.WaitEtcd()
 	r.Kubectl(t, "get", "nodes").Want(t, 0)
-	time.Sleep(settling) // The API server is busy at first.
+	time.Sleep(warmUp)
 
 	last := &row{work: "leave, last member", rival: "kubeadm", target: fraction(3)}
 	for run := range 3 * *leaveRuns {
 		interleave(run,
 			func() { last.ours.add(timed(t, leave(t, m), 0, "only member")) },
 			func() { last.theirs.add(timed(t, reset(t, m), 0)) })
-		wantVoters(t, r, "cp-1")
+		r.WantVoters("cp-1")
 	}
 	return []*row{last}
 }
@@ -144,8 +137,7 @@ func compareRefusals(t *testing.T, asleep func()) []*row {
 	// A peer that closes its connections is one that etcd knows to be gone, or it
 	// might let kubeadm cost it quorum. A host that then drops every packet is the
 	// slowest kind for quorate to be sure of.
-	r.Machine("cp-3").Kill("etcd")
-	time.Sleep(settling)
+	r.Machine("cp-3").KillEtcd()
 	r.Machine("cp-3").Vanish()
 
 	leaver := r.Machine("cp-2")
@@ -155,6 +147,6 @@ func compareRefusals(t *testing.T, asleep func()) []*row {
 	}
 	asleep()
 	refusal.theirs.add(timed(t, reset(t, leaver), 0))
-	wantVoters(t, r, "cp-1", "cp-2", "cp-3")
+	r.WantVoters("cp-1", "cp-2", "cp-3")
 	return []*row{refusal}
 }

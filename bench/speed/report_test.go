@@ -12,6 +12,7 @@ import (
 	"testing"
 	"text/tabwriter"
 
+	"github.com/quorate-etcd/quorate/bench/stats"
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
@@ -43,10 +44,7 @@ type samples []float64
 
 func (s *samples) add(value float64) { *s = append(*s, value) }
 
-func (s *samples) median() float64 {
-	sorted := slices.Sorted(slices.Values(*s))
-	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
-}
+func (s *samples) median() float64 { return stats.Median(*s) }
 
 // A target is the most that quorate's median may be, given the rival's.
 type target struct {

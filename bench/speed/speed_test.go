@@ -6,9 +6,7 @@ package speed
 
 import (
 	"flag"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -78,13 +76,3 @@ func timed(t *testing.T, cmd *exec.Cmd, code int, phrases ...string) float64 {
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-
-// build builds one of the programs beside this package.
-func build(t *testing.T, name string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	cmd := exec.Command("go", "-C", st.Root(t), "build", "-tags=bench", "-ldflags=-s", "-o", path, "./bench/"+name)
-	cmd.Stderr = os.Stderr
-	st.Check(t, cmd.Run())
-	return path
-}

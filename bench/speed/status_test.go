@@ -14,9 +14,9 @@ import (
 
 // compareStatus gives each side one endpoint of five, from which to find the rest.
 func compareStatus(t *testing.T) []*row {
-	peakrss := build(t, "peakrss")
+	peakrss := st.Build(t, "./bench/peakrss")
 	cp := startEtcd(t, 5)
-	flags := append(tlsFlags(cp), "--endpoints="+cp.Main().Member("cp-1").ClientURL)
+	flags := append(cp.ClientCert.ClientFlags(), "--endpoints="+cp.Main().Member("cp-1").ClientURL)
 	last := cp.Main().Member("cp-5")
 
 	status := func() *exec.Cmd { return st.Command(t, append([]string{"status"}, flags...)...) }

@@ -64,5 +64,5 @@ func (f *firewall) heal() { f.nft("flush set ip %s cuts", f.table) }
 
 func (f *firewall) nft(format string, args ...any) {
 	f.t.Helper()
-	rig.Shell(f.t, "echo '"+fmt.Sprintf(format, args...)+"' | nft --file -")
+	rig.Configure(f.t, "echo '"+fmt.Sprintf(format, args...)+"' | nft --file -")
 }

@@ -46,8 +46,7 @@ func startRound(t *testing.T, s scenario, totals *tally) *round {
 		Flags:    []string{fmt.Sprintf("--strict-reconfig-check=%t", !s.unguarded)},
 	})
 	for _, name := range s.newcomers {
-		_, err := r.cp.AddMachine(name, "z")
-		sandboxtest.Check(t, err)
+		sandboxtest.AddMachine(t, r.cp, name, "z")
 	}
 	inventory := sandbox.Inventory{Present: s.target(), Leaving: s.leaving, Hooks: sandboxtest.Hooks(t, r.cp)}
 	if s.replacesAll() {
@@ -83,7 +82,7 @@ func (r *round) play() {
 	r.heal()
 	r.wantQuorum("after the faults were healed")
 	if r.quorumLost {
-		r.wantVoters(r.founders, "after a run without quorum")
+		sandboxtest.WantVoters(t, r.cp, r.founders...) // A run without quorum changes nothing.
 	}
 	r.healedRuns()
 	r.wantTarget()

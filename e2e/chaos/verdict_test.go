@@ -37,26 +37,11 @@ func (r *round) wantQuorum(when string) {
 	}
 }
 
-// wantVoters insists that every cluster has these voters and no other member.
-func (r *round) wantVoters(machines []string, when string) {
-	r.t.Helper()
-	ctx := sandboxtest.Context(r.t)
-	for _, c := range r.cp.Clusters {
-		voters, err := c.Voters(ctx)
-		sandboxtest.Check(r.t, err)
-		members, err := c.Members(ctx)
-		sandboxtest.Check(r.t, err)
-		if !slices.Equal(voters, machines) || len(members) != len(voters) {
-			r.t.Fatalf("%s, %s should have just the voters %v, but has %v", when, c.Name, machines, members)
-		}
-	}
-}
-
 // wantTarget insists that the inventory has come true, that no wanted member was
 // replaced on the way, and that one more run finds nothing to change.
 func (r *round) wantTarget() {
 	r.t.Helper()
-	r.wantVoters(r.target(), "after a run that succeeded")
+	sandboxtest.WantVoters(r.t, r.cp, r.target()...)
 	for _, call := range r.cp.HookCalls() {
 		if slices.Contains(r.kept, call.Machine) || call.Hook == "stop" && slices.Contains(r.newcomers, call.Machine) {
 			r.t.Fatalf("a wanted member was disturbed: %+v", call)

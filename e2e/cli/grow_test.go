@@ -97,7 +97,7 @@ func TestZoneMoveKilledAfterEveryStep(t *testing.T) {
 	kills := 0
 	for ; kills < 60; kills++ {
 		cmd := exec.Command(self, "apply", "--yes", "-f", file)
-		cmd.Env = environ(t, dieAfterStep+"=1")
+		cmd.Env = st.Environ(t, dieAfterStep+"=1")
 		if result := st.Spawn(t, cmd).Wait(); result.Code != -1 {
 			result.Want(t, 0)
 			break
@@ -143,9 +143,7 @@ func TestNewcomerThatNeverStarts(t *testing.T) {
 func TestLearnerThatCaughtUpAndDiedIsNotPromoted(t *testing.T) {
 	p := lax(t, machines(1))
 	p.add("cp-2", "b")
-	_, env, err := p.Main().AddLearner(p.ctx(), "cp-2")
-	p.must(err)
-	p.must(p.member("cp-2").Join(p.ctx(), env))
+	st.StartLearner(t, p.Main(), "cp-2")
 	file := p.inventory("cp-1", "cp-2")
 	st.Eventually(t, "the learner to catch up", func() error {
 		if out := st.Run(t, "plan", "-f", file); !strings.Contains(out.Stdout, "once it") && strings.Contains(out.Stdout, "it has caught up") {
@@ -167,8 +165,7 @@ func TestHooksThatFailOrHang(t *testing.T) {
 	p := lax(t, machines(1))
 	p.add("cp-2", "zone b; $(true)")
 	script := func(body string) string {
-		path := filepath.Join(t.TempDir(), "hook")
-		p.must(os.WriteFile(path, []byte(body), 0o600))
+		path := st.WriteFile(t, filepath.Join(t.TempDir(), "hook"), body)
 		return p.inventoryWith(sandbox.Hooks{Start: []string{"sh", path}}, "cp-1", "cp-2")
 	}
 

@@ -102,7 +102,7 @@ func (p plane) follow(machines, script string) {
 	}
 	shell := exec.Command("sh", "-ec", script)
 	shell.Dir = dir
-	shell.Env = environ(p.t, "PATH="+bin+":"+os.Getenv("PATH"), "QUORATE="+st.Quorate(p.t),
+	shell.Env = st.Environ(p.t, "PATH="+bin+":"+os.Getenv("PATH"), "QUORATE="+st.Quorate(p.t),
 		"HOSTS="+p.t.TempDir(), "START="+quote(hooks.Start), "STOP="+quote(hooks.Stop))
 	st.Spawn(p.t, shell).Wait().Want(p.t, 0)
 }

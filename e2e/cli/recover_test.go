@@ -39,13 +39,6 @@ func runRescue(t *testing.T, code int, args ...string) (report rescueReport) {
 	return report
 }
 
-func wantEmptyDir(t *testing.T, dir string) {
-	t.Helper()
-	if left, _ := os.ReadDir(dir); len(left) > 0 {
-		t.Fatalf("%s holds %v", dir, left)
-	}
-}
-
 func TestRecoverAndTheOldMajorityReturns(t *testing.T) {
 	p := lax(t, machines(3))
 	p.lead("cp-2")
@@ -176,7 +169,7 @@ func TestRecoverBadInput(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	out, text := filepath.Join(t.TempDir(), "new"), filepath.Join(t.TempDir(), "notes.txt")
-	st.Check(t, os.WriteFile(text, []byte("not etcd"), 0o600))
+	st.WriteFile(t, text, "not etcd")
 	for _, tc := range []struct {
 		code int
 		want string

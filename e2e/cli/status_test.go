@@ -2,7 +2,6 @@ package cli_test
 
 import (
 	"errors"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -145,9 +144,7 @@ func TestWipedMemberThatFormedItsOwnCluster(t *testing.T) {
 func TestPinnedIDRefusesAnotherCluster(t *testing.T) {
 	p := lax(t, machines(2))
 	file := st.WriteInventory(t, p.ControlPlane, sandbox.Inventory{Present: []string{"cp-1"}, PinIDs: true})
-	text, err := os.ReadFile(file)
-	p.must(err)
-	p.must(os.WriteFile(file, []byte(strings.ReplaceAll(string(text), p.Main().ID.String(), "abc123")), 0o600))
+	st.WriteFile(t, file, st.Edited(t, file, p.Main().ID.String(), "abc123"))
 
 	wantText(t, p.apply(3, file).Error, "abc123", p.Main().ID.String())
 	st.RunJSON(t, 3, "remove", "cp-2", "--yes", "-f", file).Finding(t, "foreign-cluster")
@@ -200,13 +197,9 @@ func TestAuthentication(t *testing.T) {
 
 func TestLearnerIsEnoughOfAnEndpoint(t *testing.T) {
 	p := lax(t, sandbox.Options{Machines: sandbox.Machines(1), Plain: true, Clusters: []sandbox.ClusterSpec{{Name: "main", ClientPort: 12379, PeerPort: 12380}}})
-	if p.SharedAddress() {
-		t.Skip("needs an address for each machine")
-	}
+	p.needAddresses()
 	p.add("cp-2", "b")
-	_, env, err := p.Main().AddLearner(p.ctx(), "cp-2")
-	p.must(err)
-	p.must(p.member("cp-2").Join(p.ctx(), env))
+	st.StartLearner(t, p.Main(), "cp-2")
 	st.Eventually(t, "the learner to lead to the voter", func() error {
 		if out := st.Run(t, "status", "--endpoints", p.member("cp-2").ClientURL); out.Code != 0 || !strings.Contains(out.Stdout, "1 of 1 voter healthy") {
 			return errors.New(out.String())
@@ -217,17 +210,13 @@ func TestLearnerIsEnoughOfAnEndpoint(t *testing.T) {
 
 func TestMachineWithANewAddress(t *testing.T) {
 	p := lax(t, machines(3))
-	if p.SharedAddress() {
-		t.Skip("needs an address for each machine")
-	}
+	p.needAddresses()
 	p.lead("cp-1")
 	p.add("spare", "c")
 	moved, old := p.Machine("spare").Address, p.Machine("cp-3").Address
 	p.Kill("cp-3")
 	file := p.inventory("cp-1", "cp-2", "cp-3")
-	text, err := os.ReadFile(file)
-	p.must(err)
-	p.must(os.WriteFile(file, []byte(strings.ReplaceAll(string(text), old, moved)), 0o600))
+	st.WriteFile(t, file, st.Edited(t, file, old, moved))
 
 	report := p.apply(0, file)
 	want(t, "steps", len(report.Steps), 0)

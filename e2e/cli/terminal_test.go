@@ -1,9 +1,7 @@
 package cli_test
 
 import (
-	"errors"
 	"io"
-	"os"
 	"strings"
 	"testing"
 
@@ -56,26 +54,4 @@ func TestOnATerminal(t *testing.T) {
 	_, code = onTerminal(t, 100, nil, "yes\n", "apply", "-f", file)
 	want(t, "exit code", code, 0)
 	p.wantMembers(0, "cp-1", "cp-2")
-}
-
-func TestDemo(t *testing.T) {
-	if os.Getenv("QUORATE_TEST_ETCD") != "" {
-		t.Skip("the demo brings its own etcd")
-	}
-	for scenario := range strings.Lines(st.Run(t, "__complete", "demo", "").Want(t, 0, "stale-members").Stdout) {
-		if scenario = strings.TrimSpace(scenario); strings.HasPrefix(scenario, ":") {
-			continue
-		}
-		t.Run(scenario, func(t *testing.T) {
-			t.Parallel()
-			tmp := t.TempDir()
-			cmd := st.Command(t, "demo", scenario)
-			cmd.Env = append(cmd.Env, "TMPDIR="+tmp, "QUORATE_PROBE_TIMEOUT=5s", "ETCDCTL_ENDPOINTS=not a URL")
-			st.Spawn(t, cmd).Wait().Want(t, 0, "Checked: ", "Passed: "+scenario)
-			left, err := os.ReadDir(tmp)
-			if err != nil || len(left) > 0 {
-				t.Fatal(errors.Join(err, errors.New("the demo left files behind")), left)
-			}
-		})
-	}
 }

@@ -1,34 +1,21 @@
 //go:build e2e
 
-// Package controller_test runs the controller against real API servers, real etcd
-// and Cluster API's real managers. No kubelet runs its Pod: the tests install the
-// chart with Helm, and start the Pod's command under the Pod's service account.
 package controller_test
 
 import (
-	"errors"
-	"fmt"
-	"io"
-	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
-	"sync/atomic"
-	"syscall"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	batchv1 "k8s.io/api/batch/v1"
+
 	"github.com/quorate-etcd/quorate/e2e/rig"
-	"github.com/quorate-etcd/quorate/internal/sandbox"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
-
-func TestMain(m *testing.M) { rig.Main(m) }
 
 const releaseNamespace = "quorate-system"
 
@@ -36,7 +23,7 @@ func chartDir(t *testing.T) string { return filepath.Join(sandboxtest.Root(t), "
 
 func helm(t *testing.T, args ...string) *sandboxtest.Program {
 	cmd := exec.Command(sandboxtest.Tool(t, "helm"), args...)
-	cmd.Env = append(os.Environ(), "HOME="+t.TempDir())
+	cmd.Env = sandboxtest.Environ(t)
 	return sandboxtest.Spawn(t, cmd)
 }
 
@@ -51,151 +38,6 @@ func install(t *testing.T, api rig.API, values ...string) corev1.PodSpec {
 	deployment, err := api.Client.AppsV1().Deployments(releaseNamespace).Get(t.Context(), "quorate", metav1.GetOptions{})
 	sandboxtest.Check(t, err)
 	return deployment.Spec.Template.Spec
-}
-
-// runPod starts a Pod's command with its account's rights. Later flags win.
-func runPod(t *testing.T, api rig.API, pod corev1.PodSpec, flags ...string) *sandboxtest.Program {
-	kubeconfig := api.ServiceAccountKubeconfig(t, releaseNamespace, pod.ServiceAccountName)
-	program := sandboxtest.Spawn(t, sandboxtest.Command(t, slices.Concat(pod.Containers[0].Args, flags, []string{"--kubeconfig", kubeconfig})...))
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Logf("quorate said:\n%s", program.Output())
-		}
-	})
-	return program
-}
-
-// replica is a running controller.
-type replica struct {
-	*sandboxtest.Program
-	metrics, health string
-}
-
-var ports atomic.Int32
-
-func startReplica(t *testing.T, api rig.API, pod corev1.PodSpec, flags ...string) *replica {
-	t.Helper()
-	port := 9800 + ports.Add(2)
-	r := &replica{metrics: fmt.Sprint("127.0.0.1:", port), health: fmt.Sprint("127.0.0.1:", port+1)}
-	r.Program = runPod(t, api, pod, append(flags, "--probe-timeout=10s", "--metrics-bind-address="+r.metrics, "--health-probe-bind-address="+r.health)...)
-	for _, probe := range []*corev1.Probe{pod.Containers[0].LivenessProbe, pod.Containers[0].ReadinessProbe} {
-		sandboxtest.Eventually(t, probe.HTTPGet.Path, func() error {
-			if !r.Running() {
-				t.Fatal(r.Wait())
-			}
-			_, err := fetch(r.health + probe.HTTPGet.Path)
-			return err
-		})
-	}
-	return r
-}
-
-// stop ends the controller as a kubelet would, and checks that its role sufficed.
-func (r *replica) stop(t *testing.T) {
-	t.Helper()
-	r.Signal(syscall.SIGTERM)
-	r.Wait().Want(t, 0)
-	if strings.Contains(r.Output(), "forbidden") {
-		t.Error("the chart's role is too narrow")
-	}
-}
-
-func fetch(address string) (string, error) {
-	reply, err := http.Get("http://" + address)
-	if err != nil {
-		return "", err
-	}
-	defer reply.Body.Close()
-	body, err := io.ReadAll(reply.Body)
-	if err == nil && reply.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s", reply.Status, body)
-	}
-	return string(body), err
-}
-
-func (r *replica) waitMetrics(t *testing.T, lines ...string) {
-	t.Helper()
-	sandboxtest.Eventually(t, "metrics", func() error {
-		page, err := fetch(r.metrics + "/metrics")
-		for _, line := range lines {
-			if err == nil && !strings.Contains(page, "\n"+line) {
-				err = fmt.Errorf("no %s among %s", line, regexp.MustCompile(`\nquorate_.*`).FindAllString(page, -1))
-			}
-		}
-		return err
-	})
-}
-
-func waitEvent(t *testing.T, api rig.API, object, reason, phrase string) {
-	t.Helper()
-	sandboxtest.Eventually(t, fmt.Sprintf("a %s Event on %s saying %q", reason, object, phrase), func() error {
-		events, err := api.Client.CoreV1().Events("").List(t.Context(), metav1.ListOptions{FieldSelector: "source=quorate,involvedObject.name=" + object})
-		if err != nil {
-			return err
-		}
-		seen := "there are only"
-		for _, e := range events.Items {
-			if e.Reason == reason && strings.Contains(e.Message, phrase) {
-				return nil
-			}
-			seen += "\n" + e.Reason + ": " + e.Message
-		}
-		return errors.New(seen)
-	})
-}
-
-func voters(t *testing.T, etcd *sandbox.ControlPlane) string {
-	t.Helper()
-	names, err := etcd.Main().Voters(sandboxtest.Context(t))
-	sandboxtest.Check(t, err)
-	return strings.Join(names, " ")
-}
-
-func wantVoters(t *testing.T, etcd *sandbox.ControlPlane, want string) {
-	t.Helper()
-	if got := voters(t, etcd); got != want {
-		t.Fatalf("the voters are %s, want %s", got, want)
-	}
-}
-
-// startEtcd starts members on the port that every platform gives them.
-func startEtcd(t *testing.T, machines int, memberName string) *sandbox.ControlPlane {
-	return sandboxtest.Start(t, sandbox.Options{
-		Machines: sandbox.Machines(machines),
-		Clusters: []sandbox.ClusterSpec{{Name: "main", MemberName: memberName, ClientPort: 2379, PeerPort: 2380}},
-		Launcher: sandbox.Process{Path: sandboxtest.Tool(t, "etcd-3.6.17")},
-	})
-}
-
-func createNode(t *testing.T, api rig.API, m *sandbox.Machine) {
-	t.Helper()
-	_, err := api.Client.CoreV1().Nodes().Create(t.Context(), &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: m.Name, Labels: map[string]string{"node-role.kubernetes.io/control-plane": ""}},
-		Spec:       corev1.NodeSpec{ProviderID: "rig://" + m.Name},
-		Status: corev1.NodeStatus{
-			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: m.Address}},
-			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
-		},
-	}, metav1.CreateOptions{})
-	sandboxtest.Check(t, err)
-}
-
-// waitWritable waits until the API server can store something.
-func waitWritable(t *testing.T, api rig.API) {
-	t.Helper()
-	sandboxtest.Eventually(t, "a write through the API server", func() error {
-		_, err := api.Client.CoreV1().ConfigMaps(metav1.NamespaceDefault).
-			Create(sandboxtest.Context(t), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "write-"}}, metav1.CreateOptions{})
-		return err
-	})
-}
-
-// step runs one part of a story, and ends the story if it fails.
-func step(t *testing.T, name string, run func(t *testing.T)) {
-	t.Helper()
-	if !t.Run(name, run) {
-		t.FailNow()
-	}
 }
 
 func TestChartGrantsEachModeOnlyWhatItNeeds(t *testing.T) {
@@ -215,4 +57,24 @@ func TestChartGrantsEachModeOnlyWhatItNeeds(t *testing.T) {
 		}
 	}
 	helm(t, "template", chartDir(t), "--set", "dryrun=true").Wait().Want(t, 1, "dryrun")
+}
+
+// uninstall uninstalls the chart, and stands in for the kubelet of its last Job.
+func uninstall(t *testing.T, api rig.API, want string) {
+	t.Helper()
+	uninstalling := helm(t, "uninstall", "quorate", "--kubeconfig", api.Kubeconfig, "--namespace", releaseNamespace)
+	jobs := api.Client.BatchV1().Jobs(releaseNamespace)
+	var job *batchv1.Job
+	sandboxtest.Eventually(t, "the Job", func() (err error) {
+		job, err = jobs.Get(t.Context(), "quorate-release-hooks", metav1.GetOptions{})
+		return err
+	})
+	runPod(t, api, job.Spec.Template.Spec).Wait().Want(t, 0, want)
+	now := metav1.Now()
+	job.Status = batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1, Conditions: []batchv1.JobCondition{
+		{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue}, {Type: batchv1.JobComplete, Status: corev1.ConditionTrue},
+	}}
+	_, err := jobs.UpdateStatus(t.Context(), job, metav1.UpdateOptions{})
+	sandboxtest.Check(t, err)
+	uninstalling.Wait().Want(t, 0)
 }

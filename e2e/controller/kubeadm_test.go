@@ -80,7 +80,7 @@ spec:
 	waitEvent(t, w.API, "self-cp-3", "MemberRemoved", "")
 	destroy("cp-2")
 	destroy("cp-3")
-	waitWritable(t, plane.API)
+	plane.WaitWritable(t)
 	r.waitMetrics(t, `quorate_voters{control_plane="default/self",etcd_cluster="main"} 1`)
 
 	sandboxtest.Check(t, w.Objects.Delete(t.Context(), w.cluster))

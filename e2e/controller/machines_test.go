@@ -4,10 +4,10 @@ package controller_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,9 +23,9 @@ import (
 // Cluster API's real Machine controller deletes the Machines of a workload cluster
 // whose API server is stored in the etcd that changes.
 func TestMachineController(t *testing.T) {
-	management := rig.InstallClusterAPI(t, rig.StartAPIServer(t, startEtcd(t, 1, "")).API)
+	management := rig.InstallClusterAPI(t, rig.StartAPIServer(t, startEtcd(t, 1)).API)
 	management.StartManager(t, "capi-manager", 9443)
-	etcd := startEtcd(t, 3, "")
+	etcd := startEtcd(t, 3)
 	server := rig.StartAPIServer(t, etcd)
 	guest := server.API
 	management.CreateSecrets(t, "prod", etcd.PKI.CA, guest.Kubeconfig)
@@ -38,15 +38,14 @@ func TestMachineController(t *testing.T) {
 		add(t, m)
 	}
 	grow := func(t *testing.T, node string) {
-		m, err := etcd.AddMachine(node, "c")
-		sandboxtest.Check(t, err)
+		m := sandboxtest.AddMachine(t, etcd, node, "c")
 		sandboxtest.Check(t, etcd.Main().AddVoter(sandboxtest.Context(t), node))
 		add(t, m)
 		w.waitHook(t, membership.Hooked, node)
 	}
 	destroyAfterMember := func(t *testing.T, node string) {
 		w.destroy(t, node, func() {
-			if strings.Contains(voters(t, etcd), node) {
+			if slices.Contains(sandboxtest.Voters(t, etcd.Main()), node) {
 				t.Fatalf("%s is being destroyed under its member", node)
 			}
 			etcd.Kill(node)
@@ -74,7 +73,7 @@ func TestMachineController(t *testing.T) {
 		destroyAfterMember(t, "cp-3")
 		waitEvent(t, w.API, "prod-cp-3", "MemberRemoved", "remove cp-3 from main")
 		grow(t, "cp-4")
-		wantVoters(t, etcd, "cp-1 cp-2 cp-4")
+		sandboxtest.WantVoters(t, etcd, "cp-1", "cp-2", "cp-4")
 	})
 
 	step(t, "a member stays until its Machine is drained and can be spared", func(t *testing.T) {
@@ -93,7 +92,7 @@ func TestMachineController(t *testing.T) {
 		etcd.Kill("cp-2")
 		// This Event proves that the controller has looked since the drain began.
 		waitEvent(t, w.API, "prod-cp-2", "DeadMember", "cp-2 is down")
-		wantVoters(t, etcd, "cp-1 cp-2 cp-4")
+		sandboxtest.WantVoters(t, etcd, "cp-1", "cp-2", "cp-4")
 
 		_, err = pods.Patch(t.Context(), "slow", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 		sandboxtest.Check(t, err)
@@ -119,8 +118,8 @@ func TestMachineController(t *testing.T) {
 		w.deleteMachines(t, "cp-2", "cp-5")
 		destroyAfterMember(t, "cp-2")
 		destroyAfterMember(t, "cp-5")
-		wantVoters(t, etcd, "cp-1")
-		waitWritable(t, guest)
+		sandboxtest.WantVoters(t, etcd, "cp-1")
+		guest.WaitWritable(t)
 		sandboxtest.Check(t, writer.Verify(sandboxtest.Context(t)))
 	})
 
@@ -146,24 +145,4 @@ func TestMachineController(t *testing.T) {
 		w.waitGone(t, w.cluster)
 	})
 	r.stop(t)
-}
-
-// uninstall uninstalls the chart, and stands in for the kubelet of its last Job.
-func uninstall(t *testing.T, api rig.API, want string) {
-	t.Helper()
-	uninstalling := helm(t, "uninstall", "quorate", "--kubeconfig", api.Kubeconfig, "--namespace", releaseNamespace)
-	jobs := api.Client.BatchV1().Jobs(releaseNamespace)
-	var job *batchv1.Job
-	sandboxtest.Eventually(t, "the Job", func() (err error) {
-		job, err = jobs.Get(t.Context(), "quorate-release-hooks", metav1.GetOptions{})
-		return err
-	})
-	runPod(t, api, job.Spec.Template.Spec).Wait().Want(t, 0, want)
-	now := metav1.Now()
-	job.Status = batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1, Conditions: []batchv1.JobCondition{
-		{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue}, {Type: batchv1.JobComplete, Status: corev1.ConditionTrue},
-	}}
-	_, err := jobs.UpdateStatus(t.Context(), job, metav1.UpdateOptions{})
-	sandboxtest.Check(t, err)
-	uninstalling.Wait().Want(t, 0)
 }

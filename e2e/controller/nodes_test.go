@@ -17,7 +17,7 @@ import (
 
 // The API server is stored in the very etcd that the controller changes.
 func TestOwnCluster(t *testing.T) {
-	etcd := startEtcd(t, 5, "")
+	etcd := startEtcd(t, 5)
 	sandboxtest.Check(t, etcd.Main().MoveLeaderTo(sandboxtest.Context(t), "cp-1"))
 	api := rig.StartAPIServer(t, etcd).API
 	for _, m := range etcd.Machines() {
@@ -26,18 +26,14 @@ func TestOwnCluster(t *testing.T) {
 	const deadAfter = 4 * time.Second
 	pod := install(t, api, "deadAfter="+deadAfter.String())
 	start := func(t *testing.T, flags ...string) *replica {
-		return startReplica(t, api, pod, append(flags, "--cacert="+etcd.ClientCert.CAFile, "--cert="+etcd.ClientCert.CertFile, "--key="+etcd.ClientCert.KeyFile)...)
-	}
-	deleteNode := func(t *testing.T, name string) {
-		sandboxtest.Check(t, api.Client.CoreV1().Nodes().Delete(t.Context(), name, metav1.DeleteOptions{}))
+		return startReplica(t, api, pod, append(flags, etcd.ClientCert.ClientFlags()...)...)
 	}
 	const main = `{control_plane="local",etcd_cluster="main"} `
-	const all = "cp-1 cp-2 cp-3 cp-4 cp-5"
 
 	step(t, "a member whose Node goes while it reboots is kept", func(t *testing.T) {
 		r := start(t, "--dead-after=1h")
 		etcd.Kill("cp-3")
-		deleteNode(t, "cp-3")
+		api.DeleteNode(t, "cp-3")
 		waitEvent(t, api, "kube-system", "OrphanMember", "due for removal once that has lasted 1h")
 		sandboxtest.Check(t, etcd.Main().Member("cp-3").Restart(sandboxtest.Context(t)))
 		r.waitMetrics(t, "quorate_healthy_voters"+main+"5", "quorate_orphan_members"+main+"1")
@@ -48,12 +44,12 @@ func TestOwnCluster(t *testing.T) {
 		r := start(t, "--dry-run")
 		waitEvent(t, api, "kube-system", "OrphanMember", "cp-3 has no machine, but is healthy and so is kept")
 		etcd.Kill("cp-4", "cp-5")
-		deleteNode(t, "cp-4")
-		deleteNode(t, "cp-5")
+		api.DeleteNode(t, "cp-4")
+		api.DeleteNode(t, "cp-5")
 		waitEvent(t, api, "kube-system", "DryRun", "Would remove cp-5 from main")
 		r.waitMetrics(t, "quorate_fault_tolerance"+main+"0")
 		r.stop(t)
-		wantVoters(t, etcd, all)
+		sandboxtest.WantVoters(t, etcd, "cp-1", "cp-2", "cp-3", "cp-4", "cp-5")
 	})
 
 	step(t, "five heal to three, after a wait that a restart begins again", func(t *testing.T) {
@@ -66,7 +62,7 @@ func TestOwnCluster(t *testing.T) {
 		waitEvent(t, api, "kube-system", "MemberRemoved", "remove cp-4 from main")
 		waitEvent(t, api, "kube-system", "MemberRemoved", "remove cp-5 from main")
 		// cp-3 has been without a Node all along, but it answers.
-		wantVoters(t, etcd, "cp-1 cp-2 cp-3")
+		sandboxtest.WantVoters(t, etcd, "cp-1", "cp-2", "cp-3")
 		r.waitMetrics(t, "quorate_voters"+main+"3", "quorate_fault_tolerance"+main+"1",
 			`quorate_steps_total{action="remove",control_plane="local",etcd_cluster="main",state="done"} 2`)
 		r.stop(t)
@@ -78,7 +74,7 @@ func TestOwnCluster(t *testing.T) {
 		leader.waitMetrics(t, "quorate_healthy_voters"+main+"3")
 		standby := start(t)
 		etcd.Kill("cp-3")
-		waitWritable(t, api)
+		api.WaitWritable(t)
 
 		_, err := api.Client.CoreV1().Nodes().Patch(t.Context(), "cp-1", types.MergePatchType,
 			[]byte(`{"metadata":{"annotations":{"quorate/leave":"true"}}}`), metav1.PatchOptions{})
@@ -90,12 +86,12 @@ func TestOwnCluster(t *testing.T) {
 		}
 		leader.stop(t)
 		standby.WaitFor("Held")
-		wantVoters(t, etcd, "cp-1 cp-2 cp-3")
+		sandboxtest.WantVoters(t, etcd, "cp-1", "cp-2", "cp-3")
 
 		sandboxtest.Check(t, etcd.Main().Member("cp-3").Restart(sandboxtest.Context(t)))
 		waitEvent(t, api, "cp-1", "MemberRemoved", "its machine is leaving")
-		wantVoters(t, etcd, "cp-2 cp-3")
-		waitWritable(t, api)
+		sandboxtest.WantVoters(t, etcd, "cp-2", "cp-3")
+		api.WaitWritable(t)
 		standby.waitMetrics(t, fmt.Sprint("quorate_voters", main, 2))
 		standby.stop(t)
 	})

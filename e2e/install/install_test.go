@@ -34,9 +34,7 @@ func use(t *testing.T, quorate string) {
 	cp := st.Start(t, sandbox.Options{Flags: []string{"--strict-reconfig-check=false"}})
 	file := st.WriteInventory(t, cp, sandbox.Inventory{Present: []string{"cp-1", "cp-2"}})
 	run(t, away, nil, quorate, "apply", "--yes", "-f", file).Want(t, 0, "remove cp-3")
-	if voters, err := cp.Main().Voters(st.Context(t)); err != nil || len(voters) != 2 {
-		t.Fatalf("the voters are %v (%v)", voters, err)
-	}
+	st.WantVoters(t, cp, "cp-1", "cp-2")
 }
 
 func TestGoInstall(t *testing.T) {

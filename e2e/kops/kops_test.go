@@ -3,8 +3,6 @@
 package kops_test
 
 import (
-	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,53 +11,6 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
-
-// withoutGroups writes what kops get prints once those groups have been deleted.
-func withoutGroups(t *testing.T, names ...string) string {
-	t.Helper()
-	docs := slices.DeleteFunc(strings.Split(read(t, fiveZones), "---\n"), func(doc string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(doc, "\n  name: "+groupPrefix+name+"\n") })
-	})
-	path := filepath.Join(t.TempDir(), "cluster.yaml")
-	write(t, path, strings.Join(docs, "---\n"))
-	return path
-}
-
-// terraformPlan writes a plan that deletes the groups and volumes of the doomed.
-func terraformPlan(t *testing.T, owner string, members []string, doomed ...string) string {
-	t.Helper()
-	type object = map[string]any
-	var changes []object
-	for _, m := range members {
-		add := func(kind, name string, before object) {
-			action := "no-op"
-			if slices.Contains(doomed, m) {
-				action = "delete"
-			}
-			changes = append(changes, object{"address": kind + "." + name, "mode": "managed", "type": kind, "change": object{"actions": []string{action}, "before": before}})
-		}
-		for _, c := range clusters {
-			add("aws_ebs_volume", m+"-etcd-"+c.Name, object{"tags": object{"KubernetesCluster": owner, "k8s.io/etcd/" + c.Name: m + "/" + strings.Join(members, ",")}})
-		}
-		add("aws_autoscaling_group", groupPrefix+m, object{"tag": []object{
-			{"key": "KubernetesCluster", "value": owner}, {"key": "k8s.io/role/control-plane", "value": "1"}, {"key": "kops.k8s.io/instancegroup", "value": groupPrefix + m},
-		}})
-	}
-	data, err := json.Marshal(object{"format_version": "1.2", "resource_changes": changes})
-	sandboxtest.Check(t, err)
-	path := filepath.Join(t.TempDir(), "plan.json")
-	write(t, path, string(data))
-	return path
-}
-
-// awaitHealthy waits out the election that follows a kill.
-func (s *site) awaitHealthy(machines ...string) {
-	for _, c := range s.Clusters {
-		for _, name := range machines {
-			sandboxtest.Check(s.t, c.Member(name).WaitReady(sandboxtest.Context(s.t)))
-		}
-	}
-}
 
 func TestGroupsDeletedFirst(t *testing.T) {
 	s := start(t)
@@ -73,8 +24,7 @@ func TestGroupsDeletedFirst(t *testing.T) {
 	s.on("a", "quorate check stop c").Want(t, 3, "without quorum")
 	s.on("a", "quorate leave --yes").Want(t, 3)
 	s.on("a", "quorate check destroy "+groupPrefix+"c").Want(t, 1)
-	other := filepath.Join(t.TempDir(), "other.yaml")
-	write(t, other, strings.ReplaceAll(read(t, withoutGroups(t, "d", "e")), "shop.example", "staging.example"))
+	other := sandboxtest.WriteFile(t, filepath.Join(t.TempDir(), "other.yaml"), sandboxtest.Edited(t, withoutGroups(t, "d", "e"), "shop.example", "staging.example"))
 	s.on("a", "quorate apply --yes -f "+other).Want(t, 1, "wrong cluster")
 	s.wantVoters("a", "b", "c", "d", "e")
 
@@ -82,9 +32,8 @@ func TestGroupsDeletedFirst(t *testing.T) {
 	s.on("a", "quorate apply --yes -f - < "+withoutGroups(t, "d", "e")).Want(t, 0)
 	s.wantVoters("a", "b", "c")
 	sandboxtest.Run(t, "status", "--root", s.root("c"), "-f", withoutGroups(t, "d", "e")).Want(t, 0, "kops host etcd-c", "can lose 1 more")
-	pair := s.ClientCert
-	sandboxtest.Run(t, "plan", "-f", withoutGroups(t, "c", "d", "e"), "--endpoints", s.Machine("a").Address+":4001",
-		"--cacert", pair.CAFile, "--cert", pair.CertFile, "--key", pair.KeyFile).Want(t, 0, "etcd-events-c")
+	plan := []string{"plan", "-f", withoutGroups(t, "c", "d", "e"), "--endpoints", s.Machine("a").Address + ":4001"}
+	sandboxtest.Run(t, append(plan, s.ClientCert.ClientFlags()...)...).Want(t, 0, "etcd-events-c")
 
 	// Without its volumes, a host's files do not say which member it holds.
 	bare := t.TempDir()
@@ -160,13 +109,13 @@ func (s *site) stagedZoneMove() {
 	}
 	sandboxtest.Run(t, "check", "kops", fiveZones, threeZones, "--stages", t.TempDir(), "-o", "json").Want(t, 3).JSON(t, &report)
 	for _, stub := range []string{"kops", "kubectl", "sleep"} {
-		write(t, filepath.Join(s.Dir, "bin", stub), "#!/bin/sh\n")
+		s.shell.StandIn(stub, "")
 	}
 
 	for i, stage := range report.Result.Stages {
 		leaving, joining := strings.TrimPrefix(stage.Leaving[0], groupPrefix), strings.TrimPrefix(stage.Joining[0], groupPrefix)
 		plan := terraformPlan(t, "shop.example.test", members, leaving)
-		write(t, filepath.Join(s.Dir, "bin", "terraform"), fmt.Sprintf("#!/bin/sh\n[ $1 != show ] || cat %s\n", plan))
+		s.shell.StandIn("terraform", "[ $1 != show ] || cat "+plan)
 		if i == 0 {
 			// Out of order, the newcomer is there first.
 			s.launch(joining)
@@ -180,7 +129,7 @@ func (s *site) stagedZoneMove() {
 				continue
 			}
 			for _, command := range task.Commands {
-				s.on("a", strings.Replace(command, "quorate apply", "quorate apply --yes", 1)).Want(t, 0)
+				s.on("a", command).Want(t, 0)
 				switch {
 				case strings.Contains(command, "kops delete instancegroup"):
 					s.deleteGroup(leaving)

@@ -22,19 +22,19 @@ func TestLeaveFollowerLeaderAndLastMember(t *testing.T) {
 
 	writer := sandbox.StartWriter(t.Context(), last.Etcd(), sandbox.WriterOptions{})
 	follower.Quorate("leave", "--yes").Want(t, 0, "kubeadm reset")
-	wantVoters(t, r, "cp-1", "cp-3")
+	r.WantVoters("cp-1", "cp-3")
 	follower.Quorate("leave", "--yes").Want(t, 0)
 	follower.Kubeadm("reset", "phase", "remove-etcd-member").Want(t, 0)
 	follower.DeleteNode()
-	wantVoters(t, r, "cp-1", "cp-3")
+	r.WantVoters("cp-1", "cp-3")
 
 	// The only API server is on this machine, and dies with its member.
 	first.Lead()
 	first.Quorate("leave", "--yes", "-o", "json").Want(t, 0, `"move-leader"`)
-	wantVoters(t, r, "cp-3")
+	r.WantVoters("cp-3")
 
 	last.Quorate("leave", "--yes").Want(t, 0, "only member")
-	wantVoters(t, r, "cp-3")
+	r.WantVoters("cp-3")
 	sandboxtest.Check(t, writer.WaitForWrites(sandboxtest.Context(t), 1))
 	sandboxtest.Check(t, writer.Verify(sandboxtest.Context(t)))
 }
@@ -48,18 +48,18 @@ func TestRefusalThenRepairThenJoin(t *testing.T) {
 	refusal := second.Quorate("leave", "--yes").Want(t, 3, "cp-3 is down", "quorate remove cp-3")
 	t.Logf("refused in %s", refusal.Elapsed.Round(10*time.Millisecond))
 	second.Quorate("check", "stop", "cp-2").Want(t, 3)
-	wantVoters(t, r, "cp-1", "cp-2", "cp-3")
+	r.WantVoters("cp-1", "cp-2", "cp-3")
 	if _, err := os.Stat(second.Path("/var/lib/etcd/member/wal")); err != nil {
 		t.Errorf("the data did not survive a refusal: %v", err)
 	}
 
 	// While its Node exists, the machine may only be rebooting.
 	first.Quorate("apply", "--yes").Want(t, 0)
-	wantVoters(t, r, "cp-1", "cp-2", "cp-3")
+	r.WantVoters("cp-1", "cp-2", "cp-3")
 	dead.DeleteNode()
 	first.Quorate("status", "-o", "json").Want(t, 2, "orphan-member")
 	first.Quorate("apply", "--yes").Want(t, 0)
-	wantVoters(t, r, "cp-1", "cp-2")
+	r.WantVoters("cp-1", "cp-2")
 
 	r.AddMachine("cp-4", "c").Join().Want(t, 0)
 	rig.WantStatus(t, r.Machine("cp-4").Quorate, "cp-1 healthy on cp-1 in a", "cp-2 healthy on cp-2 in b", "cp-4 healthy on cp-4 in c")
@@ -74,7 +74,7 @@ func TestLeaveAnnotationOnTheHostThatServesTheAPI(t *testing.T) {
 	// The load balancer goes on sending admin.conf to this machine's API server,
 	// so the run can be seen through only by way of cp-2's.
 	first.Quorate("apply", "--yes").Want(t, 0)
-	wantVoters(t, r, "cp-2", "cp-3")
+	r.WantVoters("cp-2", "cp-3")
 }
 
 func TestWithoutAPIServer(t *testing.T) {
@@ -92,5 +92,5 @@ func TestWithoutAPIServer(t *testing.T) {
 	host.Quorate("check", "stop", "cp-2").Want(t, 0)
 	sandboxtest.Run(t, "status", "--root", host.Root).Want(t, 2, "Detected kubeadm host cp-1")
 	host.Quorate("leave", "--yes").Want(t, 0, "Nodes could not be listed")
-	wantVoters(t, r, "cp-2", "cp-3")
+	r.WantVoters("cp-2", "cp-3")
 }

@@ -5,6 +5,7 @@ package kubeadm_test
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,13 +34,13 @@ func TestPortForwardThroughKubelet(t *testing.T) {
 	r.Machine("cp-3").DeleteNode()
 	rig.WantStatus(t, quorate, healthy[0], healthy[1], "cp-3 unverified")
 	quorate("apply", "--yes").Want(t, 0)
-	wantVoters(t, r, "cp-1", "cp-2", "cp-3")
+	r.WantVoters("cp-1", "cp-2", "cp-3")
 	quorate("remove", "cp-3", "--yes").Want(t, 0, "port-forward")
-	wantVoters(t, r, "cp-1", "cp-2")
+	r.WantVoters("cp-1", "cp-2")
 
 	r.Machine("cp-2").Lead()
 	quorate("remove", "cp-2", "--yes", "-o", "json").Want(t, 0, `"move-leader"`)
-	wantVoters(t, r, "cp-1")
+	r.WantVoters("cp-1")
 }
 
 // The rig's first machine becomes a control-plane host whose etcd is on the other
@@ -74,7 +75,12 @@ func TestExternalEtcd(t *testing.T) {
 		quorate("apply", "--yes").Want(t, 1)
 	}
 	api.Quorate("leave", "--yes").Want(t, 1)
-	wantVoters(t, r, "cp-1", "cp-2", "cp-3")
+	r.WantVoters("cp-1", "cp-2", "cp-3")
 	etcd[0].Quorate("remove", "cp-3", "--yes").Want(t, 0, "--etcd-servers")
-	wantVoters(t, r, "cp-1", "cp-2")
+	r.WantVoters("cp-1", "cp-2")
+}
+
+// fromWorkstation adds the flags that reach a rig from outside its machines.
+func fromWorkstation(r *rig.Rig, args ...string) []string {
+	return slices.Concat(args, []string{"--platform", "kubeadm", "--kubeconfig", r.Kubeconfig}, r.Machine("cp-1").EtcdCert().ClientFlags())
 }

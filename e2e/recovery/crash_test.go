@@ -36,7 +36,7 @@ func start(t *testing.T, version string, machines int) *sandbox.ControlPlane {
 	return sandboxtest.Start(t, sandbox.Options{
 		Machines: sandbox.Machines(machines), Fsync: true,
 		Launcher: sandbox.Process{Path: sandboxtest.Tool(t, "etcd-"+version)},
-		Flags:    []string{"--strict-reconfig-check=false", "--bcrypt-cost=4", "--snapshot-count=500"},
+		Flags:    []string{"--strict-reconfig-check=false", "--snapshot-count=500"},
 	})
 }
 
@@ -129,13 +129,10 @@ func TestFromALearner(t *testing.T) {
 			writer := main.StartWriter(ctx, sandbox.WriterOptions{Interval: time.Nanosecond})
 			check(t, writer.WaitForWrites(ctx, 100))
 			writer.Stop()
-			_, err := cp.AddMachine("cp-2", "b")
-			check(t, err)
+			sandboxtest.AddMachine(t, cp, "cp-2", "b")
 			learner := main.Member("cp-2")
-			_, env, err := main.AddLearner(ctx, "cp-2")
-			check(t, err)
-			check(t, learner.Join(ctx, env))
-			_, err = main.Member("cp-1").Client().Put(ctx, "last", "")
+			sandboxtest.StartLearner(t, main, "cp-2")
+			_, err := main.Member("cp-1").Client().Put(ctx, "last", "")
 			check(t, err)
 			sandboxtest.Eventually(t, "the learner to catch up", func() error {
 				reply, err := learner.Client().Get(ctx, "last", clientv3.WithSerializable())
@@ -199,6 +196,7 @@ func TestFullDiskAndOwner(t *testing.T) {
 		t.Errorf("%v is left", left)
 	}
 
-	rig.Shell(t, "chown -R 998:997 "+member.DataDir)
-	rig.Shell(t, `test -z "$(find `+recoverFrom(t, "--data-dir", member.DataDir)+` ! -uid 998 -o ! -gid 997 -o -perm /077 ! -name '*.snap')"`)
+	rig.Configure(t, "chown -R 998:997 "+member.DataDir)
+	rig.Configure(t, `wrong=$(find `+recoverFrom(t, "--data-dir", member.DataDir)+` ! -uid 998 -o ! -gid 997 -o -perm /077 ! -name '*.snap')
+		echo "$wrong"; test -z "$wrong"`)
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -81,10 +80,7 @@ func TestRunbookOnKubeadm(t *testing.T) {
 	follow("6").Want(t, 0)
 	survivor.WaitEtcd()
 	survivor.StartAPIServer()
-	sandboxtest.Eventually(t, "the API server to take a write", func() error {
-		_, err := configMaps.Create(sandboxtest.Context(t), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "after-"}}, metav1.CreateOptions{})
-		return err
-	})
+	r.WaitWritable(t)
 	t.Logf("the API server took a write %s after the runbook was begun", time.Since(began).Round(time.Second))
 
 	for _, want := range before {
@@ -102,8 +98,6 @@ func TestRunbookOnKubeadm(t *testing.T) {
 	r.Machine("cp-3").DeleteNode()
 	r.AddMachine("cp-4", "b").Join().Want(t, 0)
 	r.AddMachine("cp-5", "c").Join().Want(t, 0)
-	if got := r.Voters(); !slices.Equal(got, []string{"cp-1", "cp-4", "cp-5"}) {
-		t.Errorf("the voters are %v", got)
-	}
+	r.WantVoters("cp-1", "cp-4", "cp-5")
 	follow("7").Want(t, 0, "cp-5")
 }

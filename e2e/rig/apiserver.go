@@ -6,74 +6,19 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
-
-// API is an administrator's access to a Kubernetes API.
-type API struct {
-	// Kubeconfig is the path of a file that refers to no other.
-	Kubeconfig string
-	Config     *rest.Config
-	Client     kubernetes.Interface
-}
-
-func openAPI(t testing.TB, kubeconfig string) API {
-	t.Helper()
-	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
-	sandboxtest.Check(t, err)
-	config.QPS = -1
-	config.WarningHandler = rest.NoWarnings{}
-	client, err := kubernetes.NewForConfig(config)
-	sandboxtest.Check(t, err)
-	return API{Kubeconfig: kubeconfig, Config: config, Client: client}
-}
-
-// Kubectl runs kubectl against the API.
-func (a API) Kubectl(t testing.TB, args ...string) sandboxtest.Result {
-	t.Helper()
-	args = append([]string{"--kubeconfig", a.Kubeconfig, "--cache-dir", filepath.Join(filepath.Dir(a.Kubeconfig), "cache")}, args...)
-	return sandboxtest.Spawn(t, exec.Command(sandboxtest.Tool(t, "kubectl"), args...)).Wait()
-}
-
-// ServiceAccountKubeconfig writes a kubeconfig with the rights of an existing
-// service account, and returns its path.
-func (a API) ServiceAccountKubeconfig(t testing.TB, namespace, name string) string {
-	t.Helper()
-	token, err := a.Client.CoreV1().ServiceAccounts(namespace).
-		CreateToken(t.Context(), name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
-	sandboxtest.Check(t, err)
-	return writeKubeconfig(t, namespace,
-		&clientcmdapi.Cluster{Server: a.Config.Host, CertificateAuthorityData: a.Config.CAData},
-		&clientcmdapi.AuthInfo{Token: token.Status.Token})
-}
-
-func writeKubeconfig(t testing.TB, namespace string, cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) string {
-	t.Helper()
-	config := clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"rig": cluster},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"rig": user},
-		Contexts:       map[string]*clientcmdapi.Context{"rig": {Cluster: "rig", AuthInfo: "rig", Namespace: namespace}},
-		CurrentContext: "rig",
-	}
-	sandboxtest.Check(t, clientcmdapi.FlattenConfig(&config))
-	path := filepath.Join(t.TempDir(), "kubeconfig")
-	sandboxtest.Check(t, clientcmd.WriteToFile(config, path))
-	return path
-}
 
 // APIServer is a kube-apiserver process on the loopback interface.
 type APIServer struct {
@@ -115,13 +60,7 @@ func StartAPIServer(t testing.TB, cp *sandbox.ControlPlane, flags ...string) *AP
 	if pair := cp.ClientCert; cp.PKI != nil {
 		args = append(args, "--etcd-cafile="+pair.CAFile, "--etcd-certfile="+pair.CertFile, "--etcd-keyfile="+pair.KeyFile)
 	}
-	logFile := filepath.Join(dir, "kube-apiserver.log")
-	child, err := sandbox.SpawnLogged(exec.Command(sandboxtest.Tool(t, "kube-apiserver"), append(args, flags...)...), logFile)
-	sandboxtest.Check(t, err)
-	t.Cleanup(func() {
-		child.Kill()
-		sandboxtest.LogTailOnFailure(t, "kube-apiserver", logFile)
-	})
+	child := sandboxtest.Daemon(t, exec.Command(sandboxtest.Tool(t, "kube-apiserver"), append(args, flags...)...))
 
 	api := openAPI(t, writeKubeconfig(t, "",
 		&clientcmdapi.Cluster{Server: "https://" + net.JoinHostPort(host, port), CertificateAuthority: serving.CAFile},

@@ -4,7 +4,6 @@ package rig
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -69,7 +68,7 @@ func InstallClusterAPI(t testing.TB, api API, resources ...string) *Management {
 			t.Fatalf("no definition of %s; run hack/install-tools cluster-api", resource)
 		}
 		for _, file := range files {
-			definitions = append(definitions, readFile(t, file))
+			definitions = append(definitions, sandboxtest.ReadFile(t, file))
 		}
 	}
 	var created []*unstructured.Unstructured
@@ -93,13 +92,6 @@ func InstallClusterAPI(t testing.TB, api API, resources ...string) *Management {
 	return m
 }
 
-func readFile(t testing.TB, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	sandboxtest.Check(t, err)
-	return string(data)
-}
-
 func decode(t testing.TB, text string) *unstructured.Unstructured {
 	t.Helper()
 	object := &unstructured.Unstructured{}
@@ -120,8 +112,8 @@ func (m *Management) Create(t testing.TB, format string, args ...any) *unstructu
 func (m *Management) CreateSecrets(t testing.TB, cluster string, ca sandbox.KeyPair, kubeconfig string) {
 	t.Helper()
 	for purpose, data := range map[string]map[string]string{
-		"etcd":       {corev1.TLSCertKey: readFile(t, ca.CertFile), corev1.TLSPrivateKeyKey: readFile(t, ca.KeyFile)},
-		"kubeconfig": {"value": readFile(t, kubeconfig)},
+		"etcd":       {corev1.TLSCertKey: sandboxtest.ReadFile(t, ca.CertFile), corev1.TLSPrivateKeyKey: sandboxtest.ReadFile(t, ca.KeyFile)},
+		"kubeconfig": {"value": sandboxtest.ReadFile(t, kubeconfig)},
 	} {
 		sandboxtest.Check(t, m.Objects.Create(t.Context(), &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{
@@ -141,13 +133,7 @@ func (m *Management) StartManager(t testing.TB, program string, port int) {
 	sandboxtest.Check(t, err)
 	_, err = pki.Issue(sandbox.CertSpec{CommonName: "tls"})
 	sandboxtest.Check(t, err)
-	logFile := filepath.Join(dir, "log")
-	child, err := sandbox.SpawnLogged(exec.Command(sandboxtest.Tool(t, program), "--kubeconfig="+m.Kubeconfig,
+	sandboxtest.Daemon(t, exec.Command(sandboxtest.Tool(t, program), "--kubeconfig="+m.Kubeconfig,
 		"--webhook-cert-dir="+dir, fmt.Sprint("--webhook-port=", port), "--health-addr=0", "--diagnostics-address=0", "--insecure-diagnostics",
-		"--skip-crd-migration-phases=StorageVersionMigration", "--skip-crd-migration-phases=CleanupManagedFields"), logFile)
-	sandboxtest.Check(t, err)
-	t.Cleanup(func() {
-		child.Kill()
-		sandboxtest.LogTailOnFailure(t, program, logFile)
-	})
+		"--skip-crd-migration-phases=StorageVersionMigration", "--skip-crd-migration-phases=CleanupManagedFields"))
 }

@@ -13,6 +13,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
 
+	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
@@ -58,6 +59,21 @@ func (m *Machine) WaitEtcd() {
 		_, err := m.members()
 		return err
 	})
+}
+
+// KillEtcd kills the machine's member, and waits until every other has noticed.
+func (m *Machine) KillEtcd() {
+	m.t.Helper()
+	list, err := m.members()
+	sandboxtest.Check(m.t, err)
+	tls, err := m.EtcdCert().ClientTLS()
+	sandboxtest.Check(m.t, err)
+	m.Kill("etcd")
+	for _, peer := range list.Members {
+		if peer.ID != list.Header.MemberId {
+			sandboxtest.WaitPeerMissed(m.t, peer.ClientURLs[0], tls, membership.MemberID(list.Header.MemberId))
+		}
+	}
 }
 
 func (m *Machine) members() (*clientv3.MemberListResponse, error) {
@@ -106,6 +122,14 @@ func (r *Rig) Voters() []string {
 	}
 	slices.Sort(names)
 	return names
+}
+
+// WantVoters ends the test unless these are the voters.
+func (r *Rig) WantVoters(want ...string) {
+	r.t.Helper()
+	if got := r.Voters(); !slices.Equal(got, want) {
+		r.t.Fatalf("the voters are %v, want %v", got, want)
+	}
 }
 
 // Leader returns the machine whose member leads.

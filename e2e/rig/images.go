@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"testing"
@@ -29,11 +28,6 @@ func (r *Rig) images() string {
 	if _, err := os.Stat(path); err == nil {
 		return path
 	}
-	pause := filepath.Join(r.Dir, "pause")
-	build := exec.Command("go", "-C", sandboxtest.Root(t), "build", "-o", pause, "./e2e/rig/pause/main.go")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	sandboxtest.Spawn(t, build).Wait().Want(t, 0)
-
 	type entry struct {
 		Config           string
 		RepoTags, Layers []string
@@ -41,7 +35,7 @@ func (r *Rig) images() string {
 	var manifest []entry
 	files := fstest.MapFS{}
 	for _, image := range []struct{ name, tag, program string }{
-		{"pause", pauseImage, pause},
+		{"pause", pauseImage, sandboxtest.Build(t, "./e2e/rig/pause")},
 		{"etcd", r.Machines()[0].manifest(EtcdManifest).Spec.Containers[0].Image, sandboxtest.Tool(t, r.opts.Etcd)},
 	} {
 		program, err := os.ReadFile(image.program)

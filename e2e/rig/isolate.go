@@ -92,12 +92,26 @@ func runIsolated() error {
 	return child.Wait()
 }
 
-// Shell runs a script in the tests' own namespaces, and ends the test if a
-// command in it fails.
-func Shell(t testing.TB, script string) {
+// Configure runs a script that changes the tests' own namespaces, and ends the
+// test if a command in it fails.
+func Configure(t testing.TB, script string) {
+	t.Helper()
+	wantIsolation(t)
+	sandboxtest.Spawn(t, exec.Command("sh", "-ec", script)).Wait().Want(t, 0)
+}
+
+// OnHost returns a shell that sees the /etc, /mnt, /srv and /var/lib under root in
+// place of this host's. It is for platforms whose hosts are only files.
+func OnHost(t testing.TB, shell sandboxtest.Shell, root string) sandboxtest.Shell {
+	t.Helper()
+	wantIsolation(t)
+	return shell.Via("unshare", "--mount", "sh", "-ec",
+		`for dir in srv mnt var/lib etc; do mkdir -p "$0/$dir"; mount --bind "$0/$dir" "/$dir"; done; exec "$@"`, root)
+}
+
+func wantIsolation(t testing.TB) {
 	t.Helper()
 	if os.Getenv(ownerVariable) == "" {
 		t.Fatal("this package's TestMain must call rig.Main")
 	}
-	sandboxtest.Spawn(t, exec.Command("sh", "-ec", script)).Wait().Want(t, 0)
 }

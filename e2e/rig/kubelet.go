@@ -46,16 +46,16 @@ func (m *Machine) startKubelet() {
 	m.t.Helper()
 	cgroups, err := ownCgroups()
 	sandboxtest.Check(m.t, err)
-	writeFile(m.t, filepath.Join(m.dir, "containerd.toml"), fmt.Sprintf(containerdConfig, filepath.Join(m.dir, "containerd"), pauseImage))
+	sandboxtest.WriteFile(m.t, filepath.Join(m.dir, "containerd.toml"), fmt.Sprintf(containerdConfig, filepath.Join(m.dir, "containerd"), pauseImage))
 	for _, program := range []string{"containerd-shim-runc-v2", "containerd", "ctr", "runc"} {
 		sandboxtest.Tool(m.t, program)
 	}
 	m.Daemon("kubelet", "env",
 		"PATH="+filepath.Dir(sandboxtest.Tool(m.t, "kubelet"))+":"+os.Getenv("PATH"),
 		"CGROUPS="+strings.Join(cgroups, " "),
-		"sh", writeFile(m.t, filepath.Join(m.dir, "kubelet.sh"), kubeletScript),
+		"sh", sandboxtest.WriteFile(m.t, filepath.Join(m.dir, "kubelet.sh"), kubeletScript),
 		m.dir, cgroupPrefix+os.Getenv(ownerVariable)+"/"+m.link(), m.rig.images(),
-		"--config", writeFile(m.t, filepath.Join(m.dir, "kubelet.yaml"), kubeletConfig),
+		"--config", sandboxtest.WriteFile(m.t, filepath.Join(m.dir, "kubelet.yaml"), kubeletConfig),
 		"--kubeconfig", m.copyKubeconfig("kubelet.conf", filepath.Join(m.dir, "kubelet.conf")),
 		"--node-ip", m.Address)
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -53,7 +54,7 @@ func (m *Machine) boot() {
 	m.network, err = os.Readlink("/proc/" + m.pid + "/ns/net")
 	sandboxtest.Check(m.t, err)
 
-	Shell(m.t, fmt.Sprintf(`ip link add %[1]s master %[2]s up type veth peer name eth0 netns %[3]s
+	Configure(m.t, fmt.Sprintf(`ip link add %[1]s master %[2]s up type veth peer name eth0 netns %[3]s
 		nsenter --target %[3]s --net sh -ec 'ip link set lo up
 			ip address add %[4]s/24 dev eth0
 			ip link set eth0 up
@@ -65,13 +66,20 @@ func (m *Machine) link() string { return fmt.Sprintf("%s-%d", m.rig.bridge(), m.
 // Path returns where the test finds one of the machine's files. See [Machine.Root].
 func (m *Machine) Path(path string) string { return filepath.Join(m.Root, path) }
 
-// Command prepares a command that runs inside the machine. Signals reach it.
-func (m *Machine) Command(program string, args ...string) *exec.Cmd {
+// enter returns the command that runs its arguments inside the machine.
+func (m *Machine) enter() []string {
 	m.t.Helper()
 	if m.life.Err() != nil {
 		m.t.Fatalf("%s has vanished", m.Name)
 	}
-	cmd := exec.Command("nsenter", append([]string{"--target", m.pid, "--mount", "--net", "--uts", "--", program}, args...)...)
+	return []string{"nsenter", "--target", m.pid, "--mount", "--net", "--uts", "--"}
+}
+
+// Command prepares a command that runs inside the machine. Signals reach it.
+func (m *Machine) Command(program string, args ...string) *exec.Cmd {
+	m.t.Helper()
+	line := slices.Concat(m.enter(), []string{program}, args)
+	cmd := exec.Command(line[0], line[1:]...)
 	cmd.Env = append(os.Environ(), "HOME="+m.dir)
 	return cmd
 }
@@ -80,6 +88,14 @@ func (m *Machine) Command(program string, args ...string) *exec.Cmd {
 func (m *Machine) Run(program string, args ...string) sandboxtest.Result {
 	m.t.Helper()
 	return sandboxtest.Spawn(m.t, m.Command(program, args...)).Wait()
+}
+
+// Shell returns a new shell inside the machine, which has kubeadm and kubectl.
+func (m *Machine) Shell() sandboxtest.Shell {
+	m.t.Helper()
+	shell := sandboxtest.NewShell(m.t).Via(m.enter()...)
+	shell.Provide("kubeadm", "kubectl")
+	return shell
 }
 
 // Quorate runs the binary under test inside the machine.
@@ -130,7 +146,7 @@ func (m *Machine) Kill(program string) {
 // connection. Its member, Node and Pods stay listed.
 func (m *Machine) Vanish() {
 	m.t.Helper()
-	Shell(m.t, "ip link set "+m.link()+" down")
+	Configure(m.t, "ip link set "+m.link()+" down")
 	m.killAll()
 }
 
@@ -153,14 +169,13 @@ func (m *Machine) showLogs() {
 
 func (m *Machine) read(path string) string {
 	m.t.Helper()
-	data, err := os.ReadFile(m.Path(path))
-	sandboxtest.Check(m.t, err)
-	return string(data)
+	return sandboxtest.ReadFile(m.t, m.Path(path))
 }
 
-func writeFile(t testing.TB, path, content string) string {
-	t.Helper()
-	sandboxtest.Check(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	sandboxtest.Check(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
+// EditFile replaces text, which must be there, in one of the machine's files.
+// A kubelet never sees the file half written.
+func (m *Machine) EditFile(path, old, replacement string) {
+	m.t.Helper()
+	edited := sandboxtest.WriteFile(m.t, filepath.Join(m.dir, "edited"), sandboxtest.Edited(m.t, m.Path(path), old, replacement))
+	sandboxtest.Check(m.t, os.Rename(edited, m.Path(path)))
 }

@@ -32,7 +32,7 @@ func (r *Rig) makeNetwork() {
 	r.t.Helper()
 	// Without an address of its own a bridge borrows a port's, and changes it
 	// when that machine goes.
-	Shell(r.t, fmt.Sprintf(`ip link add %[1]s address 02:00:00:00:00:01 type bridge
+	Configure(r.t, fmt.Sprintf(`ip link add %[1]s address 02:00:00:00:00:01 type bridge
 		ip address add %[2]s/24 dev %[1]s
 		ip address add %[3]s/24 dev %[1]s
 		ip link set %[1]s up`, r.bridge(), r.address(workstationHost), r.address(observerHost)))
@@ -75,7 +75,7 @@ func (r *Rig) balance(client net.Conn) {
 // security groups do. The rig's own etcd clients still get through.
 func (r *Rig) FirewallEtcd() {
 	r.t.Helper()
-	Shell(r.t, fmt.Sprintf(`nft 'add table ip %[1]s
+	Configure(r.t, fmt.Sprintf(`nft 'add table ip %[1]s
 		add chain ip %[1]s out { type filter hook output priority 0; }
 		add rule ip %[1]s out ip saddr %[2]s tcp dport { 2379, 2380 } drop'`, r.bridge(), r.address(workstationHost)))
 }

@@ -20,21 +20,14 @@ func (m *Machine) createNode() {
 	sandboxtest.Eventually(m.t, "the Node "+m.Name, func() error {
 		node, err := nodes.Get(m.t.Context(), m.Name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) && !m.rig.opts.Kubelet {
-			node, err = nodes.Create(m.t.Context(), &corev1.Node{
-				ObjectMeta: metav1.ObjectMeta{Name: m.Name},
-				Status: corev1.NodeStatus{
-					Addresses: []corev1.NodeAddress{
-						{Type: corev1.NodeInternalIP, Address: m.Address},
-						{Type: corev1.NodeHostName, Address: m.Name},
-					},
-					Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
-				},
-			}, metav1.CreateOptions{})
+			node = ControlPlaneNode(m.Name, m.Address)
+			node.Status.Addresses = append(node.Status.Addresses, corev1.NodeAddress{Type: corev1.NodeHostName, Address: m.Name})
+			node, err = nodes.Create(m.t.Context(), node, metav1.CreateOptions{})
 		}
 		if err != nil {
 			return err
 		}
-		metav1.SetMetaDataLabel(&node.ObjectMeta, "node-role.kubernetes.io/control-plane", "")
+		metav1.SetMetaDataLabel(&node.ObjectMeta, controlPlaneLabel, "")
 		metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelHostname, m.Name)
 		if m.Zone != "" {
 			metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelTopologyZone, m.Zone)
@@ -73,12 +66,8 @@ func (m *Machine) mirrorPods() {
 	}
 }
 
-// DeleteNode deletes the machine's Node and, as the garbage collector would, its
-// mirror Pods.
+// DeleteNode is [API.DeleteNode] for this machine.
 func (m *Machine) DeleteNode() {
 	m.t.Helper()
-	core := m.rig.Client.CoreV1()
-	sandboxtest.Check(m.t, core.Nodes().Delete(m.t.Context(), m.Name, metav1.DeleteOptions{}))
-	sandboxtest.Check(m.t, core.Pods(metav1.NamespaceSystem).DeleteCollection(m.t.Context(),
-		*metav1.NewDeleteOptions(0), metav1.ListOptions{FieldSelector: "spec.nodeName=" + m.Name}))
+	m.rig.DeleteNode(m.t, m.Name)
 }

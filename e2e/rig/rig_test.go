@@ -3,7 +3,6 @@
 package rig_test
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/quorate-etcd/quorate/e2e/rig"
@@ -13,32 +12,25 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-func wantVoters(t *testing.T, r *rig.Rig, want ...string) {
-	t.Helper()
-	if got := r.Voters(); !slices.Equal(got, want) {
-		t.Fatalf("the voters are %v, want %v", got, want)
-	}
-}
-
 func TestKubeadmJoinsAndResets(t *testing.T) {
 	r := rig.Start(t, rig.Options{Machines: sandbox.Machines(2)})
 	r.FirewallEtcd()
 	r.AddMachine("cp-3", "c").Join().Want(t, 0)
-	wantVoters(t, r, "cp-1", "cp-2", "cp-3")
+	r.WantVoters("cp-1", "cp-2", "cp-3")
 	r.Machine("cp-1").Lead()
 
 	leaver := r.Machine("cp-2")
 	leaver.Kubeadm("reset", "phase", "remove-etcd-member").Want(t, 0)
 	leaver.Vanish()
 	leaver.DeleteNode()
-	wantVoters(t, r, "cp-1", "cp-3")
+	r.WantVoters("cp-1", "cp-3")
 	r.Kubectl(t, "get", "nodes", "--output=name").Want(t, 0, "node/cp-1\nnode/cp-3\n")
 }
 
 func TestKubeletRunsEtcd(t *testing.T) {
 	r := rig.Start(t, rig.Options{Machines: sandbox.Machines(1), Kubelet: true})
 	r.AddMachine("cp-2", "b").Join().Want(t, 0)
-	wantVoters(t, r, "cp-1", "cp-2")
+	r.WantVoters("cp-1", "cp-2")
 	r.Kubectl(t, "logs", "--namespace=kube-system", "etcd-cp-2").Want(t, 0, "ready to serve client requests")
 }
 

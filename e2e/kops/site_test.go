@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,14 +22,16 @@ import (
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	sandboxtest.SetProbeTimeout(6 * time.Second)
+	rig.Main(m)
+}
 
 const (
-	probeTimeout = "6s" // the machine may be busy
-	domain       = ".internal.shop.example.test"
-	groupPrefix  = "control-plane-us-east-1"
-	fiveZones    = "../../internal/platform/kops/testdata/five-zones.yaml"
-	threeZones   = "../../internal/platform/kops/testdata/three-zones.yaml"
+	domain      = ".internal.shop.example.test"
+	groupPrefix = "control-plane-us-east-1"
+	fiveZones   = "../../internal/platform/kops/testdata/five-zones.yaml"
+	threeZones  = "../../internal/platform/kops/testdata/three-zones.yaml"
 )
 
 var (
@@ -47,17 +49,18 @@ type site struct {
 	hosts    string
 	managers map[string][]net.Listener
 	api      *rig.APIServer
+	// shell is shared by all hosts, with its stand-ins and working directory.
+	shell sandboxtest.Shell
 }
 
 // start boots members a to e in five zones. etcd finds its peers in a hosts file
 // that is mounted over the real one, in the tests' own mount namespace.
 func start(t *testing.T) *site {
 	t.Helper()
-	s := &site{t: t, hosts: filepath.Join(t.TempDir(), "hosts"), managers: map[string][]net.Listener{}}
-	t.Setenv("QUORATE_PROBE_TIMEOUT", probeTimeout)
-	write(t, s.hosts, "")
-	rig.Shell(t, "mount --bind "+s.hosts+" /etc/hosts")
-	t.Cleanup(func() { rig.Shell(t, "umount -l /etc/hosts") })
+	s := &site{t: t, hosts: filepath.Join(t.TempDir(), "hosts"), managers: map[string][]net.Listener{}, shell: sandboxtest.NewShell(t)}
+	sandboxtest.WriteFile(t, s.hosts, "")
+	rig.Configure(t, "mount --bind "+s.hosts+" /etc/hosts")
+	t.Cleanup(func() { rig.Configure(t, "umount -l /etc/hosts") })
 
 	s.ControlPlane = sandboxtest.New(t, sandbox.Options{
 		Clusters: clusters, Machines: machines("a", "b", "c", "d", "e"),
@@ -76,19 +79,6 @@ func machines(names ...string) []sandbox.MachineSpec {
 		specs = append(specs, sandbox.MachineSpec{Name: name, Zone: "us-east-1" + name[:1]})
 	}
 	return specs
-}
-
-func write(t *testing.T, path, text string) {
-	t.Helper()
-	sandboxtest.Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	sandboxtest.Check(t, os.WriteFile(path, []byte(text), 0o700))
-}
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	sandboxtest.Check(t, err)
-	return string(data)
 }
 
 func (s *site) root(machine string) string { return filepath.Join(s.Dir, "hosts", machine) }
@@ -110,7 +100,7 @@ func (s *site) boot(m *sandbox.Machine) {
 		sandboxtest.Check(t, err)
 		member.Server, member.Peer = pair, pair
 
-		write(t, fmt.Sprintf("%s/etc/kubernetes/manifests/etcd-%s-%s.manifest", root, c.Name, groupPrefix+m.Name),
+		sandboxtest.WriteFile(t, fmt.Sprintf("%s/etc/kubernetes/manifests/etcd-%s-%s.manifest", root, c.Name, groupPrefix+m.Name),
 			"kind: Pod\nspec:\n  containers:\n  - command:\n    - "+strings.Join(managerCommand(c), "\n    - "))
 		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", net.JoinHostPort(m.Address, managerPorts[c.Name]))
 		sandboxtest.Check(t, err)
@@ -118,7 +108,7 @@ func (s *site) boot(m *sandbox.Machine) {
 		s.managers[m.Name] = append(s.managers[m.Name], listener)
 	}
 	for name, from := range map[string]string{"etcd-ca.crt": s.ClientCert.CAFile, "etcd-client.crt": s.ClientCert.CertFile, "etcd-client.key": s.ClientCert.KeyFile} {
-		write(t, filepath.Join(root, "srv/kubernetes/kube-apiserver", name), read(t, from))
+		sandboxtest.WriteFile(t, filepath.Join(root, "srv/kubernetes/kube-apiserver", name), sandboxtest.ReadFile(t, from))
 	}
 	sandboxtest.Check(t, os.MkdirAll(root+"/var/lib", 0o700))
 	s.writeHosts()
@@ -147,9 +137,9 @@ func (s *site) writeHosts() {
 		}
 		text += "# End host entries managed by " + key + "\n"
 	}
-	write(s.t, s.hosts, text)
+	sandboxtest.WriteFile(s.t, s.hosts, text)
 	for name := range s.managers {
-		write(s.t, s.root(name)+"/etc/hosts", text)
+		sandboxtest.WriteFile(s.t, s.root(name)+"/etc/hosts", text)
 	}
 }
 
@@ -163,16 +153,11 @@ func (s *site) startAPI() {
 
 func (s *site) register(m *sandbox.Machine) {
 	t, core := s.t, s.api.Client.CoreV1()
-	write(t, s.root(m.Name)+"/var/lib/kops/kubeconfig", read(t, s.api.Kubeconfig))
-	_, err := core.Nodes().Create(t.Context(), &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: nodeOf(m.Name), Labels: map[string]string{
-			"node-role.kubernetes.io/control-plane": "", "kops.k8s.io/instancegroup": groupPrefix + m.Name, corev1.LabelTopologyZone: m.Zone,
-		}},
-		Status: corev1.NodeStatus{Addresses: []corev1.NodeAddress{
-			{Type: corev1.NodeInternalIP, Address: m.Address}, {Type: corev1.NodeInternalDNS, Address: nodeOf(m.Name) + ".ec2.internal"},
-		}},
-	}, metav1.CreateOptions{})
-	sandboxtest.Check(t, err)
+	sandboxtest.WriteFile(t, s.root(m.Name)+"/var/lib/kops/kubeconfig", sandboxtest.ReadFile(t, s.api.Kubeconfig))
+	node := rig.ControlPlaneNode(nodeOf(m.Name), m.Address)
+	node.Labels["kops.k8s.io/instancegroup"], node.Labels[corev1.LabelTopologyZone] = groupPrefix+m.Name, m.Zone
+	node.Status.Addresses = append(node.Status.Addresses, corev1.NodeAddress{Type: corev1.NodeInternalDNS, Address: node.Name + ".ec2.internal"})
+	s.api.CreateNode(t, node)
 	for _, c := range s.Clusters {
 		app := "etcd-manager-" + c.Name
 		_, err := core.Pods(metav1.NamespaceSystem).Create(t.Context(), &corev1.Pod{
@@ -189,8 +174,7 @@ func nodeOf(machine string) string { return fmt.Sprintf("i-0%x", machine) }
 // launch boots a newcomer, whose managers then wait for a place.
 func (s *site) launch(name string) {
 	if !slices.ContainsFunc(s.Machines(), func(m *sandbox.Machine) bool { return m.Name == name }) {
-		_, err := s.AddMachine(name, machines(name)[0].Zone)
-		sandboxtest.Check(s.t, err)
+		sandboxtest.AddMachine(s.t, s.ControlPlane, name, machines(name)[0].Zone)
 	}
 	s.boot(s.Machine(name))
 }
@@ -210,53 +194,34 @@ func (s *site) deleteGroup(name string) {
 	}
 	delete(s.managers, name)
 	s.writeHosts()
-	if s.api == nil {
-		return
+	if s.api != nil {
+		s.api.DeleteNode(s.t, nodeOf(name))
 	}
-	// The deletion may meet an election.
-	sandboxtest.Eventually(s.t, "deleting the Node", func() error {
-		core := s.api.Client.CoreV1()
-		err := core.Pods(metav1.NamespaceSystem).DeleteCollection(s.t.Context(), *metav1.NewDeleteOptions(0),
-			metav1.ListOptions{FieldSelector: "spec.nodeName=" + nodeOf(name)})
-		if err != nil {
-			return err
-		}
-		return core.Nodes().DeleteCollection(s.t.Context(), metav1.DeleteOptions{},
-			metav1.ListOptions{LabelSelector: "kops.k8s.io/instancegroup=" + groupPrefix + name})
-	})
-}
-
-// shell runs a command line with a machine's directories in place of this host's.
-func (s *site) shell(root, command string) sandboxtest.Result {
-	s.t.Helper()
-	bin := filepath.Join(s.Dir, "bin")
-	write(s.t, bin+"/quorate", "#!/bin/sh\nexec "+sandboxtest.Quorate(s.t)+` "$@"`)
-	cmd := exec.Command("unshare", "--mount", "sh", "-ec",
-		`for dir in srv mnt var/lib etc; do mkdir -p "$1/$dir"; mount --bind "$1/$dir" "/$dir"; done; eval "$2"`, "sh", root, command)
-	cmd.Env = []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "HOME=" + root, "QUORATE_PROBE_TIMEOUT=" + probeTimeout}
-	return sandboxtest.Spawn(s.t, cmd).Wait()
 }
 
 // on runs a command line on a control-plane host.
 func (s *site) on(machine, command string) sandboxtest.Result {
 	s.t.Helper()
-	return s.shell(s.root(machine), command)
+	return rig.OnHost(s.t, s.shell, s.root(machine)).Run(command)
 }
 
 // fromWorkstation runs quorate where no member's name resolves.
 func (s *site) fromWorkstation(args string) sandboxtest.Result {
 	s.t.Helper()
-	pair := s.ClientCert
-	return s.shell(s.root("workstation"), fmt.Sprintf("KUBECONFIG=%s ETCDCTL_CACERT=%s ETCDCTL_CERT=%s ETCDCTL_KEY=%s quorate %s",
-		s.api.Kubeconfig, pair.CAFile, pair.CertFile, pair.KeyFile, args))
+	shell := s.shell.With("KUBECONFIG=" + s.api.Kubeconfig).With(s.ClientCert.ClientEnv()...)
+	return rig.OnHost(s.t, shell, s.root("workstation")).Run("quorate " + args)
 }
 
 func (s *site) wantVoters(want ...string) {
 	s.t.Helper()
+	sandboxtest.WantVoters(s.t, s.ControlPlane, want...)
+}
+
+// awaitHealthy waits out the election that follows a kill.
+func (s *site) awaitHealthy(machines ...string) {
 	for _, c := range s.Clusters {
-		got, err := c.Voters(sandboxtest.Context(s.t))
-		if err != nil || !slices.Equal(got, want) {
-			s.t.Fatalf("the voters of %s are %v, not %v: %v", c.Name, got, want, err)
+		for _, name := range machines {
+			sandboxtest.Check(s.t, c.Member(name).WaitReady(sandboxtest.Context(s.t)))
 		}
 	}
 }

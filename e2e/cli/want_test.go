@@ -1,0 +1,44 @@
+package cli_test
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+)
+
+func want[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func wantText(t *testing.T, text string, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			t.Fatalf("%q does not say %q", text, phrase)
+		}
+	}
+}
+
+func wantNoPanic(t *testing.T, logFile string) {
+	t.Helper()
+	if _, after, found := strings.Cut(st.ReadFile(t, logFile), "panic: "); found {
+		t.Fatalf("etcd panicked: %.200s", after)
+	}
+}
+
+// wantEmptyDir also accepts a directory that was never made.
+func wantEmptyDir(t *testing.T, dir string) {
+	t.Helper()
+	if left, err := os.ReadDir(dir); len(left) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		t.Fatalf("%s holds %v: %v", dir, left, err)
+	}
+}
