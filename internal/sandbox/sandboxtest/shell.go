@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+
+	"github.com/quorate-etcd/quorate/internal/sandbox"
 )
 
 // Shell runs command lines as somebody at a terminal would, who answers yes to
@@ -69,6 +71,15 @@ func (s Shell) Link(name, target string) {
 	path := filepath.Join(s.Dir, name)
 	Check(s.t, os.MkdirAll(filepath.Dir(path), 0o700))
 	Check(s.t, os.Symlink(target, path))
+}
+
+// LinkClientCert links a pair into a folder of the working directory, under the
+// names that the docs use: ca.crt, client.crt and client.key.
+func (s Shell) LinkClientCert(dir string, pair sandbox.KeyPair) {
+	s.t.Helper()
+	s.Link(filepath.Join(dir, "ca.crt"), pair.CAFile)
+	s.Link(filepath.Join(dir, "client.crt"), pair.CertFile)
+	s.Link(filepath.Join(dir, "client.key"), pair.KeyFile)
 }
 
 // Run runs a script to its end, or to the first command that fails.
