@@ -1,0 +1,147 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/sandbox"
+	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+)
+
+// membershipPage adds the page's new machines, and returns it.
+func (p plane) membershipPage() st.Page {
+	p.t.Helper()
+	p.add("cp-4", "")
+	p.add("cp-5", "")
+	return st.ReadPage(p.t, "docs/changing-membership.md", map[string]string{
+		"https://192.0.2.1:2379": p.member("cp-1").ClientURL,
+		"https://192.0.2.2:2379": p.member("cp-2").ClientURL,
+		"192.0.2.1":              p.Machine("cp-1").Address,
+		"192.0.2.2":              p.Machine("cp-2").Address,
+		"192.0.2.3":              p.Machine("cp-3").Address,
+		"192.0.2.4":              p.Machine("cp-4").Address,
+		"192.0.2.5":              p.Machine("cp-5").Address,
+		"/etc/etcd/":             p.hostRoot("cp-4") + "/etc/etcd/",
+		"/var/lib/etcd/main":     p.member("cp-4").DataDir,
+	})
+}
+
+func TestChangingMembershipPage(t *testing.T) {
+	for heading, tc := range map[string]struct {
+		dead []string
+		// edit is set if the section gives the inventory's machines.
+		edit          bool
+		codes         []int
+		voters, calls []string
+	}{
+		"Remove a dead member": {dead: []string{"cp-3"}, codes: []int{2, 0}, voters: []string{"cp-1", "cp-2"}},
+		"Scale up": {edit: true, codes: []int{0, 0}, voters: []string{"cp-1", "cp-2", "cp-3", "cp-4", "cp-5"},
+			calls: []string{"start main cp-4", "start main cp-5"}},
+		"Scale down": {edit: true, codes: []int{0, 0}, voters: []string{"cp-1"},
+			calls: []string{"stop main cp-2", "stop main cp-3"}},
+		"Replace a machine": {edit: true, codes: []int{0}, voters: []string{"cp-1", "cp-2", "cp-4"},
+			calls: []string{"start main cp-4", "stop main cp-3"}},
+		"Move between zones": {edit: true, codes: []int{0, 0, 0}, voters: []string{"cp-1", "cp-4", "cp-5"},
+			calls: []string{"start main cp-4", "start main cp-5", "stop main cp-2", "stop main cp-3"}},
+		"Restart a machine": {codes: []int{0}, voters: []string{"cp-1", "cp-2", "cp-3"},
+			calls: []string{"start main cp-2", "stop main cp-2"}},
+	} {
+		t.Run(heading, func(t *testing.T) {
+			p := lax(t, machines(3))
+			page, shell := p.membershipPage(), p.operatorShell()
+			inventory := st.ReadFile(t, p.inventoryWith(sandbox.Hooks{Start: []string{"./start-etcd"}, Stop: []string{"./stop-etcd"}}, "cp-1", "cp-2", "cp-3"))
+			if tc.edit {
+				inventory = regexp.MustCompile(`(?m)^machines:\n([ -].*\n)+`).ReplaceAllLiteralString(inventory, page.Block(heading, "yaml"))
+			}
+			st.WriteFile(t, filepath.Join(shell.Dir, "inventory.yaml"), inventory)
+			p.lead("cp-1")
+			p.Kill(tc.dead...)
+
+			for i, command := range page.Commands(heading, len(tc.codes)) {
+				shell.Run(command).Want(t, tc.codes[i])
+			}
+			p.wantMembers(0, tc.voters...)
+			want(t, "calls of systemctl", p.hookCalls(), tc.calls)
+		})
+	}
+}
+
+func TestChangingMembershipPageJoin(t *testing.T) {
+	p := lax(t, machines(2))
+	p.add("cp-3", "")
+	script := p.membershipPage().Block("Starting etcd on a new machine", "")
+
+	p.operatorShell().With("HOST="+p.hostRoot("cp-4")).With(p.ClientCert.ClientEnv()...).Run(script).Want(t, 0)
+
+	p.wantMembers(0, "cp-1", "cp-2", "cp-4")
+	want(t, "calls of systemctl", p.hookCalls(), []string{"start main cp-4"})
+}
+
+func TestInventoryPage(t *testing.T) {
+	p := lax(t, sandbox.Options{Machines: sandbox.Machines(3), Clusters: twoClusters})
+	p.add("cp-4", "c")
+	shell, events := p.operatorShell(), p.Cluster("events")
+	page := st.ReadPage(t, "docs/inventory.md", map[string]string{
+		"cdf818194e3a8c32":       p.Main().ID.String(),
+		"https://192.0.2.1:2379": p.member("cp-1").ClientURL,
+		"https://192.0.2.1:4002": events.Member("cp-1").ClientURL,
+		"2381":                   strconv.Itoa(events.PeerPort),
+		"192.0.2.1":              p.Machine("cp-1").Address,
+		"192.0.2.2":              p.Machine("cp-2").Address,
+		"192.0.2.3":              p.Machine("cp-3").Address,
+		"192.0.2.4":              p.Machine("cp-4").Address,
+	})
+	file := st.WriteFile(t, filepath.Join(shell.Dir, "inventory.yaml"), page.Block("The inventory file", "yaml"))
+	shell.LinkClientCert("pki", p.ClientCert)
+
+	// From elsewhere, since relative paths start from the file's folder.
+	shell.Run("cd / && quorate apply -f "+membership.Quote(file)).Want(t, 0)
+
+	p.wantMembers(0, "cp-1", "cp-2", "cp-4")
+	want(t, "calls of systemctl", p.hookCalls(), []string{"start events cp-4", "start main cp-4", "stop events cp-3", "stop main cp-3"})
+}
+
+func TestScriptingPage(t *testing.T) {
+	p := lax(t, machines(3))
+	p.lead("cp-1")
+	p.Kill("cp-3")
+	file := p.inventory("cp-1", "cp-2")
+	page := st.ReadPage(t, "docs/scripting.md", map[string]string{
+		"cdf818194e3a8c32":       p.Main().ID.String(),
+		"8e9e05c52164694d":       p.member("cp-1").ID().String(),
+		"91bc3c398fb3c146":       p.member("cp-3").ID().String(),
+		"https://192.0.2.1:2379": p.member("cp-1").ClientURL,
+		"https://192.0.2.1:2380": p.member("cp-1").PeerURL,
+		"quorate remove cp-3":    "quorate remove cp-3 -f " + membership.Quote(file),
+	})
+	example := page.Block("JSON", "json")
+	var shown, printed any
+	p.must(json.Unmarshal([]byte(example), &shown))
+
+	st.Run(t, "plan", "-f", file, "-o", "json").Want(t, 0).JSON(t, &printed)
+
+	// The page shows only some of the members, findings and warnings.
+	unshown := cmpopts.IgnoreSliceElements(func(element any) bool {
+		entry, _ := element.(map[string]any)
+		if code, ok := entry["code"].(string); ok {
+			return !strings.Contains(example, strconv.Quote(code))
+		}
+		return entry["health"] != nil && entry["name"] != "cp-1"
+	})
+	varying := cmp.FilterPath(func(path cmp.Path) bool {
+		return slices.Contains([]string{`["version"]`, `["dbSize"]`, `["lag"]`}, path.Last().String())
+	}, cmp.Comparer(func(a, b any) bool { return reflect.TypeOf(a) == reflect.TypeOf(b) }))
+	if diff := cmp.Diff(shown, printed, unshown, varying); diff != "" {
+		t.Errorf("the document (-shown +printed):\n%s", diff)
+	}
+}
