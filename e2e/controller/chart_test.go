@@ -17,7 +17,8 @@ import (
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-const releaseNamespace = "quorate-system"
+// releaseNamespace is the one of docs/cluster-api.md.
+const releaseNamespace = "quorate"
 
 func chartDir(t *testing.T) string { return filepath.Join(sandboxtest.Root(t), "deploy", "chart") }
 
@@ -27,17 +28,32 @@ func helm(t *testing.T, args ...string) *sandboxtest.Program {
 	return sandboxtest.Spawn(t, cmd)
 }
 
-// install installs the chart, and returns the Pod that its Deployment asks for.
-func install(t *testing.T, api rig.API, values ...string) corev1.PodSpec {
+// install installs the chart, and returns [deployedPod].
+func install(t *testing.T, api rig.API, values ...string) corev1.Pod {
 	t.Helper()
 	args := []string{"install", "quorate", chartDir(t), "--kubeconfig", api.Kubeconfig, "--namespace", releaseNamespace, "--create-namespace"}
 	for _, value := range values {
 		args = append(args, "--set", value)
 	}
 	helm(t, args...).Wait().Want(t, 0)
-	deployment, err := api.Client.AppsV1().Deployments(releaseNamespace).Get(t.Context(), "quorate", metav1.GetOptions{})
+	return deployedPod(t, api, releaseNamespace)
+}
+
+// adminShell has kubectl and helm, and the checkout's deploy folder.
+func adminShell(t *testing.T, api rig.API) sandboxtest.Shell {
+	t.Helper()
+	shell := api.Shell(t)
+	shell.Provide("helm")
+	shell.Link("deploy", filepath.Dir(chartDir(t)))
+	return shell
+}
+
+// deployedPod returns the Pod that the chart's Deployment asks for.
+func deployedPod(t *testing.T, api rig.API, namespace string) corev1.Pod {
+	t.Helper()
+	deployment, err := api.Client.AppsV1().Deployments(namespace).Get(t.Context(), "quorate", metav1.GetOptions{})
 	sandboxtest.Check(t, err)
-	return deployment.Spec.Template.Spec
+	return corev1.Pod{ObjectMeta: deployment.ObjectMeta, Spec: deployment.Spec.Template.Spec}
 }
 
 func TestChartGrantsEachModeOnlyWhatItNeeds(t *testing.T) {
@@ -69,7 +85,7 @@ func uninstall(t *testing.T, api rig.API, want string) {
 		job, err = jobs.Get(t.Context(), "quorate-release-hooks", metav1.GetOptions{})
 		return err
 	})
-	runPod(t, api, job.Spec.Template.Spec).Wait().Want(t, 0, want)
+	runPod(t, api, corev1.Pod{ObjectMeta: job.ObjectMeta, Spec: job.Spec.Template.Spec}).Wait().Want(t, 0, want)
 	now := metav1.Now()
 	job.Status = batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1, Conditions: []batchv1.JobCondition{
 		{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue}, {Type: batchv1.JobComplete, Status: corev1.ConditionTrue},

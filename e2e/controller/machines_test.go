@@ -51,7 +51,17 @@ func TestMachineController(t *testing.T) {
 			etcd.Kill(node)
 		})
 	}
-	pod := install(t, w.API, "platform=cluster-api")
+	page := sandboxtest.ReadPage(t, "docs/cluster-api.md", map[string]string{
+		"fleet/prod": "default/prod",
+		"prod-x7k2p": "prod-cp-6",
+	})
+	setUp, whenHeld := page.Commands("Cluster API", 4), page.Commands("When a Machine is held", 2)
+	unlabel := `{"metadata":{"labels":{"quorate/managed":null}}}`
+	w.patch(t, w.cluster, unlabel)
+	for _, command := range setUp[:2] {
+		adminShell(t, w.API).Run(command).Want(t, 0)
+	}
+	pod := deployedPod(t, w.API, releaseNamespace)
 	r := startReplica(t, w.API, pod)
 	w.waitHook(t, membership.Hooked, "cp-1", "cp-2", "cp-3")
 
@@ -63,7 +73,9 @@ func TestMachineController(t *testing.T) {
 			}
 			return nil
 		})
-		sandboxtest.Run(t, append(flags, "plan", "--workload-cluster", "default/prod", "--detailed-exitcode")...).Want(t, 0, "Cluster default/prod")
+		shell := w.Shell(t)
+		shell.Run(setUp[2]).Want(t, 0, "Cluster default/prod", "cp-3")
+		shell.Run(setUp[3]).Want(t, 0, "Cluster default/prod", "Nothing to do")
 		sandboxtest.Run(t, append(flags, "status", "--workload-cluster", "prud")...).Want(t, 1, `no Cluster is named "prud"`)
 	})
 
@@ -123,8 +135,24 @@ func TestMachineController(t *testing.T) {
 		sandboxtest.Check(t, writer.Verify(sandboxtest.Context(t)))
 	})
 
+	step(t, "a held Machine goes once its hook is taken off", func(t *testing.T) {
+		grow(t, "cp-6")
+		grow(t, "cp-7")
+		etcd.Kill("cp-7")
+		w.deleteMachines(t, "cp-6")
+		waitEvent(t, w.API, "prod-cp-6", "Held", "")
+		shell := w.Shell(t)
+		shell.Run(whenHeld[0]).Want(t, 0, "Held", "cp-7")
+		shell.Run(whenHeld[1]).Want(t, 0)
+		w.destroy(t, "cp-6", func() { sandboxtest.WantVoters(t, etcd, "cp-1", "cp-6", "cp-7") })
+
+		w.deleteMachines(t, "cp-7")
+		destroyAfterMember(t, "cp-7")
+		sandboxtest.Check(t, etcd.Main().Remove(sandboxtest.Context(t), etcd.Main().Member("cp-6").ID()))
+	})
+
 	step(t, "hooks go with the label, and with the chart", func(t *testing.T) {
-		w.patch(t, w.cluster, `{"metadata":{"labels":{"quorate/managed":null}}}`)
+		w.patch(t, w.cluster, unlabel)
 		w.waitHook(t, membership.Unhooked, "cp-1")
 		w.patch(t, w.cluster, `{"metadata":{"labels":{"quorate/managed":"true"}}}`)
 		w.waitHook(t, membership.Hooked, "cp-1")

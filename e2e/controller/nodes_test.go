@@ -9,7 +9,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
@@ -24,14 +23,26 @@ func TestOwnCluster(t *testing.T) {
 		createNode(t, api, m)
 	}
 	const deadAfter = 4 * time.Second
-	pod := install(t, api, "deadAfter="+deadAfter.String())
+	page := sandboxtest.ReadPage(t, "docs/controller.md", map[string]string{
+		"--set platform=kubeadm": "--set platform=kubeadm --set deadAfter=" + deadAfter.String(),
+		"cp-3":                   "cp-1", // the leader
+	})
+	setUp, retire := page.Commands("Install", 5), page.Commands("What it does", 2)
+	shell := adminShell(t, api)
+	shell.StandIn("docker", `case $1 in build) test -f "$3" ;; push) printf %s "$2" ;; esac`)
+	pushed := shell.Run(setUp[0]).Want(t, 0).Stdout
+	shell.Run(setUp[1]).Want(t, 0)
+	pod := deployedPod(t, api, metav1.NamespaceSystem)
+	if image := pod.Spec.Containers[0].Image; image != pushed {
+		t.Errorf("the Pod runs %s, but %s was pushed", image, pushed)
+	}
 	start := func(t *testing.T, flags ...string) *replica {
 		return startReplica(t, api, pod, append(flags, etcd.ClientCert.ClientFlags()...)...)
 	}
 	const main = `{control_plane="local",etcd_cluster="main"} `
 
 	step(t, "a member whose Node goes while it reboots is kept", func(t *testing.T) {
-		r := start(t, "--dead-after=1h")
+		r := start(t, "--dead-after=1h", "--dry-run=false")
 		etcd.Kill("cp-3")
 		api.DeleteNode(t, "cp-3")
 		waitEvent(t, api, "kube-system", "OrphanMember", "due for removal once that has lasted 1h")
@@ -41,17 +52,20 @@ func TestOwnCluster(t *testing.T) {
 	})
 
 	step(t, "a dry run says what it would do", func(t *testing.T) {
-		r := start(t, "--dry-run")
+		r := start(t)
 		waitEvent(t, api, "kube-system", "OrphanMember", "cp-3 has no machine, but is healthy and so is kept")
 		etcd.Kill("cp-4", "cp-5")
 		api.DeleteNode(t, "cp-4")
 		api.DeleteNode(t, "cp-5")
 		waitEvent(t, api, "kube-system", "DryRun", "Would remove cp-5 from main")
+		adminShell(t, api).Run(setUp[2]).Want(t, 0, "DryRun")
 		r.waitMetrics(t, "quorate_fault_tolerance"+main+"0")
 		r.stop(t)
 		sandboxtest.WantVoters(t, etcd, "cp-1", "cp-2", "cp-3", "cp-4", "cp-5")
 	})
 
+	shell.Run(setUp[3]).Want(t, 0)
+	pod = deployedPod(t, api, metav1.NamespaceSystem)
 	step(t, "five heal to three, after a wait that a restart begins again", func(t *testing.T) {
 		began := time.Now()
 		r := start(t)
@@ -76,9 +90,10 @@ func TestOwnCluster(t *testing.T) {
 		etcd.Kill("cp-3")
 		api.WaitWritable(t)
 
-		_, err := api.Client.CoreV1().Nodes().Patch(t.Context(), "cp-1", types.MergePatchType,
-			[]byte(`{"metadata":{"annotations":{"quorate/leave":"true"}}}`), metav1.PatchOptions{})
-		sandboxtest.Check(t, err)
+		shell := adminShell(t, api)
+		shell.Run(retire[0]).Want(t, 0)
+		watch := shell.Start(retire[1])
+		watch.WaitFor("Held")
 		waitEvent(t, api, "cp-1", "Held", "removing cp-1 would leave main without quorum")
 		leader.waitMetrics(t, `quorate_held_machines{control_plane="local"} 1`, `quorate_refusals_total{code="would-lose-quorum",control_plane="local"} 1`)
 		if strings.Contains(standby.Output(), "Held") {
@@ -90,9 +105,21 @@ func TestOwnCluster(t *testing.T) {
 
 		sandboxtest.Check(t, etcd.Main().Member("cp-3").Restart(sandboxtest.Context(t)))
 		waitEvent(t, api, "cp-1", "MemberRemoved", "its machine is leaving")
+		watch.WaitFor("MemberRemoved")
 		sandboxtest.WantVoters(t, etcd, "cp-2", "cp-3")
 		api.WaitWritable(t)
 		standby.waitMetrics(t, fmt.Sprint("quorate_voters", main, 2))
 		standby.stop(t)
+	})
+
+	step(t, "it also runs outside the cluster", func(t *testing.T) {
+		shell := sandboxtest.NewShell(t)
+		shell.Link("admin.conf", api.Kubeconfig)
+		shell.LinkClientCert("", etcd.ClientCert)
+		r := &replica{Program: shell.Start(setUp[4])}
+		api.Kubectl(t, "annotate", "node", "cp-2", "quorate/leave=true").Want(t, 0)
+		r.WaitFor("MemberRemoved")
+		sandboxtest.WantVoters(t, etcd, "cp-3")
+		r.stop(t)
 	})
 }

@@ -20,9 +20,9 @@ import (
 )
 
 // runPod starts a Pod's command with its account's rights. Later flags win.
-func runPod(t *testing.T, api rig.API, pod corev1.PodSpec, flags ...string) *sandboxtest.Program {
-	kubeconfig := api.ServiceAccountKubeconfig(t, releaseNamespace, pod.ServiceAccountName)
-	program := sandboxtest.Spawn(t, sandboxtest.Command(t, slices.Concat(pod.Containers[0].Args, flags, []string{"--kubeconfig", kubeconfig})...))
+func runPod(t *testing.T, api rig.API, pod corev1.Pod, flags ...string) *sandboxtest.Program {
+	kubeconfig := api.ServiceAccountKubeconfig(t, pod.Namespace, pod.Spec.ServiceAccountName)
+	program := sandboxtest.Spawn(t, sandboxtest.Command(t, slices.Concat(pod.Spec.Containers[0].Args, flags, []string{"--kubeconfig", kubeconfig})...))
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("quorate said:\n%s", program.Output())
@@ -39,12 +39,12 @@ type replica struct {
 
 var ports atomic.Int32
 
-func startReplica(t *testing.T, api rig.API, pod corev1.PodSpec, flags ...string) *replica {
+func startReplica(t *testing.T, api rig.API, pod corev1.Pod, flags ...string) *replica {
 	t.Helper()
 	port := 9800 + ports.Add(2)
 	r := &replica{metrics: fmt.Sprint("127.0.0.1:", port), health: fmt.Sprint("127.0.0.1:", port+1)}
 	r.Program = runPod(t, api, pod, append(flags, "--probe-timeout=10s", "--metrics-bind-address="+r.metrics, "--health-probe-bind-address="+r.health)...)
-	for _, probe := range []*corev1.Probe{pod.Containers[0].LivenessProbe, pod.Containers[0].ReadinessProbe} {
+	for _, probe := range []*corev1.Probe{pod.Spec.Containers[0].LivenessProbe, pod.Spec.Containers[0].ReadinessProbe} {
 		sandboxtest.Eventually(t, probe.HTTPGet.Path, func() error {
 			if !r.Running() {
 				t.Fatal(r.Wait())

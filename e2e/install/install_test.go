@@ -37,6 +37,12 @@ func use(t *testing.T, quorate string) {
 	st.WantVoters(t, cp, "cp-1", "cp-2")
 }
 
+func TestREADMEFromAClone(t *testing.T) {
+	commands := st.ReadPage(t, "README.md", nil).Commands("quorate", 2)
+	run(t, st.Root(t), []string{"QUORATE_PROBE_TIMEOUT=5s"}, "sh", "-c", commands[0]).Want(t, 0, "Passed")
+	st.LeaveOut(t, commands[1], "go test", "it is the tests")
+}
+
 func TestGoInstall(t *testing.T) {
 	bin := t.TempDir()
 	run(t, st.Root(t), []string{"GOBIN=" + bin}, "go", "install", "-buildvcs=true", "./cmd/quorate").Want(t, 0)

@@ -12,9 +12,13 @@ import (
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
+func page(t *testing.T) sandboxtest.Page {
+	return sandboxtest.ReadPage(t, "docs/kops.md", map[string]string{"shop.example.com": "shop.example.test"})
+}
+
 func TestGroupsDeletedFirst(t *testing.T) {
 	s := start(t)
-	s.on("b", "quorate status -f "+withoutGroups(t)).Want(t, 0, "Detected kops host etcd-b", "etcd-events-e")
+	s.on("b", "quorate status -f - < "+withoutGroups(t)).Want(t, 0, "Detected kops host etcd-b", "etcd-events-e")
 	s.deleteGroup("d")
 	s.deleteGroup("e")
 	s.awaitHealthy("a", "b", "c")
@@ -29,7 +33,10 @@ func TestGroupsDeletedFirst(t *testing.T) {
 	s.wantVoters("a", "b", "c", "d", "e")
 
 	// etcdMembers still lists all five.
-	s.on("a", "quorate apply --yes -f - < "+withoutGroups(t, "d", "e")).Want(t, 0)
+	s.shell.StandIn("kops", `[ "$*" = "get --name shop.example.test -o yaml" ]; cat `+withoutGroups(t, "d", "e"))
+	for _, command := range page(t).Commands("Stale members", 4)[2:] { // shrinkByNodes runs the first two
+		s.on("a", command).Want(t, 0)
+	}
 	s.wantVoters("a", "b", "c")
 	sandboxtest.Run(t, "status", "--root", s.root("c"), "-f", withoutGroups(t, "d", "e")).Want(t, 0, "kops host etcd-c", "can lose 1 more")
 	plan := []string{"plan", "-f", withoutGroups(t, "c", "d", "e"), "--endpoints", s.Machine("a").Address + ":4001"}
@@ -54,6 +61,7 @@ func TestWithAnAPIServer(t *testing.T) {
 	s := start(t)
 	s.startAPI()
 	s.nodesAreMatchedToMembers()
+	s.terraformIsGuarded()
 	s.stagedZoneMove()
 	s.shrinkByNodes()
 }
@@ -79,7 +87,9 @@ func (s *site) shrinkByNodes() {
 	s.deleteGroup("a-2")
 	s.deleteGroup("b-2")
 	s.awaitHealthy("a", "b", "c")
-	s.on("a", "quorate apply --yes").Want(t, 0)
+	stale := page(t).Commands("Stale members", 4)
+	s.on("a", stale[0]).Want(t, 2, "etcd-a-2", "etcd-events-b-2")
+	s.on("a", stale[1]).Want(t, 0)
 	s.wantVoters("a", "b", "c")
 
 	// The first machine's manager runs on, and is no newcomer's.
@@ -87,13 +97,41 @@ func (s *site) shrinkByNodes() {
 	s.wantVoters("a")
 }
 
+func (s *site) terraformIsGuarded() {
+	t := s.t
+	members := []string{"a", "b", "c", "d", "e"}
+	guard := page(t).Commands("Guard a Terraform plan", 2)
+	follow := func(plan string) sandboxtest.Result {
+		t.Helper()
+		s.shell.StandIn("terraform", `case "$*" in
+"plan -out plan.bin") cp `+plan+` plan.bin ;;
+"show -json plan.bin") cat plan.bin ;;
+"apply plan.bin") echo Apply complete ;;
+*) exit 9 ;;
+esac`)
+		s.on("a", guard[0]).Want(t, 0)
+		return s.on("a", guard[1])
+	}
+	follow(terraformPlan(t, "shop.example.test", members)).Want(t, 0, "Apply complete")
+	follow(terraformPlan(t, "shop.example.test", members, "d", "e")).Want(t, 3, "etcd-d", "aws_autoscaling_group."+groupPrefix+"e")
+	// As a file, and with the platform left to be detected.
+	s.on("a", "quorate check terraform "+terraformPlan(t, "staging.example.test", members)).Want(t, 1, "wrong cluster")
+}
+
 // stagedZoneMove runs the printed commands. Those of kops and Terraform are
 // stubs, whose effects the test brings about.
 func (s *site) stagedZoneMove() {
 	t := s.t
 	members := []string{"a", "b", "c", "d", "e"}
-	s.on("a", "quorate check terraform "+terraformPlan(t, "shop.example.test", members, "d", "e")).Want(t, 3, "etcd-d", "aws_autoscaling_group."+groupPrefix+"e")
-	s.on("a", "quorate check terraform "+terraformPlan(t, "staging.example.test", members)).Want(t, 1, "wrong cluster")
+	s.shell.Link("cluster.yaml", fiveZones)
+	s.shell.Link("new.yaml", threeZones)
+	checks := page(t).Commands("Change the control plane in stages", 3)
+	s.shell.Run(checks[0]).Want(t, 0)
+	s.shell.Run(checks[1]).Want(t, 3)
+	s.shell.Run(checks[2]).Want(t, 3, "stages/01.yaml")
+	if _, err := os.Stat(filepath.Join(s.shell.Dir, "stages", "01.yaml")); err != nil {
+		t.Error(err)
+	}
 
 	var report struct {
 		Result struct {

@@ -12,6 +12,10 @@ import (
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
+func kubeadmPage(t *testing.T) sandboxtest.Page {
+	return sandboxtest.ReadPage(t, "docs/kubeadm.md", nil)
+}
+
 func TestLeaveFollowerLeaderAndLastMember(t *testing.T) {
 	r := rig.Start(t, rig.Options{})
 	first, follower, last := r.Machine("cp-1"), r.Machine("cp-2"), r.Machine("cp-3")
@@ -21,12 +25,16 @@ func TestLeaveFollowerLeaderAndLastMember(t *testing.T) {
 	rig.WantStatus(t, follower.Quorate, "cp-1 healthy on cp-1 in a", "cp-2 healthy on cp-2 in b", "cp-3 healthy on cp-3 in c")
 
 	writer := sandbox.StartWriter(t.Context(), last.Etcd(), sandbox.WriterOptions{})
-	follower.Quorate("leave", "--yes").Want(t, 0, "kubeadm reset")
+	page := kubeadmPage(t)
+	first.Shell().Run(page.Commands("Is it safe to reboot or upgrade this host?", 1)[0]).Want(t, 0)
+	retire := page.Commands("I want to retire a control-plane host", 2)
+	follower.Shell().Run(retire[0]).Want(t, 0, "kubeadm reset")
 	r.WantVoters("cp-1", "cp-3")
-	follower.Quorate("leave", "--yes").Want(t, 0)
-	follower.Kubeadm("reset", "phase", "remove-etcd-member").Want(t, 0)
-	follower.DeleteNode()
-	r.WantVoters("cp-1", "cp-3")
+	if _, err := os.Stat(follower.Path(rig.EtcdManifest)); err == nil {
+		t.Error("kubeadm did not reset the host")
+	}
+	r.Shell(t).Run(retire[1]).Want(t, 0)
+	r.Kubectl(t, "get", "nodes", "--output=name").Want(t, 0, "node/cp-1\nnode/cp-3\n")
 
 	// The only API server is on this machine, and dies with its member.
 	first.Lead()
@@ -57,12 +65,21 @@ func TestRefusalThenRepairThenJoin(t *testing.T) {
 	first.Quorate("apply", "--yes").Want(t, 0)
 	r.WantVoters("cp-1", "cp-2", "cp-3")
 	dead.DeleteNode()
-	first.Quorate("status", "-o", "json").Want(t, 2, "orphan-member")
-	first.Quorate("apply", "--yes").Want(t, 0)
+	repair := kubeadmPage(t).Commands("`kubeadm join` fails with \"unhealthy cluster\", or hangs checking etcd", 3)
+	first.Shell().Run(repair[0]).Want(t, 2, "orphan-member")
+	first.Shell().Run(repair[1]).Want(t, 0)
 	r.WantVoters("cp-1", "cp-2")
 
-	r.AddMachine("cp-4", "c").Join().Want(t, 0)
-	rig.WantStatus(t, r.Machine("cp-4").Quorate, "cp-1 healthy on cp-1 in a", "cp-2 healthy on cp-2 in b", "cp-4 healthy on cp-4 in c")
+	sandboxtest.LeaveOut(t, repair[2], "kubeadm join", "it is abridged; the rig runs its etcd phase")
+	newcomer := r.AddMachine("cp-4", "c")
+	newcomer.Join().Want(t, 0)
+	rig.WantStatus(t, newcomer.Quorate, "cp-1 healthy on cp-1 in a", "cp-2 healthy on cp-2 in b", "cp-4 healthy on cp-4 in c")
+
+	// An orphan need not be named.
+	newcomer.Vanish()
+	newcomer.DeleteNode()
+	first.Quorate("apply", "--yes").Want(t, 0)
+	r.WantVoters("cp-1", "cp-2")
 }
 
 func TestLeaveAnnotationOnTheHostThatServesTheAPI(t *testing.T) {

@@ -5,6 +5,7 @@ package kubeadm_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -22,10 +23,12 @@ func TestPortForwardThroughKubelet(t *testing.T) {
 	sandboxtest.Run(t, "status", "--platform", "kubeadm", "--kubeconfig", r.Kubeconfig).
 		Want(t, 1, "--cert", "/etc/kubernetes/pki/etcd/healthcheck-client.crt")
 	rig.WantStatus(t, quorate, healthy...)
+	page := sandboxtest.ReadPage(t, "docs/platforms.md", map[string]string{"/host": r.Machine("cp-2").Root})
+	statusFromEveryPlace(t, r, page)
 
 	r.FirewallEtcd()
 	rig.WantStatus(t, quorate, healthy...)
-	quorate("status").Want(t, 0, "port-forward: etcd-cp-1, etcd-cp-2, etcd-cp-3")
+	quorate("status").Want(t, 0, "port-forward: etcd-cp-1, etcd-cp-2, etcd-cp-3", page.Block("Port-forward", ""))
 
 	// From here a dead member looks just like a broken tunnel, so it is kept
 	// even once its Node is gone, until somebody names it.
@@ -41,6 +44,24 @@ func TestPortForwardThroughKubelet(t *testing.T) {
 	r.Machine("cp-2").Lead()
 	quorate("remove", "cp-2", "--yes", "-o", "json").Want(t, 0, `"move-leader"`)
 	r.WantVoters("cp-1")
+}
+
+func statusFromEveryPlace(t *testing.T, r *rig.Rig, page sandboxtest.Page) {
+	t.Helper()
+	places := page.Commands("Finding the control plane", 3)
+
+	host := r.Machine("cp-1").Shell()
+	host.StandIn("sudo", `exec "$@"`)
+	host.Run(places[0]).Want(t, 0, "Detected kubeadm host cp-1")
+
+	sandboxtest.NewShell(t).Run(places[1]).Want(t, 0, "Detected kubeadm host cp-2")
+
+	workstation, cert := r.Shell(t).With("KUBECONFIG=config"), r.Machine("cp-1").EtcdCert()
+	sandboxtest.WriteFile(t, filepath.Join(workstation.Dir, "config"), sandboxtest.ReadFile(t, r.Kubeconfig))
+	workstation.Run(`kubectl config rename-context "$(kubectl config current-context)" prod
+		kubectl config unset current-context`).Want(t, 0)
+	workstation.LinkClientCert("", cert)
+	workstation.Run(places[2]).Want(t, 0, "cp-1", "cp-2", "cp-3")
 }
 
 // The rig's first machine becomes a control-plane host whose etcd is on the other

@@ -66,11 +66,11 @@ func (c *cluster) nodes() []corev1.Node {
 	return list.Items
 }
 
-// on returns quorate as run with a machine's files.
-func (c *cluster) on(machine string) func(args ...string) sandboxtest.Result {
+// root returns a directory with a machine's files.
+func (c *cluster) root(machine string) string {
 	read := func(path string) string { return sandboxtest.ReadFile(c.t, path) }
 	m, server := c.Main().Member(machine), "/var/lib/rancher/"+c.distribution+"/server"
-	root := layouttest.Host(c.t, layouttest.Files{
+	return string(layouttest.Host(c.t, layouttest.Files{
 		server + "/db/etcd/name":           m.Name,
 		server + "/db/etcd/config":         fmt.Sprintf("advertise-client-urls: %s\ninitial-advertise-peer-urls: %s\n", m.ClientURL, m.PeerURL),
 		server + "/tls/etcd/server-ca.crt": read(c.ClientCert.CAFile),
@@ -78,8 +78,13 @@ func (c *cluster) on(machine string) func(args ...string) sandboxtest.Result {
 		server + "/tls/etcd/client.key":    read(c.ClientCert.KeyFile),
 
 		fmt.Sprintf("/etc/rancher/%s/%[1]s.yaml", c.distribution): read(c.api.Kubeconfig),
-	})
+	}))
+}
+
+// on returns quorate as run with a machine's files.
+func (c *cluster) on(machine string) func(args ...string) sandboxtest.Result {
+	root := c.root(machine)
 	return func(args ...string) sandboxtest.Result {
-		return sandboxtest.Run(c.t, append(args, "--root", string(root))...)
+		return sandboxtest.Run(c.t, append(args, "--root", root)...)
 	}
 }

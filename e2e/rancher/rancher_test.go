@@ -42,6 +42,34 @@ func TestRKE2ShrinksFromThreeToOne(t *testing.T) {
 	}
 }
 
+func TestPage(t *testing.T) {
+	c := start(t, "rke2", "cp-1", "cp-2", "cp-3")
+	ctx, page := sandboxtest.Context(t), sandboxtest.ReadPage(t, "docs/k3s-rke2.md", nil)
+	server := rig.OnHost(t, sandboxtest.NewShell(t), c.root("cp-1"))
+	for _, m := range c.Machines() {
+		c.register(m.Name, m.Name, true)
+	}
+	sandboxtest.Check(t, c.Main().MoveLeaderTo(ctx, "cp-1"))
+
+	rebuilt, rejoin := c.Main().Member("cp-3"), page.Commands("A rebuilt server cannot join", 2)
+	sandboxtest.Check(t, rebuilt.Wipe())
+	server.Run(rejoin[0]).Want(t, 2, rebuilt.Name)
+	server.Run(rejoin[1]).Want(t, 0)
+	sandboxtest.WantVoters(t, c.ControlPlane, "cp-1", "cp-2")
+
+	// As its supervisor would.
+	rebuilt.Name = "cp-3-0badcafe"
+	sandboxtest.Check(t, c.Main().AddVoter(ctx, "cp-3"))
+	c.api.DeleteNode(t, "cp-3")
+	c.register("cp-3", "cp-3", true)
+
+	shrink := page.Commands("I want fewer servers", 2)
+	server.Run(shrink[1]).Want(t, 3)
+	server.Run(shrink[0]).Want(t, 0)
+	server.Run(shrink[1]).Want(t, 0)
+	sandboxtest.WantVoters(t, c.ControlPlane, "cp-1")
+}
+
 func TestK3sNamesAndLearners(t *testing.T) {
 	c := start(t, "k3s", "cp-2", "cp-1", "cp-10")
 	ctx := sandboxtest.Context(t)

@@ -175,7 +175,14 @@ func TestFromASnapshotTakenWithoutQuorum(t *testing.T) {
 			sandboxtest.Run(t, append([]string{"snapshot", file, "--probe-timeout=5s"}, main.ConnectionFlags()...)...).Want(t, 0)
 			sandboxtest.Spawn(t, exec.Command(sandboxtest.Tool(t, "etcdutl"), "snapshot", "restore", file, "--data-dir", t.TempDir())).Wait().Want(t, 0)
 			check(t, survivor.Wipe())
-			check(t, survivor.StartFrom(recoverFrom(t, "--snapshot", file, "--name", "cp-1")))
+			out := filepath.Join(t.TempDir(), "recovered")
+			page := sandboxtest.ReadPage(t, "docs/recovery.md", map[string]string{
+				"backup.db":               file,
+				"/var/lib/etcd-recovered": out,
+				"https://192.0.2.1:2380":  survivor.PeerURL,
+			})
+			sandboxtest.NewShell(t).Run(page.Block("With no survivor", "sh")).Want(t, 0)
+			check(t, survivor.StartFrom(out))
 			check(t, writer.Verify(ctx))
 		})
 	}

@@ -4,7 +4,6 @@ package recovery
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -18,38 +17,21 @@ import (
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-// runbook returns the first shell block of each numbered step of the manual.
-func runbook(t *testing.T) map[string]string {
-	page, err := os.ReadFile(filepath.Join(sandboxtest.Root(t), "docs", "recovery.md"))
-	check(t, err)
-	steps := map[string]string{}
-	for _, match := range regexp.MustCompile("(?s)\n### (\\d)\\. .*?```sh\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-		steps[match[1]] = match[2]
-	}
-	return steps
-}
-
 func TestRunbookOnKubeadm(t *testing.T) {
 	r := rig.Start(t, rig.Options{Kubelet: true})
-	survivor, steps := r.Machine("cp-1"), runbook(t)
+	survivor, page := r.Machine("cp-1"), sandboxtest.ReadPage(t, "docs/recovery.md", nil)
+	shell := survivor.Shell()
 	follow := func(step string) sandboxtest.Result {
 		t.Helper()
-		if steps[step] == "" {
-			t.Fatalf("the runbook has no step %s", step)
-		}
-		// Nobody is there to answer the question that recover asks.
-		script := strings.ReplaceAll(steps[step], "quorate recover ", "quorate recover --yes ")
-		return survivor.Run("sh", "-ec", fmt.Sprintf("quorate() { %q \"$@\"; }\n%s", sandboxtest.Quorate(t), script))
+		return shell.Run(page.Block(step, "sh"))
 	}
 	configMaps := r.Client.CoreV1().ConfigMaps("default")
-	create := func(name string) (*corev1.ConfigMap, error) {
-		return configMaps.Create(sandboxtest.Context(t), &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"name": name},
-		}, metav1.CreateOptions{})
-	}
 	var before []*corev1.ConfigMap
 	for i := range 20 {
-		object, err := create(fmt.Sprint("before-", i))
+		name := fmt.Sprint("before-", i)
+		object, err := configMaps.Create(sandboxtest.Context(t), &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"name": name},
+		}, metav1.CreateOptions{})
 		check(t, err)
 		before = append(before, object)
 	}
@@ -57,27 +39,27 @@ func TestRunbookOnKubeadm(t *testing.T) {
 	r.Machine("cp-2").Vanish()
 	r.Machine("cp-3").Vanish()
 	sandboxtest.Eventually(t, "status to report the loss", func() error {
-		if result := follow("1"); result.Code != 4 {
+		if result := follow("1. See who is left"); result.Code != 4 {
 			return fmt.Errorf("%s", result)
 		}
 		return nil
 	})
-	follow("1").Want(t, 4, "Bring back one of cp-2, cp-3", "quorate recover")
+	follow("1. See who is left").Want(t, 4, "Bring back one of cp-2, cp-3", "quorate recover")
 	began := time.Now()
-	follow("2").Want(t, 0)
+	follow("2. Take a snapshot").Want(t, 0)
 	// The rig runs the API server itself, so it stands in for the kubelet there.
 	survivor.Kill("kube-apiserver")
-	follow("3").Want(t, 0)
-	follow("4").Want(t, 0, "cp-1")
-	advice := follow("5").Want(t, 0, "Leave no backup")
+	follow("3. Stop etcd on every machine").Want(t, 0)
+	follow("4. Choose the survivor").Want(t, 0, "cp-1")
+	advice := follow("5. Recover").Want(t, 0, "Leave no backup")
 	unwrapped := regexp.MustCompile(` \\\n *`).ReplaceAllString(advice.Stdout, " ")
-	for line := range strings.Lines(steps["6"]) {
+	for line := range strings.Lines(page.Block("6. Start etcd on the new data", "sh")) {
 		line = strings.TrimSuffix(line, " &&\n")
 		if !strings.Contains(unwrapped, strings.TrimSpace(line)) {
 			t.Errorf("recover does not advise %q:\n%s", line, advice)
 		}
 	}
-	follow("6").Want(t, 0)
+	follow("6. Start etcd on the new data").Want(t, 0)
 	survivor.WaitEtcd()
 	survivor.StartAPIServer()
 	r.WaitWritable(t)
@@ -99,5 +81,5 @@ func TestRunbookOnKubeadm(t *testing.T) {
 	r.AddMachine("cp-4", "b").Join().Want(t, 0)
 	r.AddMachine("cp-5", "c").Join().Want(t, 0)
 	r.WantVoters("cp-1", "cp-4", "cp-5")
-	follow("7").Want(t, 0, "cp-5")
+	follow("7. Grow back").Want(t, 0, "cp-5")
 }
