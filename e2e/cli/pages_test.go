@@ -79,7 +79,7 @@ func TestChangingMembershipPage(t *testing.T) {
 func TestChangingMembershipPageJoin(t *testing.T) {
 	p := lax(t, machines(2))
 	p.add("cp-3", "")
-	script := p.membershipPage().Block("Starting etcd on a new machine", "")
+	script := p.membershipPage().Block("Starting etcd on a new machine", "sh")
 
 	p.operatorShell().With("HOST="+p.hostRoot("cp-4")).With(p.ClientCert.ClientEnv()...).Run(script).Want(t, 0)
 

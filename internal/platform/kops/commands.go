@@ -73,7 +73,7 @@ func (s *Stage) Tasks(dir string) []Task {
 		tasks = s.departure(inventory)
 	}
 	store := Task{Text: "Store the stage", Commands: []string{"kops replace --force -f " + file}}
-	if len(s.Joining) > 0 && !m.HasGroups() {
+	if len(s.Joining) > 0 && !m.hasGroups() {
 		store.Text += ". It has no InstanceGroups, so then create " + strings.Join(Names(s.Joining), " and ") + " yourself"
 	}
 	return append(tasks, store,

@@ -68,8 +68,8 @@ type subnet struct {
 	node             *yaml.Node
 }
 
-// HasGroups reports whether the input has any InstanceGroup.
-func (m *Manifest) HasGroups() bool { return len(m.defined) > 0 }
+// hasGroups reports whether the input has any InstanceGroup.
+func (m *Manifest) hasGroups() bool { return len(m.defined) > 0 }
 
 func (m *Manifest) group(name string) *Group {
 	return find(m.Groups, func(g *Group) bool { return g.Name == name })
@@ -246,7 +246,7 @@ func (m *Manifest) mention(name string) *Group {
 	}
 	g := m.defined[name]
 	if g == nil {
-		g = &Group{Name: name, Missing: m.HasGroups()}
+		g = &Group{Name: name, Missing: m.hasGroups()}
 		// kops names control-plane groups after their zone.
 		for _, s := range m.subnets {
 			if len(s.zone) > len(g.Zone) && strings.Contains("-"+name+"-", "-"+s.zone+"-") {

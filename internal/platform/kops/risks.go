@@ -32,7 +32,7 @@ func (m *Manifest) Risks() []membership.Finding {
 			Remedy:  membership.Remedy{Text: "Before deleting a group, ask the live cluster", Commands: []string{"quorate check destroy GROUP --platform kops"}},
 		})
 	}
-	if !m.HasGroups() {
+	if !m.hasGroups() {
 		findings = append(findings, membership.Finding{
 			Code: codeNoGroups, Severity: membership.Info,
 			Message: "The input has no InstanceGroups: every member's group is assumed to exist, and its zone is guessed from its name",

@@ -42,7 +42,7 @@ func (s *Stage) build(last bool) error {
 	}
 	for _, g := range pending {
 		switch {
-		case !e.New.HasGroups():
+		case !e.New.hasGroups():
 		case !g.isDefined():
 			return fmt.Errorf("group %s stays for now, but the old manifests do not define it: export them with kops get -o yaml", g.Name)
 		default:
