@@ -20,8 +20,7 @@ const (
 )
 
 func (f outputFormat) String() string { return string(f) }
-
-func (outputFormat) Type() string { return "text|json" }
+func (outputFormat) Type() string     { return "text|json" }
 
 func (f *outputFormat) Set(value string) error {
 	if format := outputFormat(value); format == textOutput || format == jsonOutput {

@@ -36,7 +36,7 @@ func (a *app) program() string {
 	}
 	// sudo drops the variables, and without them the command would look elsewhere.
 	words := []string{"sudo"}
-	for _, name := range []string{"ETCDCTL_ENDPOINTS", "ETCDCTL_CACERT", "ETCDCTL_CERT", "ETCDCTL_KEY", "ETCDCTL_USER", "KUBECONFIG"} {
+	for _, name := range []string{"ETCDCTL_ENDPOINTS", "ETCDCTL_CACERT", "ETCDCTL_CERT", "ETCDCTL_KEY", "ETCDCTL_USER", "KUBECONFIG", "QUORATE_PROBE_TIMEOUT"} {
 		value := a.Getenv(name)
 		if name == "ETCDCTL_USER" {
 			value, _, _ = strings.Cut(value, ":") // the rest is a password

@@ -1,8 +1,6 @@
 package cli
 
-import (
-	"github.com/spf13/cobra"
-)
+import "github.com/spf13/cobra"
 
 // Commands are listed in the order in which they are wanted.
 func init() { cobra.EnableCommandSorting = false }

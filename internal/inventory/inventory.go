@@ -1,9 +1,7 @@
 // Package inventory reads quorate's own inventory file, and runs its hooks.
 package inventory
 
-import (
-	"github.com/quorate-etcd/quorate/internal/membership"
-)
+import "github.com/quorate-etcd/quorate/internal/membership"
 
 // APIVersion and Kind identify an inventory file.
 const (

@@ -1,8 +1,6 @@
 package membership
 
-import (
-	"time"
-)
+import "time"
 
 // Absences records since when each member has been both without a machine and
 // silent, without a break.

@@ -19,9 +19,6 @@ type Deletion struct {
 // HookState is the state of quorate's own deletion hook on one machine.
 type HookState string
 
-// Holds reports whether the hook is on the machine.
-func (s HookState) Holds() bool { return s == Hooked || s == TakenBack }
-
 const (
 	// Unhooked machines never had the hook, or a person took it off.
 	Unhooked HookState = ""
@@ -32,5 +29,8 @@ const (
 	// TakenBack machines are hooked again, but the provider may have begun.
 	TakenBack HookState = "taken-back"
 )
+
+// Holds reports whether the hook is on the machine.
+func (s HookState) Holds() bool { return s == Hooked || s == TakenBack }
 
 func (m *Machine) providerRemoves() bool { return m.Deletion != nil && m.Deletion.ProviderHook }

@@ -1,8 +1,6 @@
 package membership
 
-import (
-	"errors"
-)
+import "errors"
 
 // The classes of error that sending a step, or taking the lock, can end in. An
 // error of no class is a plain failure: the step did not happen and will not.

@@ -1,8 +1,6 @@
 package membership
 
-import (
-	"strings"
-)
+import "strings"
 
 func (m *MemberState) finding(code Code, severity Severity, remedy Remedy, format string, args ...any) Finding {
 	f := m.cluster.finding(code, severity, remedy, format, args...)

@@ -1,8 +1,6 @@
 package membership
 
-import (
-	"slices"
-)
+import "slices"
 
 // Outcome is how a command ended.
 type Outcome string

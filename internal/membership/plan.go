@@ -1,8 +1,6 @@
 package membership
 
-import (
-	"slices"
-)
+import "slices"
 
 // Plan is the whole path to a goal. Only its first step may be run; then
 // everything is observed and planned again.

@@ -66,10 +66,12 @@ func (v *View) regainQuorum(c *Cluster) Remedy {
 		text, commands = text+"take a snapshot, then ", []string{snapshot}
 	}
 	text += "stop etcd on every machine and rebuild from "
-	dataDir, offline := cmp.Or(v.Inventory.Platform.DataDir, usualDataDir), v.Inventory.Invocation.Offline()
 	// These run on the survivor. A platform's files give the credentials there, and
 	// the flags may be a workstation's.
-	onSurvivor := offline
+	dataDir, again, assumed := v.Inventory.Platform.DataDir, v.Inventory.Invocation.Offline(), ""
+	if dataDir == "" {
+		dataDir, again, assumed = usualDataDir, v.Inventory.Invocation, ", taken here to be "+usualDataDir
+	}
 	switch len(left) {
 	case 0:
 		text += "a survivor's data directory"
@@ -78,10 +80,7 @@ func (v *View) regainQuorum(c *Cluster) Remedy {
 	default:
 		// A running member tells its commit index, but not where its log ends.
 		text += "the data directory whose log goes furthest"
-		commands = append(commands, offline.Command("inspect", dataDir))
+		commands = append(commands, again.Offline().Command("inspect", dataDir))
 	}
-	if v.Inventory.Platform.DataDir == "" {
-		text, onSurvivor = text+", taken here to be "+usualDataDir, v.Inventory.Invocation
-	}
-	return Remedy{text, append(commands, onSurvivor.Command("recover", "--data-dir", dataDir, "--out", dataDir+"-recovered"))}
+	return Remedy{text + assumed, append(commands, again.Command("recover", "--data-dir", dataDir, "--out", dataDir+"-recovered"))}
 }

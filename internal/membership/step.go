@@ -1,8 +1,6 @@
 package membership
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // Action is a kind of step.
 type Action string

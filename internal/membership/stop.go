@@ -1,8 +1,6 @@
 package membership
 
-import (
-	"slices"
-)
+import "slices"
 
 // stop returns the stop hooks that are due for a leaving machine once it is
 // proved to hold no member of any cluster.

@@ -1,8 +1,6 @@
 package kops
 
-import (
-	"github.com/quorate-etcd/quorate/internal/membership"
-)
+import "github.com/quorate-etcd/quorate/internal/membership"
 
 // Codes of check kops and check terraform. docs/kops.md explains each.
 const (
