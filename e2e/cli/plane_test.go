@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -111,7 +112,7 @@ func (p plane) write() (verify func()) {
 	p.t.Helper()
 	var writers []*sandbox.Writer
 	for _, c := range p.Clusters {
-		w := c.StartWriter(p.t.Context(), sandbox.WriterOptions{Writers: 2})
+		w := c.StartWriter(p.t.Context(), sandbox.WriterOptions{Writers: 2, Interval: 60 * time.Millisecond})
 		p.must(w.WaitForWrites(p.ctx(), 5))
 		writers = append(writers, w)
 	}

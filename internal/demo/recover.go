@@ -10,7 +10,7 @@ func recoverQuorum(s *stage) {
 	s.do(func() error { return main.MoveLeaderTo(s.ctx, "cp-2") })
 	s.plane.Kill("cp-3")
 	s.startWriting()
-	s.do(func() error { return s.writers[0].WaitForWrites(s.ctx, 50) })
+	s.do(func() error { return s.writers[0].WaitForWrites(s.ctx, 20) })
 	s.plane.Kill("cp-2")
 	s.run(noQuorum, "status", "-f", file)
 	s.say("They are not coming back. A snapshot needs no quorum.")

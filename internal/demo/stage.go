@@ -137,7 +137,7 @@ func (s *stage) addMachine(name, zone string) {
 func (s *stage) startWriting() {
 	for _, c := range s.plane.Clusters {
 		s.do(func() error {
-			w := c.StartWriter(s.ctx, sandbox.WriterOptions{Writers: 2})
+			w := c.StartWriter(s.ctx, sandbox.WriterOptions{Writers: 2, Interval: 60 * time.Millisecond})
 			s.writers = append(s.writers, w)
 			return w.WaitForWrites(s.ctx, 1)
 		})

@@ -58,7 +58,9 @@ func Launcher(t testing.TB) sandbox.Process {
 	if self == "" {
 		t.Fatal("this package's TestMain must call sandboxtest.Main")
 	}
-	return sandbox.Process{Path: self, Env: []string{beEtcd + "=1"}}
+	// Dozens run at once. Left to themselves they spend a third of the CPU time on
+	// waking threads and collecting small heaps.
+	return sandbox.Process{Path: self, Env: []string{beEtcd + "=1", "GOMAXPROCS=1", "GOGC=300"}}
 }
 
 // Check ends the test if err is not nil.
