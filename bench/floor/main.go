@@ -34,6 +34,8 @@ import (
 const (
 	retryInterval = 5 * time.Millisecond
 	patience      = time.Minute
+	// transferPatience outlasts the election timeout after which raft drops a transfer.
+	transferPatience = 1200 * time.Millisecond
 )
 
 // A driver sends every call to the leader, where it takes the fewest hops.
@@ -115,7 +117,14 @@ func (d *driver) lead(ctx context.Context, hexID, clientURL string) error {
 	if d.leader, err = d.dial(clientURL); err != nil {
 		return err
 	}
-	_, err = insist(ctx, pb.NewMaintenanceClient(old).MoveLeader, &pb.MoveLeaderRequest{TargetID: id})
+	// A voter that has yet to apply the last change of membership ignores the
+	// transfer, and etcd never answers the call.
+	move := func(ctx context.Context, r *pb.MoveLeaderRequest, opts ...grpc.CallOption) (*pb.MoveLeaderResponse, error) {
+		ctx, cancel := context.WithTimeout(ctx, transferPatience)
+		defer cancel()
+		return pb.NewMaintenanceClient(old).MoveLeader(ctx, r, opts...)
+	}
+	_, err = insist(ctx, move, &pb.MoveLeaderRequest{TargetID: id})
 	return err
 }
 
