@@ -129,3 +129,12 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestSizeMayBeText(t *testing.T) {
+	for _, zero := range []any{0.0, "0"} {
+		running, empty := attributes{"max_size": "1"}, attributes{"max_size": zero}
+		if !scalesToZero(running, empty) || scalesToZero(empty, empty) || scalesToZero(running, attributes{}) {
+			t.Errorf("a size of %#v is misread", zero)
+		}
+	}
+}
