@@ -29,6 +29,12 @@ func (a *app) help(cmd *cobra.Command, _ []string) {
 		p.Blank()
 		p.Text(0, render.Strong, text+":")
 	}
+	section := func(title string, entries []render.Definition) {
+		if len(entries) > 0 {
+			heading(title)
+			p.Definitions(entries)
+		}
+	}
 	describe(p, cmd)
 
 	heading("Usage")
@@ -55,18 +61,10 @@ func (a *app) help(cmd *cobra.Command, _ []string) {
 				entries = append(entries, render.Definition{Term: sub.Name(), Text: sub.Short})
 			}
 		}
-		if len(entries) > 0 {
-			heading(group.Title)
-			p.Definitions(entries)
-		}
+		section(group.Title, entries)
 	}
-	for _, title := range []string{"Flags", "Connection flags"} {
-		entries := flagDefinitions(cmd, func(f *pflag.Flag) bool { return isConnection(f) == (title != "Flags") })
-		if len(entries) > 0 {
-			heading(title)
-			p.Definitions(entries)
-		}
-	}
+	section("Flags", flagDefinitions(cmd, func(f *pflag.Flag) bool { return !isConnection(f) }))
+	section("Connection flags", flagDefinitions(cmd, isConnection))
 	if cmd.HasAvailableSubCommands() {
 		p.Blank()
 		p.Textf(0, render.Plain, "See '%s COMMAND --help'.", cmd.CommandPath())

@@ -71,8 +71,10 @@ func (j *joining) join(ctx context.Context) error {
 	if err := j.readSelf(); err != nil {
 		return err
 	}
-	if _, err := os.Stat(filepath.Dir(j.write)); err != nil && j.write != "" && !j.dryRun {
-		return fmt.Errorf("--write: %w", err)
+	if j.write != "" && !j.dryRun {
+		if _, err := os.Stat(filepath.Dir(j.write)); err != nil {
+			return fmt.Errorf("--write: %w", err)
+		}
 	}
 	if j.write == "" && j.output == textOutput && !j.dryRun {
 		j.out = j.log // standard output is for the settings alone

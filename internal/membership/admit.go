@@ -15,7 +15,7 @@ func (p *planner) admitAny(r roster) *Refusal {
 		return nil
 	}
 	return r.cluster.refuse(CodeUnprovedQuorum, nil, "too few voters of %s are proved healthy to change it", r.cluster.Spec.Name).
-		because("It has %s and needs %s, but %s", plural(t.Voters, "voter"), t.need(), conditions(r.sick())).
+		because("It has %s and needs %s, but %s", Plural(t.Voters, "voter"), t.need(), conditions(r.sick())).
 		mend(Remedy{Text: "Mend those members, or run quorate where it can reach them, with credentials that they accept"})
 }
 
@@ -38,12 +38,12 @@ func (p *planner) admitRemoval(r roster, m *MemberState) *Refusal {
 	case !after.HasMajority():
 		return c.refuse(CodeWouldLoseQuorum, m, "removing %s would leave %s without quorum", m.Label(), c.Spec.Name).
 			because("It would have %s (%s) and need %s, but %s",
-				plural(after.Voters, "voter"), labels(rest.voters()), after.need(), conditions(rest.sick())).
+				Plural(after.Voters, "voter"), labels(rest.voters()), after.need(), conditions(rest.sick())).
 			mend(p.view.revive(rest.sick()))
 	case after.Tolerance() < before.Tolerance() && after.Tolerance() < p.req.MinTolerance:
 		return c.refuse(CodeMinTolerance, m, "removing %s would lower the fault tolerance of %s from %d to %d",
 			m.Label(), c.Spec.Name, before.Tolerance(), after.Tolerance()).
-			because("It would have %s, %d healthy, and --min-tolerance is %d", plural(after.Voters, "voter"), after.Healthy, p.req.MinTolerance).
+			because("It would have %s, %d healthy, and --min-tolerance is %d", Plural(after.Voters, "voter"), after.Healthy, p.req.MinTolerance).
 			mend(Remedy{Text: "Add or mend a member first, or lower --min-tolerance"})
 	}
 	return nil
@@ -61,7 +61,7 @@ func (p *planner) admitLearner(r roster, newcomer *MemberState) ([]*MemberState,
 	}
 	c, sick := r.cluster, r.sick()
 	return nil, c.refuse(CodeVoterDown, sick[0], "etcd will not add %s to %s without %s", newcomer.Label(), c.Spec.Name, labels(sick)).
-		because("It has %s, but %s", plural(r.tally().Voters, "voter"), conditions(sick)).
+		because("It has %s, but %s", Plural(r.tally().Voters, "voter"), conditions(sick)).
 		mend(p.view.revive(sick))
 }
 

@@ -85,7 +85,7 @@ func (v *View) unknownZone(zone string) *Refusal {
 func (verdict *Verdict) weighOutage(v *View, c *Cluster, stopped []*MemberState, minTolerance int) {
 	before := c.Tally()
 	during := Tally{before.Voters, before.Healthy - len(stopped)}
-	arithmetic := fmt.Sprintf("It has %s and needs %s; %d would be up", plural(during.Voters, "voter"), during.need(), during.Healthy)
+	arithmetic := fmt.Sprintf("It has %s and needs %s; %d would be up", Plural(during.Voters, "voter"), during.need(), during.Healthy)
 	remedy := Remedy{Text: "Stop fewer machines at a time, or add members first"}
 	if len(stopped) == 1 {
 		remedy.Text = "Add members first, if the cluster must stay up meanwhile"
@@ -107,7 +107,7 @@ func (verdict *Verdict) weighOutage(v *View, c *Cluster, stopped []*MemberState,
 		verdict.refuse(c.refuse(CodeMinTolerance, stopped[0], "stopping %s would lower the fault tolerance of %s to %d, and --min-tolerance is %d",
 			labels(stopped), c.Spec.Name, during.Tolerance(), minTolerance).because("%s", arithmetic).mend(remedy))
 	default:
-		note := fmt.Sprintf("%s keeps quorum: %d of %s stay up, and %d more could fail.", c.Spec.Name, during.Healthy, plural(during.Voters, "voter"), during.Tolerance())
+		note := fmt.Sprintf("%s keeps quorum: %d of %s stay up, and %d more could fail.", c.Spec.Name, during.Healthy, Plural(during.Voters, "voter"), during.Tolerance())
 		if slices.Contains(stopped, c.Leader) {
 			note += fmt.Sprintf(" %s leads it, so a hard stop will pause writes for an election.", c.Leader.Label())
 		}
@@ -160,15 +160,14 @@ func (v *View) seated() []*Machine {
 	return machines
 }
 
-// looseSeparator is one that people leave out or mistype. Between two numbers it
-// carries meaning.
-var looseSeparator = regexp.MustCompile(`(\pL)[-_]`)
-
 // resembling returns a member that an unknown word may be meant for: by its address,
 // with or without a domain or a hyphen, or in a list that the shell did not split.
 func (v *View) resembling(word string) *MemberState {
+	// People leave these out or mistype them. Between two numbers they carry meaning.
+	separator := regexp.MustCompile(`(\pL)[-_]`)
+	spelling := func(name string) string { return separator.ReplaceAllString(canonicalHost(name), "$1") + "." }
 	alike := func(a, b string) bool {
-		a, b = looseSeparator.ReplaceAllString(canonicalHost(a), "$1")+".", looseSeparator.ReplaceAllString(canonicalHost(b), "$1")+"."
+		a, b = spelling(a), spelling(b)
 		return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
 	}
 	parts := strings.FieldsFunc(word, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })

@@ -77,7 +77,7 @@ func (p *planner) chooseNamed(reason string, words ...string) bool {
 	if len(members) == 0 && p.req.Confirmed == nil && p.view.allHaveQuorum() {
 		p.plan.Note += fmt.Sprintf("%s has no member. ", words[0])
 		p.eachMember(func(m *MemberState) {
-			if m.Name == "" && m.Machine == nil {
+			if m.anonymous() {
 				p.plan.Note += fmt.Sprintf("Member %s of %s has never started, so it goes by its ID or peer URL only. ", m.located(), m.Ref().Cluster)
 			}
 		})

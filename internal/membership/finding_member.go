@@ -19,6 +19,9 @@ func (v *View) memberFindings(m *MemberState, compare bool) []Finding {
 		all = append(all, m.finding(code, severity, remedy, format, args...))
 	}
 	remove := func(text string) Remedy { return Remedy{text, []string{v.removal(m)}} }
+	stuck := func(remedy Remedy) {
+		add(CodeStuckLearner, Warning, remedy, "Learner %s. No other member can join before it", m.condition())
+	}
 	orphan := compare && m.unmatched()
 
 	switch {
@@ -50,13 +53,13 @@ func (v *View) memberFindings(m *MemberState, compare bool) []Finding {
 		}
 		add(CodeLearner, Info, remedy, "%s is a learner, with a lag of %d", m.Label(), m.Lag)
 	case m.Learner && m.Health == Unstarted && m.Machine != nil && !m.leaving() && v.Inventory.Platform.QuorateAdds:
-		add(CodeStuckLearner, Warning, Remedy{"Start and promote it", []string{v.Command("apply")}}, "Learner %s. No other member can join before it", m.condition())
+		stuck(Remedy{"Start and promote it", []string{v.Command("apply")}})
 	case m.Learner && (orphan && m.Silent || m.leaving()):
-		add(CodeStuckLearner, Warning, remove("Remove it"), "Learner %s. No other member can join before it", m.condition())
+		stuck(remove("Remove it"))
 	case m.onOldData():
-		add(CodeStuckLearner, Warning, startAfresh, "Learner %s. No other member can join before it", m.condition())
+		stuck(startAfresh)
 	case m.Learner:
-		add(CodeStuckLearner, Warning, v.rejoin(m, "Start etcd on it. If that cannot work"), "Learner %s. No other member can join before it", m.condition())
+		stuck(v.rejoin(m, "Start etcd on it. If that cannot work"))
 	case m.Silent && !orphan:
 		add(CodeDeadMember, Warning, v.rejoin(m, "Bring it back. If its machine is gone, was rebuilt or lost its disk"), "%s", m.condition())
 	case m.Health == Isolated:

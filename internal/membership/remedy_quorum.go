@@ -20,7 +20,7 @@ func (c *Cluster) survivors() string {
 		return "etcd is running but has no leader, and cannot list its members without one"
 	}
 	t := c.Tally()
-	return fmt.Sprintf("It has %s and needs %s. Left: %s", plural(t.Voters, "voter"), t.need(),
+	return fmt.Sprintf("It has %s and needs %s. Left: %s", Plural(t.Voters, "voter"), t.need(),
 		cmp.Or(join(c.left(), ", ", func(m *MemberState) string {
 			switch {
 			case m.Learner:

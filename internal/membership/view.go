@@ -175,7 +175,7 @@ func (m *MemberState) Label() string {
 
 // located is the label, with the address of a member that has only its ID to go by.
 func (m *MemberState) located() string {
-	if m.Name != "" || m.Machine != nil {
+	if !m.anonymous() {
 		return m.Label()
 	}
 	return fmt.Sprintf("%s (at %s)", m.ID, strings.Join(m.PeerURLs, ","))
@@ -193,6 +193,7 @@ func (m *MemberState) healthy() bool      { return m.Health == Healthy }
 func (m *MemberState) healthyVoter() bool { return m.healthy() && !m.Learner }
 func (m *MemberState) leads() bool        { return m == m.cluster.Leader }
 func (m *MemberState) unmatched() bool    { return m.Machine == nil && m.Doubt == "" }
+func (m *MemberState) anonymous() bool    { return m.Name == "" && m.Machine == nil }
 func (m *MemberState) leaving() bool      { return m.Machine != nil && m.Machine.State == Leaving }
 
 // byLabel is the order of members wherever nothing else decides.

@@ -21,8 +21,8 @@ func machineNames(machines []*Machine) string {
 	return join(machines, ", ", func(m *Machine) string { return m.Name })
 }
 
-// plural is "1 voter" or "2 voters".
-func plural(n int, noun string) string {
+// Plural is "1 voter" or "2 voters".
+func Plural(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

@@ -32,7 +32,7 @@ func (p *Printer) Account(result reconcile.Result) {
 	}
 	switch {
 	case result.Outcome == membership.OK:
-		p.Textf(0, Good, "Done: %s.", plural(done, "step"))
+		p.Textf(0, Good, "Done: %s.", membership.Plural(done, "step"))
 		for _, c := range result.View.Clusters {
 			tone, text := margin(c)
 			p.Text(2, tone, c.Spec.Name+": "+text)

@@ -32,7 +32,7 @@ func (p *Printer) Plan(view *membership.View, plan membership.Plan) {
 			{Text: fmt.Sprintf("%d of %d", step.After.Healthy, step.After.Voters)}, tolerance(step, zoned), {Text: step.Reason},
 		})
 	}
-	p.Textf(0, Strong, "Plan: %s, each with the voters that it leaves", plural(len(plan.Steps), "step"))
+	p.Textf(0, Strong, "Plan: %s, each with the voters that it leaves", membership.Plural(len(plan.Steps), "step"))
 	p.Table(t)
 	if plan.Note != "" {
 		p.Text(2, Plain, strings.TrimSpace(plan.Note))

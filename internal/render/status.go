@@ -91,7 +91,7 @@ func margin(c *membership.Cluster) (Tone, string) {
 	case membership.HasQuorum:
 	}
 	t := c.Tally()
-	text := fmt.Sprintf("%d of %s healthy, %d needed: can lose %d more.", t.Healthy, plural(t.Voters, "voter"), t.Quorum(), t.Tolerance())
+	text := fmt.Sprintf("%d of %s healthy, %d needed: can lose %d more.", t.Healthy, membership.Plural(t.Voters, "voter"), t.Quorum(), t.Tolerance())
 	if t.Tolerance() == 0 {
 		return Warn, text
 	}

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/dustin/go-humanize/english"
-
 	"charm.land/lipgloss/v2"
 )
 
@@ -64,8 +62,5 @@ func shellWords(command string) []string {
 	}
 	return append(words, command[start:])
 }
-
-// plural is "1 step" or "2 steps".
-func plural(n int, noun string) string { return english.Plural(n, noun, "") }
 
 func list(items []string) string { return strings.Join(items, ", ") }
