@@ -32,6 +32,7 @@ const (
 	CodeCertificateExpiring  Code = "certificate-expiring"
 	CodeStillRunning         Code = "still-running"
 	CodeNativeProcedure      Code = "native-procedure"
+	CodeStrayManifest        Code = "stray-manifest"
 )
 
 // Codes of refusals only.

@@ -38,7 +38,7 @@ func (v *View) Findings() []Finding {
 	for _, c := range v.Clusters {
 		all = append(all, v.clusterFindings(c)...)
 	}
-	all = slices.Concat(all, v.certificateFindings(), v.disagreement())
+	all = slices.Concat(all, v.certificateFindings(), v.disagreement(), v.Inventory.Findings)
 	for _, unseen := range v.Inventory.Unseen {
 		all = append(all, Finding{
 			Code: CodeInventoryIncomplete, Severity: Warning, Message: unseen,

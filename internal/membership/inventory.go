@@ -30,6 +30,8 @@ type Inventory struct {
 	Platform Platform
 	// Unseen lists what could not be consulted, such as a dead API server.
 	Unseen []string
+	// Findings are what the platform has found wrong with this host's own files.
+	Findings []Finding
 	// Invocation makes the commands that remedies quote.
 	Invocation Invocation
 }
