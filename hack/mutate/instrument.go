@@ -21,13 +21,17 @@ var packages = []string{"membership", "reconcile"}
 // switchVariable selects a mutant by its line in the list.
 const switchVariable = "QUORATE_MUTANT"
 
+// fromEnvironment is the selector that leaves the choice to switchVariable.
+const fromEnvironment = `os.Getenv("` + switchVariable + `")`
+
 // instrument returns, by path, the sources of the packages with a switch around
-// each mutant's condition.
-func instrument(root string, mutants []mutant) (map[string]string, error) {
+// each mutant's condition. The selector is a Go expression for the line of the
+// mutant that is on.
+func instrument(root string, mutants []mutant, selector string) (map[string]string, error) {
 	sources, found := map[string]string{}, map[mutant]int{}
 	for _, pkg := range packages {
 		dir := filepath.Join(root, "internal", pkg)
-		sources[filepath.Join(dir, "mutant.go")] = fmt.Sprintf("package %s\n\nimport \"os\"\n\nvar mutant = os.Getenv(%q)\n", pkg, switchVariable)
+		sources[filepath.Join(dir, "mutant.go")] = fmt.Sprintf("package %s\n\nimport \"os\"\n\nvar _ = os.Getenv\n\nvar mutant = %s\n", pkg, selector)
 		entries, err := os.ReadDir(dir)
 		if err != nil {
 			return nil, err

@@ -11,7 +11,7 @@ func TestEveryMutantApplies(t *testing.T) {
 	if err != nil || len(mutants) == 0 {
 		t.Fatalf("%d mutants: %v", len(mutants), err)
 	}
-	if _, err := instrument("../..", mutants); err != nil {
+	if _, err := instrument("../..", mutants, fromEnvironment); err != nil {
 		t.Error(err)
 	}
 }
@@ -21,7 +21,7 @@ func TestStaleMutantIsAnError(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := instrument("../..", mutants); err == nil || !strings.Contains(err.Error(), "no longer applies") {
+	if _, err := instrument("../..", mutants, fromEnvironment); err == nil || !strings.Contains(err.Error(), "no longer applies") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,8 +1,11 @@
 // Mutate disables each safety check of mutants.txt in turn, and fails unless a
-// test notices. Run it from the root of the checkout, which it never changes.
+// test's assertion notices. Run it from the root of the checkout, which it never
+// changes.
 //
 // The tests are built once, through an overlay in which every check has a switch,
 // and then run once for each switch.
+//
+// With -mutant and -o it runs no test, and builds a quorate that lacks one check.
 package main
 
 import (
@@ -11,39 +14,35 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 //go:embed mutants.txt
 var list string
 
-// A stage is a run of one package's tests. The quick ones come first.
-type stage struct{ pkg, selection string }
-
-var stages = []stage{
-	{"membership", "-test.skip=TestEvery|TestOrder"},
-	{"reconcile", "-test.run=."},
-	{"membership", "-test.run=TestEvery|TestOrder"},
-}
-
 func main() {
-	if err := run(context.Background()); err != nil {
+	check := flag.String("mutant", "", "build quorate without this `CHECK`, named as in mutants.txt")
+	out := flag.String("o", "", "the `FILE` that -mutant builds")
+	flag.Parse()
+	if flag.NArg() > 0 || (*check == "") != (*out == "") {
+		flag.Usage()
+		os.Exit(2)
+	}
+	if err := run(context.Background(), *check, *out); err != nil {
 		fmt.Fprintln(os.Stderr, "mutate:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context) error {
+func run(ctx context.Context, check, out string) error {
 	mutants, err := parseMutants(list)
-	if err != nil {
-		return err
-	}
-	sources, err := instrument(".", mutants)
 	if err != nil {
 		return err
 	}
@@ -52,34 +51,65 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := build(ctx, dir, sources); err != nil {
+	if check != "" {
+		return buildMutant(ctx, dir, mutants, check, out)
+	}
+	return testMutants(ctx, dir, mutants)
+}
+
+// buildMutant builds quorate with one check switched off for good.
+func buildMutant(ctx context.Context, dir string, mutants []mutant, check, out string) error {
+	named := slices.DeleteFunc(mutants, func(m mutant) bool { return m.check != check })
+	if len(named) != 1 {
+		return fmt.Errorf("mutants.txt has %d checks named %q", len(named), check)
+	}
+	sources, err := instrument(".", named, strconv.Quote(strconv.Itoa(named[0].line)))
+	if err != nil {
 		return err
 	}
-	if test, err := firstFailure(ctx, dir, 0); err != nil {
+	return build(ctx, dir, sources, "build", "-ldflags=-s", "-o", out, "./cmd/quorate")
+}
+
+func testMutants(ctx context.Context, dir string, mutants []mutant) error {
+	sources, err := instrument(".", mutants, fromEnvironment)
+	if err != nil {
 		return err
-	} else if test != "" {
-		return fmt.Errorf("%s fails with every check in place", test)
+	}
+	args := []string{"-c", "-vet=off", "-o", dir}
+	for _, pkg := range packages {
+		args = append(args, "./internal/"+pkg)
+	}
+	if err := build(ctx, dir, sources, "test", args...); err != nil {
+		return err
+	}
+	if v, err := runStages(ctx, dir, 0); err != nil {
+		return err
+	} else if broken := cmp.Or(v.failed, strings.Join(v.crashed, ", ")); broken != "" {
+		return fmt.Errorf("%s fails with every check in place", broken)
 	}
 
 	var survivors error
 	for _, m := range mutants {
-		test, err := firstFailure(ctx, dir, m.line)
+		v, err := runStages(ctx, dir, m.line)
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", m, err)
-		case test == "":
-			test, survivors = "SURVIVED", errors.Join(survivors, fmt.Errorf("%s: no test fails", m))
+		case v.failed == "" && len(v.crashed) > 0:
+			survivors = errors.Join(survivors, fmt.Errorf("%s: no assertion fails, though %s panics or hangs", m, v.crashed[0]))
+		case v.failed == "":
+			survivors = errors.Join(survivors, fmt.Errorf("%s: no test fails", m))
 		}
-		fmt.Printf("%-75s %s\n", m.check, test)
+		fmt.Printf("%-75s %s\n", m.check, cmp.Or(v.failed, "SURVIVED"))
 	}
 	if survivors == nil {
-		fmt.Printf("A test fails without each of %d checks.\n", len(mutants))
+		fmt.Printf("An assertion fails without each of %d checks.\n", len(mutants))
 	}
 	return survivors
 }
 
-// build puts the test binaries, made from these sources, in dir.
-func build(ctx context.Context, dir string, sources map[string]string) error {
+// build runs a go command with these sources, which it keeps in dir, in place of
+// the checkout's.
+func build(ctx context.Context, dir string, sources map[string]string, command string, args ...string) error {
 	replace := map[string]string{}
 	for path, text := range sources {
 		replace[path] = filepath.Join(dir, strconv.Itoa(len(replace))+".go")
@@ -95,33 +125,9 @@ func build(ctx context.Context, dir string, sources map[string]string) error {
 	if err := os.WriteFile(path, overlay, 0o600); err != nil {
 		return err
 	}
-	args := []string{"test", "-c", "-vet=off", "-overlay", path, "-o", dir}
-	for _, pkg := range packages {
-		args = append(args, "./internal/"+pkg)
-	}
+	args = append([]string{command, "-overlay", path}, args...)
 	if out, err := exec.CommandContext(ctx, "go", args...).CombinedOutput(); err != nil {
-		return fmt.Errorf("building the tests: %w\n%s", err, out)
+		return fmt.Errorf("go %s: %w\n%s", command, err, out)
 	}
 	return nil
-}
-
-// failure matches a test that failed, or a crash on what a check would have kept out.
-var failure = regexp.MustCompile(`--- FAIL: (\S+)[^\n]*(?:\n\s*--- FAIL: (\S+))?|(panic): runtime error`)
-
-// firstFailure names the first test to fail with one mutant switched on, if any does.
-func firstFailure(ctx context.Context, dir string, mutant int) (string, error) {
-	for _, s := range stages {
-		cmd := exec.CommandContext(ctx, filepath.Join(dir, s.pkg+".test"), "-test.failfast", "-test.timeout=5m", s.selection)
-		cmd.Dir, cmd.Env = filepath.Join("internal", s.pkg), append(os.Environ(), switchVariable+"="+strconv.Itoa(mutant))
-		out, err := cmd.CombinedOutput()
-		if err == nil {
-			continue
-		}
-		match := failure.FindStringSubmatch(string(out))
-		if match == nil {
-			return "", fmt.Errorf("%w, and no test failed\n%s", err, out)
-		}
-		return cmp.Or(match[2], match[1], match[3]), nil
-	}
-	return "", nil
 }
