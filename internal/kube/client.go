@@ -15,6 +15,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
@@ -125,7 +126,16 @@ func NewClient(config *rest.Config, timeout time.Duration) (*Client, error) {
 // Nodes implements [NodeLister].
 func (c *Client) Nodes(ctx context.Context, label string) ([]corev1.Node, error) {
 	var list corev1.NodeList
-	err := c.read(ctx, c.rest.Get().Resource("nodes").Param("labelSelector", label), &list)
+	err := c.list(ctx, c.rest.Get().Resource("nodes").Param("labelSelector", label), &list)
+	return list.Items, err
+}
+
+// NodesNamed lists the Node of that name, if there is one. Unlike reading it, that
+// takes no more than the right to list.
+func (c *Client) NodesNamed(ctx context.Context, name string) ([]corev1.Node, error) {
+	var list corev1.NodeList
+	selector := fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()
+	err := c.list(ctx, c.rest.Get().Resource("nodes").Param("fieldSelector", selector), &list)
 	return list.Items, err
 }
 
@@ -133,8 +143,23 @@ func (c *Client) Nodes(ctx context.Context, label string) ([]corev1.Node, error)
 func (c *Client) SystemPods(ctx context.Context, selector string) ([]corev1.Pod, error) {
 	var list corev1.PodList
 	request := c.rest.Get().Namespace(metav1.NamespaceSystem).Resource("pods").Param("labelSelector", selector)
-	err := c.read(ctx, request, &list)
+	err := c.list(ctx, request, &list)
 	return list.Items, err
+}
+
+type objectList interface {
+	runtime.Object
+	metav1.ListInterface
+}
+
+// list fails unless the answer is whole. An API server splits a list only on
+// request, but a proxy before it may do as it likes.
+func (c *Client) list(ctx context.Context, request *rest.Request, into objectList) error {
+	err := c.read(ctx, request, into)
+	if err == nil && into.GetContinue() != "" {
+		return fmt.Errorf("the API server at %s gave only part of a list", c.config.Host)
+	}
+	return err
 }
 
 // SystemConfigMap returns the data of a ConfigMap of kube-system.

@@ -146,3 +146,17 @@ func TestPortForwardToClosedPort(t *testing.T) {
 		t.Errorf("got %v, want the runtime's report", err)
 	}
 }
+
+func TestPartOfAListIsAnError(t *testing.T) {
+	client := clientOf(t, time.Minute, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"metadata": {"continue": "more"}, "items": [{"metadata": {"name": "cp-1"}}]}`)
+	})
+	_, nodesErr := client.Nodes(t.Context(), ControlPlaneLabel)
+	_, podsErr := client.SystemPods(t.Context(), "component=etcd")
+	for _, err := range []error{nodesErr, podsErr} {
+		if err == nil || !strings.Contains(err.Error(), "only part of a list") {
+			t.Errorf("got %v", err)
+		}
+	}
+}

@@ -192,6 +192,11 @@ func (a *apiServers) Nodes(ctx context.Context, label string) ([]corev1.Node, er
 	return ask(ctx, a, func(ctx context.Context, c *kube.Client) ([]corev1.Node, error) { return c.Nodes(ctx, label) })
 }
 
+// NodesNamed implements [layout.API].
+func (a *apiServers) NodesNamed(ctx context.Context, name string) ([]corev1.Node, error) {
+	return ask(ctx, a, func(ctx context.Context, c *kube.Client) ([]corev1.Node, error) { return c.NodesNamed(ctx, name) })
+}
+
 // SystemPods implements [layout.API].
 func (a *apiServers) SystemPods(ctx context.Context, selector string) ([]corev1.Pod, error) {
 	return ask(ctx, a, func(ctx context.Context, c *kube.Client) ([]corev1.Pod, error) { return c.SystemPods(ctx, selector) })
@@ -217,8 +222,9 @@ func (a *apiServers) PortForward(ctx context.Context, pod string, port int) (net
 // defaults.
 type emptyAPI struct{}
 
-func (emptyAPI) Nodes(context.Context, string) ([]corev1.Node, error)     { return nil, nil }
-func (emptyAPI) SystemPods(context.Context, string) ([]corev1.Pod, error) { return nil, nil }
+func (emptyAPI) Nodes(context.Context, string) ([]corev1.Node, error)      { return nil, nil }
+func (emptyAPI) NodesNamed(context.Context, string) ([]corev1.Node, error) { return nil, nil }
+func (emptyAPI) SystemPods(context.Context, string) ([]corev1.Pod, error)  { return nil, nil }
 
 func (emptyAPI) SystemConfigMap(context.Context, string) (map[string]string, error) {
 	return map[string]string{}, nil

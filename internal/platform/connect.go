@@ -29,8 +29,10 @@ func (s *site) connect(ctx context.Context, cluster layout.Cluster) (etcdadmin.C
 		given.Endpoints = append(given.Endpoints, url)
 	}
 	if len(given.Endpoints) > 0 {
-		first, _ := layout.ParseEndpoint(given.Endpoints[0])
-		spec.ClientScheme = first.Scheme
+		// A cluster on plain HTTP beside others on TLS keeps its scheme, and they theirs.
+		if first, _ := layout.ParseEndpoint(given.Endpoints[0]); s.clusterAt(first.Port).Spec.ClientScheme == spec.ClientScheme {
+			spec.ClientScheme = first.Scheme
+		}
 	}
 	if len(s.layout.Clusters) > 1 {
 		// The clusters share their machines, and differ by port.
@@ -57,6 +59,12 @@ func (s *site) connect(ctx context.Context, cluster layout.Cluster) (etcdadmin.C
 		config.Endpoints = slices.Concat(config.Endpoints, cluster.Fallbacks())
 	}
 	return config, spec, nil
+}
+
+// clusterAt returns the cluster that serves on a port, or else the first.
+func (s *site) clusterAt(port int) layout.Cluster {
+	i := slices.IndexFunc(s.layout.Clusters, func(c layout.Cluster) bool { return c.Spec.ClientPort == port })
+	return s.layout.Clusters[max(i, 0)]
 }
 
 // locate is [layout.Root.Path] for a file that may be unset.

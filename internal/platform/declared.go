@@ -40,5 +40,5 @@ func (s *site) declareFile(cp *controlplane.ControlPlane, file *inventory.File) 
 		p.QuorateAdds = p.QuorateAdds || p.StartHook
 		return nil
 	})
-	cp.Notes = s.dialer.Notes
+	cp.Notes = func() []string { return slices.Concat(s.dialer.Notes(), s.layout.Notes) }
 }

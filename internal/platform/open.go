@@ -131,6 +131,9 @@ func (s *site) discover(ctx context.Context, p provider) (err error) {
 		return nil
 	}
 	s.layout, err = p.Discover(ctx, s.api)
+	if errors.Is(err, layout.ErrUncovered) {
+		return err
+	}
 	if err != nil && len(s.opts.Connection.Endpoints) > 0 {
 		// The platform's usual layout will do; the inventory reports the rest.
 		var blindErr error

@@ -23,7 +23,13 @@ func recognize(ctx context.Context, opts Options) (Name, error) {
 	case err != nil:
 		return "", fmt.Errorf("%w. To work from etcd alone, give --endpoints without a kubeconfig, or run quorate on one of its hosts", err)
 	}
-	return platformOf(&nodes[0]), nil
+	// A Node that has only just registered may have no marks yet.
+	for i := range nodes {
+		if name := platformOf(&nodes[i]); name != Kubeadm {
+			return name, nil
+		}
+	}
+	return Kubeadm, nil
 }
 
 // platformOf takes a Node without another platform's marks for kubeadm's, which

@@ -45,7 +45,7 @@ type site struct {
 
 // inventory implements [controlplane.ControlPlane.Inventory].
 func (s *site) inventory(ctx context.Context) (membership.Inventory, error) {
-	inv := membership.Inventory{Clusters: s.specs, Platform: s.layout.Platform}
+	inv := membership.Inventory{Clusters: s.specs, Platform: s.layout.Platform, Findings: s.layout.Findings}
 	machines, err := s.machines(ctx)
 	if s.layout.Agents != nil {
 		inv.Agents = s.layout.Agents(ctx, machines)
@@ -54,6 +54,8 @@ func (s *site) inventory(ctx context.Context) (membership.Inventory, error) {
 	defer s.mu.Unlock()
 	s.external = errors.Is(err, layout.ErrExternal)
 	switch {
+	case errors.Is(err, layout.ErrUncovered):
+		return inv, err
 	case err != nil && !s.canStart:
 		return inv, withoutAPIServer(err)
 	case s.external:
@@ -113,7 +115,7 @@ func (s *site) podAt(host string, port int) string {
 
 // notes implements [controlplane.ControlPlane.Notes].
 func (s *site) notes() []string {
-	notes := s.dialer.Notes()
+	notes := slices.Concat(s.dialer.Notes(), s.layout.Notes)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.external {

@@ -2,20 +2,16 @@ package kubeadm
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/quorate-etcd/quorate/internal/document"
 	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
-
-// clientURLsAnnotation is where kubeadm records an etcd Pod's client URLs.
-const clientURLsAnnotation = "kubeadm.kubernetes.io/etcd.advertise-client-urls"
 
 // Marks implements [layout.Provider]. kubeadm leaves none of its own.
 func (Provider) Marks(*corev1.Node) bool { return false }
@@ -26,132 +22,119 @@ func (Provider) Discover(ctx context.Context, api layout.API) (layout.Layout, er
 	if err != nil {
 		return layout.Layout{}, err
 	}
+	l, hosts := stacked(), hostsOf(t.external)
 	if len(t.external) > 0 {
-		return external(t.external, t.credentials), nil
+		l = external(t.external, t.credentials)
+	} else if len(t.members) > 0 && len(t.members[0].clientURLs) > 0 {
+		serveAt(&l.Clusters[0], t.members[0].clientURLs)
 	}
-	l := stacked()
-	if len(t.members) > 0 {
-		if urls := t.members[0].clientURLs; len(urls) > 0 {
-			serveAt(&l.Clusters[0], urls)
-			l.Clusters[0].Endpoints = nil // every machine's, not this one's
+	if t.podsForbidden {
+		l.Notes = append(l.Notes, "Pods of kube-system may not be listed, so a member or an etcd cluster that was set up by editing a manifest is not seen")
+	}
+
+	further, err := t.overridesOn(func(string) bool { return true })
+	if l.Machines != nil && (err != nil || len(further) > 0) {
+		var all []membership.Machine
+		if all, err = t.machines(ctx, api); err == nil {
+			hosts = addressesOf(all)
+			further, err = t.overridesOn(among(all))
+		}
+	}
+	if err != nil {
+		return layout.Layout{}, err
+	}
+	further.include(ctx, &l, hosts)
+	if l.Machines != nil {
+		for i := range l.Clusters {
+			l.Clusters[i].Endpoints = nil // every machine's, not one's
 		}
 	}
 	return l, nil
 }
 
-// machines implements [layout.Layout.Machines]. Where a Node's etcd Pod shows
-// that kubeadm's name or address for the member was overridden, it follows the Pod.
-func machines(ctx context.Context, api layout.API) ([]membership.Machine, error) {
-	t, err := readTopology(ctx, api)
-	if err != nil {
-		return nil, err
+// machinesOf is the [layout.Layout.Machines] of a control plane with those clusters
+// beside the main one.
+func machinesOf(further []membership.ClusterSpec) func(context.Context, layout.API) ([]membership.Machine, error) {
+	return func(ctx context.Context, api layout.API) ([]membership.Machine, error) {
+		t, err := readTopology(ctx, api)
+		if err != nil {
+			return nil, err
+		}
+		if len(t.external) > 0 {
+			return nil, layout.ErrExternal
+		}
+		all, err := t.machines(ctx, api)
+		if err != nil {
+			return nil, err
+		}
+		for _, pod := range t.others {
+			i := slices.IndexFunc(all, func(m membership.Machine) bool { return m.Name == pod.node })
+			if j := slices.IndexFunc(further, servesAt(portOf(pod.clientURLs))); i >= 0 && j >= 0 {
+				pod.seat(&all[i], further[j].Name)
+			}
+		}
+		return all, t.checkCovered(all, further)
 	}
-	if len(t.external) > 0 {
-		return nil, layout.ErrExternal
-	}
+}
+
+// machines lists the control plane's Nodes. Where a Node's etcd Pod shows that
+// kubeadm's name or address for the member was overridden, it follows the Pod.
+func (t topology) machines(ctx context.Context, api layout.API) ([]membership.Machine, error) {
 	nodes, err := kube.ListNodes(ctx, api, kube.ControlPlaneLabel, kube.MasterLabel)
 	if err != nil {
 		return nil, err
+	}
+	// kubeadm starts a member before it labels the Node, and a label can be lost.
+	for _, pod := range t.members {
+		if pod.node != "" && !slices.ContainsFunc(nodes, func(n corev1.Node) bool { return n.Name == pod.node }) {
+			unlabelled, err := api.NodesNamed(ctx, pod.node)
+			if err != nil {
+				return nil, err
+			}
+			nodes = append(nodes, unlabelled...)
+		}
 	}
 	all := make([]membership.Machine, len(nodes))
 	for i := range nodes {
 		all[i] = kube.Machine(&nodes[i])
 		for _, pod := range t.members {
 			if pod.node == nodes[i].Name {
-				pod.seat(&all[i])
+				pod.seat(&all[i], membership.MainCluster)
 			}
 		}
 	}
 	return all, nil
 }
 
-// topology is what the API server knows of where etcd runs.
-type topology struct {
-	members []memberPod
-	// external holds the endpoints of an external etcd, and credentials the files
-	// with which API servers reach it.
-	external    []string
-	credentials layout.Credentials
-}
-
-// readTopology makes do without what it may not read: Nodes alone describe a
-// default control plane.
-func readTopology(ctx context.Context, api layout.API) (topology, error) {
-	var t topology
-	pods, err := api.SystemPods(ctx, "component in (etcd,kube-apiserver)")
-	if err != nil && !apierrors.IsForbidden(err) {
-		return t, err
-	}
-	for i := range pods {
-		if pods[i].Labels["component"] == etcd {
-			t.members = append(t.members, readMemberPod(&pods[i]))
+// checkCovered fails if any API server uses a cluster on these machines that was not
+// known at the start, as when this host's own manifest is broken or lacks the flag.
+func (t topology) checkCovered(all []membership.Machine, further []membership.ClusterSpec) error {
+	used, err := t.overridesOn(among(all))
+	for _, o := range used {
+		isMain := !o.besideMain() || slices.ContainsFunc(t.members, func(m memberPod) bool { return portOf(m.clientURLs) == o.port() })
+		if o.namesAny(addressesOf(all)) && !isMain && !slices.ContainsFunc(further, servesAt(o.port())) {
+			return fmt.Errorf("%w: an API server keeps %s at %s, on these machines, which quorate did not know when it started. "+
+				"Start it on a host that has a member of that cluster and --%s in its %s.yaml, or on a workstation; or list both clusters in an inventory file",
+				layout.ErrUncovered, o.name(), strings.Join(o.urls(), ","), overridesFlag, apiServer)
 		}
 	}
-	if len(t.members) > 0 {
-		return t, nil
-	}
-
-	data, err := api.SystemConfigMap(ctx, "kubeadm-config")
-	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
-		return t, err
-	}
-	if text := data["ClusterConfiguration"]; text != "" {
-		return parseClusterConfiguration(document.File{Name: "ConfigMap kubeadm-config", Data: []byte(text)})
-	}
-	for i := range pods {
-		server, _ := findProcess(&pods[i], apiServer)
-		urls, _ := server.settings.URLs("etcd-servers") // it would not be running with bad ones
-		if len(urls) > 0 && !slices.ContainsFunc(urls, isLoopback) {
-			return topology{external: urls, credentials: server.etcdClient()}, nil
-		}
-	}
-	return t, nil
+	return err
 }
 
-func parseClusterConfiguration(file document.File) (topology, error) {
-	documents, err := file.YAML()
-	if err != nil || len(documents) == 0 {
-		return topology{}, err
-	}
-	config := document.Field(documents[0], "etcd", "external")
-	urls, err := layout.Settings{"endpoints": strings.Join(texts(config, "endpoints"), ",")}.URLs("endpoints")
-	if err != nil {
-		return topology{}, file.Errorf(config, "etcd.external.%w", err)
-	}
-	return topology{external: urls, credentials: layout.Credentials{
-		CA: document.Text(config, "caFile"), Cert: document.Text(config, "certFile"), Key: document.Text(config, "keyFile"),
-	}}, nil
+func servesAt(port int) func(membership.ClusterSpec) bool {
+	return func(spec membership.ClusterSpec) bool { return spec.ClientPort == port }
 }
 
-// memberPod is what an etcd mirror Pod says of its member. Any of it may be missing.
-type memberPod struct {
-	node, name           string
-	clientURLs, peerURLs []string
+func among(machines []membership.Machine) func(name string) bool {
+	return func(name string) bool {
+		return slices.ContainsFunc(machines, func(m membership.Machine) bool { return m.Name == name })
+	}
 }
 
-func readMemberPod(pod *corev1.Pod) memberPod {
-	p, _ := findProcess(pod, etcd)
-	m := memberPod{node: pod.Spec.NodeName, name: p.settings["name"]}
-	// One host's mistyped URL must not hide the rest of the inventory.
-	m.peerURLs, _ = p.settings.URLs("initial-advertise-peer-urls")
-	if m.clientURLs, _ = p.settings.URLs("advertise-client-urls"); len(m.clientURLs) == 0 {
-		m.clientURLs, _ = layout.Settings(pod.Annotations).URLs(clientURLsAnnotation)
+func addressesOf(machines []membership.Machine) []string {
+	var all []string
+	for _, m := range machines {
+		all = append(all, m.Addresses...)
 	}
-	return m
-}
-
-func (m memberPod) seat(machine *membership.Machine) {
-	var seat membership.Seat
-	if !strings.Contains(m.name, "$") {
-		seat.MemberName = m.name
-	}
-	if len(m.clientURLs) > 0 {
-		seat.ClientURL = m.clientURLs[0]
-	}
-	machine.Seats = map[string]membership.Seat{membership.MainCluster: seat}
-	for _, url := range m.peerURLs {
-		if peer, _ := layout.ParseEndpoint(url); !slices.Contains(machine.Addresses, peer.Host) {
-			machine.Addresses = append(machine.Addresses, peer.Host)
-		}
-	}
+	return all
 }

@@ -49,12 +49,12 @@ func TestMachinesFollowOverridesInMirrorPods(t *testing.T) {
 
 func TestPodsMayBeForbiddenButNotFlaky(t *testing.T) {
 	api := &layouttest.API{AllNodes: oneNode(), PodsErr: apierrors.NewForbidden(corev1.Resource("pods"), "", nil)}
-	if got, err := machines(t.Context(), api); err != nil || len(got) != 1 {
+	if got, err := machinesOf(nil)(t.Context(), api); err != nil || len(got) != 1 {
 		t.Errorf("without leave to list Pods: %v, %v", got, err)
 	}
 	// A renamed member would lose its machine for a round.
 	api.PodsErr = errors.New("timeout")
-	if _, err := machines(t.Context(), api); !errors.Is(err, api.PodsErr) {
+	if _, err := machinesOf(nil)(t.Context(), api); !errors.Is(err, api.PodsErr) {
 		t.Errorf("with a failed listing: %v", err)
 	}
 }
@@ -74,7 +74,7 @@ func TestExternalEtcdIsNeverComparedWithNodes(t *testing.T) {
 		if c := l.Clusters[0]; l.Machines != nil || !slices.Equal(c.Endpoints, []string{"https://192.0.2.7:2379"}) || c.Credentials.CA != "/ca.crt" {
 			t.Errorf("%s: discovered %+v", name, l)
 		}
-		if _, err := machines(t.Context(), api); !errors.Is(err, layout.ErrExternal) {
+		if _, err := machinesOf(nil)(t.Context(), api); !errors.Is(err, layout.ErrExternal) {
 			t.Errorf("%s: listing machines: %v", name, err)
 		}
 	}

@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -32,7 +33,8 @@ func (Provider) ReadHost(root layout.Root) (layout.Layout, error) {
 
 	var l layout.Layout
 	var err error
-	switch manifest := findManifest(root, etcd); {
+	manifest := findManifest(root, etcd)
+	switch {
 	case manifest != "":
 		// etcd's manifest is enough, so a broken one for the API server can wait.
 		l, err = readEtcdHost(root, manifest, api)
@@ -47,10 +49,82 @@ func (Provider) ReadHost(root layout.Root) (layout.Layout, error) {
 	default:
 		l, err = readAPIServerHost(root, apiManifest, api)
 	}
+	if err != nil {
+		return l, err
+	}
 	l.Kubeconfigs = []string{adminConf, superAdminConf}
 	port, _ := strconv.Atoi(api.settings["secure-port"])
 	l.APIPort = cmp.Or(port, apiPort)
-	return l, err
+
+	files, err := etcdFiles(root)
+	if err != nil {
+		l.Unread("A second etcd manifest would not be seen", err)
+	}
+	files, strays := sortOut(root, files, manifest)
+	l.Findings = append(l.Findings, strays...)
+	if apiErr != nil {
+		l.Unread("An etcd cluster in the API server's --"+overridesFlag+" would not be seen", apiErr)
+	} else if apiManifest == "" && root.Has(parkedAPIServer) {
+		apiManifest = parkedAPIServer
+		api, _ = readManifest(root, apiManifest, apiServer) // it is only a hint
+	}
+	if err := addOverrides(root, &l, api, files); err != nil {
+		return l, fmt.Errorf("%s: %w", root.Path(apiManifest), err)
+	}
+	for _, file := range files {
+		if file.path != manifest && !slices.ContainsFunc(l.Clusters, func(c layout.Cluster) bool { return c.Spec.ClientPort == file.clientPort() }) {
+			l.Notes = append(l.Notes, "Not covered: the etcd that "+local(root, file.path)+" runs. Check it separately, with --endpoints")
+		}
+	}
+	return l, nil
+}
+
+// addOverrides adds the further clusters that the host's API server uses, and takes
+// the host's own members of them from its manifests.
+func addOverrides(root layout.Root, l *layout.Layout, api process, files []etcdFile) error {
+	own := hostsOf(l.SelfPeerURLs)
+	hosts := slices.Concat(own, hostsOf(l.Clusters[0].Endpoints))
+	// localhost is left alone only where it is this host, and one of the main cluster's.
+	var localhost string
+	if root != "" || len(own) == 0 {
+		localhost = cmp.Or(append(own, api.settings["advertise-address"])...)
+	}
+	var all overrides
+	if err := all.add(api, localhost); err != nil || len(all) == 0 {
+		return err
+	}
+	if fallbacks := l.Clusters[0].Fallbacks; fallbacks != nil {
+		hosts = append(hosts, hostsOf(fallbacks())...)
+	}
+	for _, file := range files {
+		advertised, _ := file.settings.URLs("advertise-client-urls") // without them it is not covered, and says so
+		hosts = append(hosts, hostsOf(advertised)...)
+		for _, o := range all {
+			if o.besideMain() && o.port() == file.clientPort() {
+				hosts = append(hosts, hostsOf(o.urls())...) // they may be a load balancer's
+			}
+		}
+	}
+	all.include(context.Background(), l, hosts)
+
+	for i := 1; i < len(l.Clusters); i++ {
+		cluster := &l.Clusters[i]
+		var member process
+		if at := slices.IndexFunc(files, func(f etcdFile) bool { return f.clientPort() == cluster.Spec.ClientPort }); at >= 0 {
+			member = files[at].process
+		}
+		peers, _ := member.settings.URLs("initial-advertise-peer-urls") // its machine will lead to it
+		l.SelfPeerURLs = append(l.SelfPeerURLs, peers...)
+		pattern, _ := layout.ParseEndpoint(cluster.Endpoints[0])
+		cluster.Fallbacks = func() []string {
+			urls := slices.Concat(peers, member.settings.InitialPeers(), root.RecordedPeers(member.hostPath("data-dir")))
+			if main := l.Clusters[0].Fallbacks; main != nil {
+				urls = append(urls, main()...)
+			}
+			return pattern.OnHosts(urls)
+		}
+	}
+	return nil
 }
 
 // readEtcdHost reads a host that runs a member.
@@ -145,4 +219,9 @@ func readAPIServerHost(root layout.Root, manifest string, api process) (layout.L
 func isLoopback(url string) bool {
 	endpoint, _ := layout.ParseEndpoint(url)
 	return endpoint.Loopback()
+}
+
+func isLocalhost(url string) bool {
+	endpoint, _ := layout.ParseEndpoint(url)
+	return endpoint.Localhost()
 }

@@ -32,7 +32,7 @@ func stacked() layout.Layout {
 			Aftercare:  "Run `kubeadm reset` on the host, where etcd restarts in a loop until then, and delete its Node.",
 			DataDir:    dataDir,
 		},
-		Machines: machines,
+		Machines: machinesOf(nil),
 	}
 }
 

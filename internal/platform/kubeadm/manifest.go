@@ -1,6 +1,8 @@
 package kubeadm
 
 import (
+	"errors"
+
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 
@@ -10,10 +12,28 @@ import (
 
 const manifestDir = "/etc/kubernetes/manifests"
 
+// manifestEndings are those of a file that is meant to run. The kubelet ignores them.
+var manifestEndings = []string{".yaml", ".yml", ".json"}
+
+var errNoPod = errors.New("no Pod in this file runs")
+
 // findManifest returns the host's static pod manifest for a program, or "".
 func findManifest(root layout.Root, program string) string {
-	base := manifestDir + "/" + program
-	return root.First(base+".yaml", base+".yml", base+".json")
+	for _, ending := range manifestEndings {
+		if name := manifestDir + "/" + program + ending; root.Has(name) {
+			return name
+		}
+	}
+	if program == etcd {
+		// Renaming the file does not stop the Pod.
+		files, _ := etcdFiles(root) // ReadHost reports it
+		for _, file := range files {
+			if file.pod == etcd {
+				return file.path
+			}
+		}
+	}
+	return ""
 }
 
 // readManifest reads how a host runs a program.
@@ -49,13 +69,14 @@ func parseManifest(file document.File, program string) (process, error) {
 			return p, nil
 		}
 	}
-	return process{}, file.Errorf(nil, "no Pod in this file runs %s", program)
+	return process{}, file.Errorf(nil, "%w %s", errNoPod, program)
 }
 
 // decodePod takes only the fields that quorate needs, so that a slip elsewhere
 // in an edited manifest, which may be why etcd is down, does not stop it too.
 func decodePod(doc *yaml.Node) *corev1.Pod {
 	pod := new(corev1.Pod)
+	pod.Name = document.Text(doc, "metadata", "name")
 	for _, c := range document.Items(doc, "spec", "containers") {
 		container := corev1.Container{Name: document.Text(c, "name"), Command: texts(c, "command"), Args: texts(c, "args")}
 		for _, e := range document.Items(c, "env") {

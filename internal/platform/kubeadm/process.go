@@ -21,6 +21,8 @@ const (
 
 // process is how a Pod runs one program.
 type process struct {
+	// pod is the Pod's name.
+	pod      string
 	settings layout.Settings
 	// mounts maps directories and files in the container to the host's.
 	mounts map[string]string
@@ -45,14 +47,39 @@ func findProcess(pod *corev1.Pod, program string) (process, bool) {
 	if found == nil {
 		return process{}, false
 	}
-	p := process{settings: layout.Settings{}, mounts: hostMounts(pod, found)}
+	p := process{pod: pod.Name, settings: layout.Settings{}, mounts: hostMounts(pod, found)}
 	if program == etcd {
 		for name, value := range environment(pod, found) {
 			p.settings.SetVariable(name, value)
 		}
 	}
 	p.settings.SetFlags(arguments)
+	if program == apiServer {
+		for _, list := range []string{"etcd-servers", overridesFlag} {
+			p.settings[list] = listFlag(arguments, list)
+		}
+	}
 	return p, true
+}
+
+// listFlag joins the values of one of the API server's lists, to which a repeated
+// flag adds. It also takes underscores for hyphens.
+func listFlag(words []string, name string) string {
+	var values []string
+	for i := range words {
+		flag := words[i : i+1]
+		if i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
+			flag = words[i : i+2]
+		}
+		one := layout.Settings{}
+		one.SetFlags(flag)
+		for given, value := range one {
+			if strings.ReplaceAll(given, "_", "-") == name {
+				values = append(values, value)
+			}
+		}
+	}
+	return strings.Join(values, ",")
 }
 
 // runs reports whether a command line starts program, perhaps through a

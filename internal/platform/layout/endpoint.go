@@ -46,6 +46,12 @@ func (e Endpoint) Loopback() bool {
 	return ip.IsLoopback() || strings.EqualFold(e.Host, "localhost")
 }
 
+// Localhost reports whether e has one of the names that every host has for itself.
+// Any other loopback address is one that somebody chose.
+func (e Endpoint) Localhost() bool {
+	return e.Host == "127.0.0.1" || e.Host == "::1" || strings.EqualFold(e.Host, "localhost")
+}
+
 // OnHosts returns e moved to the host of each of urls, without repeats. It
 // guesses members' client URLs from their peer URLs.
 func (e Endpoint) OnHosts(urls []string) []string {

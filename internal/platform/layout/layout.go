@@ -5,6 +5,7 @@ package layout
 import (
 	"context"
 	"errors"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -15,6 +16,10 @@ import (
 // ErrExternal means that etcd runs on hosts that have no Node. Nodes are then no
 // inventory at all: against them, every member would look like an orphan.
 var ErrExternal = errors.New("etcd is external")
+
+// ErrUncovered means that the machines hold an etcd cluster which the layout lacks.
+// No answer about them can then be trusted.
+var ErrUncovered = errors.New("an etcd cluster would be left out")
 
 // Provider is one platform.
 type Provider interface {
@@ -38,6 +43,8 @@ type Provider interface {
 // API is what a platform may read from Kubernetes. [kube.Client] is one.
 type API interface {
 	kube.NodeLister
+	// NodesNamed lists the Node of that name, if there is one.
+	NodesNamed(ctx context.Context, name string) ([]corev1.Node, error)
 	SystemPods(ctx context.Context, selector string) ([]corev1.Pod, error)
 	SystemConfigMap(ctx context.Context, name string) (map[string]string, error)
 }
@@ -55,6 +62,8 @@ type Layout struct {
 	// Resolve, if set, gives the address of a host name that the system's
 	// resolver may not know, or else "".
 	Resolve func(host string) string
+	// Notes are sentences that every command prints, above all of what is not covered.
+	Notes []string
 
 	// The rest is set only by [Provider.ReadHost].
 
@@ -65,6 +74,19 @@ type Layout struct {
 	Kubeconfigs []string
 	// APIPort is where each control-plane machine serves the Kubernetes API.
 	APIPort int
+	// Findings are what is wrong with the host's files.
+	Findings []membership.Finding
+}
+
+// Unread records that the layout was made without a file that could not be read,
+// and what follows from that.
+func (l *Layout) Unread(consequence string, cause error) {
+	message := consequence + ": " + strings.ReplaceAll(cause.Error(), "\n", "; ")
+	l.Notes = append(l.Notes, message)
+	l.Findings = append(l.Findings, membership.Finding{
+		Code: membership.CodeInventoryIncomplete, Severity: membership.Warning, Message: message,
+		Remedy: membership.Remedy{Text: "Mend that file, or run quorate on another control-plane host"},
+	})
 }
 
 // Cluster is one etcd cluster of a [Layout].

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 
@@ -44,6 +45,29 @@ func (r Root) First(hostPaths ...string) string {
 		}
 	}
 	return ""
+}
+
+// Files lists what one of the host's directories holds, less its directories, in
+// name order. A directory that does not exist holds nothing.
+func (r Root) Files(dir string) ([]string, error) {
+	entries, err := os.ReadDir(r.Path(dir))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, nil
+	}
+	var names []string
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+// IsFile reports whether the path leads to a regular file. Reading anything else
+// may never end.
+func (r Root) IsFile(hostPath string) bool {
+	info, err := os.Stat(r.Path(hostPath))
+	return err == nil && info.Mode().IsRegular()
 }
 
 // Read reads one of the host's text files.

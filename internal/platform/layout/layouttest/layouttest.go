@@ -59,6 +59,11 @@ func (a *API) Nodes(_ context.Context, label string) ([]corev1.Node, error) {
 	}), nil
 }
 
+// NodesNamed implements [layout.API].
+func (a *API) NodesNamed(_ context.Context, name string) ([]corev1.Node, error) {
+	return slices.DeleteFunc(slices.Clone(a.AllNodes), func(n corev1.Node) bool { return n.Name != name }), nil
+}
+
 // SystemPods implements [layout.API].
 func (a *API) SystemPods(context.Context, string) ([]corev1.Pod, error) { return a.Pods, a.PodsErr }
 
