@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,6 +45,8 @@ type provider struct {
 	platform membership.Platform
 	// external is the field of its object that is set if etcd is not on the Machines.
 	external []string
+	// apiServerArgs is the field that holds the API server's further flags.
+	apiServerArgs []string
 }
 
 const kubeadmKind = "KubeadmControlPlane"
@@ -56,11 +59,19 @@ func providerOf(kind schema.GroupKind) (provider, bool) {
 	switch kind {
 	case schema.GroupKind{Group: controlPlaneGroup, Kind: kubeadmKind}:
 		platform.DataDir = "/var/lib/etcd"
-		return provider{platform: platform, external: []string{"spec", "kubeadmConfigSpec", "clusterConfiguration", "etcd", "external"}}, true
+		return provider{
+			platform:      platform,
+			external:      []string{"spec", "kubeadmConfigSpec", "clusterConfiguration", "etcd", "external"},
+			apiServerArgs: []string{"spec", "kubeadmConfigSpec", "clusterConfiguration", "apiServer", "extraArgs"},
+		}, true
 	case schema.GroupKind{Group: controlPlaneGroup, Kind: "RKE2ControlPlane"}:
 		platform.OwnsLearners = true
 		platform.RecoveryAdvice = "follow RKE2's own procedure, which `quorate status` prints on one of the servers"
-		return provider{membership.Naming{HexSuffix: true}, platform, []string{"spec", "serverConfig", "externalDatastoreSecret"}}, true
+		return provider{
+			naming: membership.Naming{HexSuffix: true}, platform: platform,
+			external:      []string{"spec", "serverConfig", "externalDatastoreSecret"},
+			apiServerArgs: []string{"spec", "serverConfig", "kubeAPIServer", "extraArgs"},
+		}, true
 	}
 	return provider{}, false
 }
@@ -93,12 +104,15 @@ func Require(mapper meta.RESTMapper) error {
 // Workload is a Cluster together with what its control-plane object says.
 type Workload struct {
 	Cluster *clusterv1.Cluster
-	// Ending is set if the control-plane object is gone or being deleted.
+	// Ending is set if the control-plane object is being deleted, or is gone from a
+	// Cluster that is not paused.
 	Ending bool
 	// Paused is set if either object is.
 	Paused bool
 
 	provider provider
+	// notes say what is not covered.
+	notes []string
 }
 
 // ControlPlaneObject returns an empty object of the kind that the Cluster's
@@ -138,7 +152,8 @@ func ReadWorkload(ctx context.Context, c client.Client, cluster *clusterv1.Clust
 	}
 	switch {
 	case err == nil && object == nil, apierrors.IsNotFound(err):
-		w.Ending = true
+		// clusterctl move pauses the Cluster, and then moves its objects one by one.
+		w.Ending = !w.Paused
 		return w, nil
 	case err != nil:
 		return w, fmt.Errorf("read %s %s: %w", ref.Kind, ref.Name, err)
@@ -149,6 +164,10 @@ func ReadWorkload(ctx context.Context, c client.Client, cluster *clusterv1.Clust
 	}
 	if _, legacy := object.GetAnnotations()[legacyAnnotation]; legacy {
 		return w, fmt.Errorf("%w: it is a legacy %s, which keeps no etcd credentials in Secrets", ErrUnsupported, ref.Kind)
+	}
+	// The field is a mapping, a list of pairs or a list of flags, by provider and version.
+	if args, _, _ := unstructured.NestedFieldNoCopy(object.Object, w.provider.apiServerArgs...); strings.Contains(fmt.Sprint(args), "etcd-servers-overrides") {
+		w.notes = []string{fmt.Sprintf("Not covered: the etcd that etcd-servers-overrides names in %s %s. Check it separately, with --endpoints", ref.Kind, ref.Name)}
 	}
 	return w, nil
 }

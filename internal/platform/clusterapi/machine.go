@@ -54,6 +54,10 @@ func Machine(object *clusterv1.Machine) membership.Machine {
 		// Providers need not report addresses, and a port-forward needs none.
 		machine.Addresses = []string{node}
 	}
+	if len(machine.Addresses) == 0 && object.Spec.ProviderID != "" && object.DeletionTimestamp == nil {
+		// Its host exists and may have joined, or its status was lost in a move.
+		machine.Seats = map[string]membership.Seat{membership.MainCluster: {Unidentified: true}}
+	}
 	if deleted := object.DeletionTimestamp; deleted != nil {
 		machine.LeavingSince = deleted.Time
 		machine.Deletion = &membership.Deletion{
@@ -89,7 +93,9 @@ func Drained(object *clusterv1.Machine) bool {
 // there is no quorum to protect and none to ask.
 func Founded(cluster *clusterv1.Cluster, machines []clusterv1.Machine) bool {
 	initialized := cluster.Status.Initialization.ControlPlaneInitialized
-	return initialized != nil && *initialized ||
+	// A move or a restore loses every status. No second host is made before the first serves.
+	hosts := slices.DeleteFunc(slices.Clone(machines), func(m clusterv1.Machine) bool { return m.Spec.ProviderID == "" })
+	return initialized != nil && *initialized || len(hosts) > 1 ||
 		slices.ContainsFunc(machines, func(m clusterv1.Machine) bool { return m.Status.NodeRef.IsDefined() })
 }
 

@@ -49,7 +49,7 @@ func (w Workload) Open(ctx context.Context, access Access) (*controlplane.Contro
 	return &controlplane.ControlPlane{
 		Description: "Reading Cluster " + key.String() + " from its Machines",
 		Connections: []etcdadmin.Config{{Cluster: membership.MainCluster, TLS: tls, Dial: dialer.Dial, ClientURLs: routes.learnMember}},
-		Notes:       dialer.Notes,
+		Notes:       func() []string { return append(dialer.Notes(), w.notes...) },
 		Invocation:  membership.Invocation{}.With("--platform", Name).With("--workload-cluster", key.String()),
 		Inventory: func(ctx context.Context) (membership.Inventory, error) {
 			ctx, cancel := context.WithTimeout(ctx, readTimeout)
@@ -59,11 +59,14 @@ func (w Workload) Open(ctx context.Context, access Access) (*controlplane.Contro
 			if err == nil && len(objects) == 0 {
 				err = fmt.Errorf("no Machine of Cluster %s has the label %s", key, clusterv1.MachineControlPlaneLabel)
 			}
+			if err != nil {
+				return inv, err // the routes stay as they were
+			}
 			for i := range objects {
 				inv.Machines = append(inv.Machines, Machine(&objects[i]))
 			}
 			routes.learnMachines(objects)
-			return inv, err
+			return inv, nil
 		},
 	}, nil
 }

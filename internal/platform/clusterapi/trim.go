@@ -24,7 +24,7 @@ func Trim(object client.Object) {
 		o.Status = clusterv1.ClusterStatus{Initialization: o.Status.Initialization}
 	case *clusterv1.Machine:
 		deleting := meta.FindStatusCondition(o.Status.Conditions, clusterv1.MachineDeletingCondition)
-		o.Spec = clusterv1.MachineSpec{ClusterName: o.Spec.ClusterName, FailureDomain: o.Spec.FailureDomain}
+		o.Spec = clusterv1.MachineSpec{ClusterName: o.Spec.ClusterName, ProviderID: o.Spec.ProviderID, FailureDomain: o.Spec.FailureDomain}
 		o.Status = clusterv1.MachineStatus{NodeRef: o.Status.NodeRef, Addresses: o.Status.Addresses, FailureDomain: o.Status.FailureDomain}
 		if deleting != nil {
 			o.Status.Conditions = []metav1.Condition{{Type: deleting.Type, Status: deleting.Status, Reason: deleting.Reason}}
