@@ -70,12 +70,15 @@ func (c *cluster) nodes() []corev1.Node {
 func (c *cluster) root(machine string) string {
 	read := func(path string) string { return sandboxtest.ReadFile(c.t, path) }
 	m, server := c.Main().Member(machine), "/var/lib/rancher/"+c.distribution+"/server"
+	// As after a restart or a join: there is no initial-advertise-peer-urls.
+	config := fmt.Sprintf("advertise-client-urls: %s\nlisten-peer-urls: https://127.0.0.1:2380,%s\n", m.ClientURL, m.PeerURL)
 	return string(layouttest.Host(c.t, layouttest.Files{
-		server + "/db/etcd/name":           m.Name,
-		server + "/db/etcd/config":         fmt.Sprintf("advertise-client-urls: %s\ninitial-advertise-peer-urls: %s\n", m.ClientURL, m.PeerURL),
-		server + "/tls/etcd/server-ca.crt": read(c.ClientCert.CAFile),
-		server + "/tls/etcd/client.crt":    read(c.ClientCert.CertFile),
-		server + "/tls/etcd/client.key":    read(c.ClientCert.KeyFile),
+		server + "/db/etcd/member/wal/0.wal": "",
+		server + "/db/etcd/name":             m.Name,
+		server + "/db/etcd/config":           config,
+		server + "/tls/etcd/server-ca.crt":   read(c.ClientCert.CAFile),
+		server + "/tls/etcd/client.crt":      read(c.ClientCert.CertFile),
+		server + "/tls/etcd/client.key":      read(c.ClientCert.KeyFile),
 
 		fmt.Sprintf("/etc/rancher/%s/%[1]s.yaml", c.distribution): read(c.api.Kubeconfig),
 	}))

@@ -5,6 +5,8 @@
 package rancher_test
 
 import (
+	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -56,18 +58,60 @@ func TestPage(t *testing.T) {
 	server.Run(rejoin[0]).Want(t, 2, rebuilt.Name)
 	server.Run(rejoin[1]).Want(t, 0)
 	sandboxtest.WantVoters(t, c.ControlPlane, "cp-1", "cp-2")
+}
 
-	// As its supervisor would.
-	rebuilt.Name = "cp-3-0badcafe"
+func TestK3sShrinksOneServerAtATime(t *testing.T) {
+	c := start(t, "k3s", "cp-1", "cp-2", "cp-3")
+	for _, m := range c.Machines() {
+		c.register(m.Name, m.Name, true)
+	}
+	ctx, stays := sandboxtest.Context(t), rig.OnHost(t, sandboxtest.NewShell(t), c.root("cp-1"))
+	sandboxtest.Check(t, c.Main().MoveLeaderTo(ctx, "cp-1"))
+
+	// Without the first step, the supervisor restarts and joins under a new name.
+	remove := sandboxtest.ReadPage(t, "docs/k3s-rke2.md", nil).Commands("2. Remove its member", 2)
+	stays.Run(remove[0]).Want(t, 0, "Restart=no")
+	back := c.Main().Member("cp-3")
+	sandboxtest.Check(t, back.Wipe())
+	back.Name = "cp-3-0badcafe"
 	sandboxtest.Check(t, c.Main().AddVoter(ctx, "cp-3"))
-	c.api.DeleteNode(t, "cp-3")
-	c.register("cp-3", "cp-3", true)
+	stays.Run(remove[1]).Want(t, 3, "still holds a member")
 
-	shrink := page.Commands("I want fewer servers", 2)
-	server.Run(shrink[1]).Want(t, 3)
-	server.Run(shrink[0]).Want(t, 0)
-	server.Run(shrink[1]).Want(t, 0)
+	for _, name := range []string{"cp-3", "cp-2"} {
+		page, root := sandboxtest.ReadPage(t, "docs/k3s-rke2.md", map[string]string{"cp-3": name}), c.root(name)
+		shell := sandboxtest.NewShell(t)
+		shell.StandIn("systemctl", `echo "systemctl $*"`)
+		rig.OnHost(t, shell, root).Run(page.Block("1. Keep it from restarting", "sh")).Want(t, 0, "systemctl daemon-reload")
+		if dropIn := sandboxtest.ReadFile(t, root+"/etc/systemd/system/k3s.service.d/no-restart.conf"); dropIn != "[Service]\nRestart=no\n" {
+			t.Errorf("the drop-in is %q", dropIn)
+		}
+		for _, command := range page.Commands("2. Remove its member", 2) {
+			stays.Run(command).Want(t, 0)
+		}
+		c.Kill(name)
+		c.api.DeleteNode(t, name)
+	}
 	sandboxtest.WantVoters(t, c.ControlPlane, "cp-1")
+}
+
+// Only its listeners tell a joined server's address, and so that quorate runs on
+// its network, where a refused connection means a stopped member.
+func TestRecoverOnAJoinedServer(t *testing.T) {
+	c := start(t, "k3s", "cp-1", "cp-2", "cp-3")
+	c.api.Kill()
+	root, out := c.root("cp-2"), t.TempDir()+"/out"
+	sandboxtest.Check(t, os.MkdirAll(root+"/etc/systemd/system", 0o700))
+	sandboxtest.WriteFile(t, root+"/etc/systemd/system/k3s.service", "[Service]\nExecStart=/usr/local/bin/k3s server '--node-name' 'cp-2' --token=hush\n")
+	survivor := c.Main().Member("cp-2")
+	args := []string{"recover", "--root", root, "--data-dir", survivor.DataDir, "--out", out, "--yes"}
+
+	survivor.Stop()
+	sandboxtest.Run(t, args...).Want(t, 3, "quorum")
+	c.Kill("cp-1", "cp-3")
+	result := sandboxtest.Run(t, args...).Want(t, 0, "/usr/local/bin/k3s server --cluster-reset --node-name cp-2 --server=")
+	if text := result.String(); strings.Contains(text, "Still running") || strings.Contains(text, "hush") {
+		t.Errorf("a stopped member is said to run, or the token is shown:\n%s", text)
+	}
 }
 
 func TestK3sNamesAndLearners(t *testing.T) {

@@ -5,8 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -14,43 +13,65 @@ import (
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
-// Detect implements [layout.Provider]. Agents have no server directory.
+// Detect implements [layout.Provider].
 func (p Provider) Detect(root layout.Root) string {
-	dataDir, _ := p.dataDir(root) // ReadHost reports it, if this is a server
-	return root.First(dataDir+"/server/db/etcd", dataDir+"/server/tls/etcd")
+	s, err := p.readServer(root)
+	if evidence := s.evidence(root); evidence != "" {
+		return evidence
+	}
+	// The file that could not be read may be the one that moves the data directory.
+	if (err != nil || s.unread != nil) && s.program != "" && s.service.enabled(root) {
+		return s.service.file
+	}
+	return ""
 }
 
 // ReadHost implements [layout.Provider].
 func (p Provider) ReadHost(root layout.Root) (layout.Layout, error) {
-	dataDir, err := p.dataDir(root)
+	s, err := p.readServer(root)
+	if err == nil && s.evidence(root) == "" {
+		err = s.unread
+	}
 	if err != nil {
 		return layout.Layout{}, err
 	}
-	server := dataDir + "/server"
-	l := p.layout(server)
-	l.Kubeconfigs = []string{fmt.Sprintf("/etc/rancher/%s/%[1]s.yaml", p), server + "/cred/admin.kubeconfig"}
-	l.APIPort = apiPort
+	l, err := s.readDatastore(root)
+	l.Kubeconfigs = []string{fmt.Sprintf("/etc/rancher/%s/%[1]s.yaml", p), s.dir() + "/cred/admin.kubeconfig"}
+	l.APIPort = s.apiPort()
+	if s.unread != nil {
+		l.Unread(fmt.Sprintf("The options of %s are not all known, and its data is taken to be in %s", s.service.name, s.dataDir()), s.unread)
+	}
+	for _, arg := range s.values("kube-apiserver-arg") {
+		if strings.HasPrefix(strings.TrimLeft(arg.value, "-"), "etcd-servers-overrides") {
+			l.Notes = append(l.Notes, "Not covered: the etcd that etcd-servers-overrides names in "+arg.file+". Check it separately, with --endpoints")
+		}
+	}
+	return l, err
+}
 
-	etcdDir := server + "/db/etcd"
-	name, err := root.Read(etcdDir + "/name")
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && root.Has(server+"/db/state.db"):
-		return l, fmt.Errorf("this %s server keeps its state in SQLite (%s/db/state.db), so there is no etcd to manage", p, server)
-	case errors.Is(err, fs.ErrNotExist):
+// readMember reads a server of a control plane whose etcd is the supervisors' own.
+func (s server) readMember(root layout.Root) (layout.Layout, error) {
+	l, etcdDir := s.layout(), s.etcdDir()
+	if !s.hasEtcdData(root) && !root.Has(etcdDir+"/config") {
 		return l, nil // a server without the etcd role: Nodes lead to the members
-	case err != nil:
+	}
+	name, err := root.Read(etcdDir + "/name")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return l, err
 	}
 	l.SelfName = strings.TrimSpace(string(name.Data))
 
+	recordedPeers := func() []string { return root.RecordedPeers(etcdDir) }
 	file, err := root.Read(etcdDir + "/config")
 	if errors.Is(err, fs.ErrNotExist) {
-		l.Clusters[0].Endpoints = []string{fmt.Sprintf("https://127.0.0.1:%d", clientPort)}
+		own := layout.Endpoint{Scheme: "https", Host: "127.0.0.1", Port: clientPort}
+		l.Clusters[0].Endpoints = []string{own.String()}
+		l.Clusters[0].Fallbacks = func() []string { return own.OnHosts(recordedPeers()) }
 		return l, nil
 	} else if err != nil {
 		return l, err
 	}
-	return l, readEtcdConfig(&l, file, func() []string { return root.RecordedPeers(etcdDir) })
+	return l, readEtcdConfig(&l, file, recordedPeers)
 }
 
 // readEtcdConfig takes the member's URLs from the configuration that the
@@ -60,48 +81,40 @@ func readEtcdConfig(l *layout.Layout, file document.File, recordedPeers func() [
 	if err != nil {
 		return err
 	}
+	l.SelfName = cmp.Or(l.SelfName, settings["name"])
 	cluster := &l.Clusters[0]
 	if cluster.Endpoints, err = settings.URLs("advertise-client-urls"); err != nil {
-		return file.Errorf(nil, "%w", err)
-	}
-	if l.SelfPeerURLs, err = settings.URLs("initial-advertise-peer-urls"); err != nil {
 		return file.Errorf(nil, "%w", err)
 	}
 	if len(cluster.Endpoints) == 0 {
 		return file.Errorf(nil, "etcd has no advertise-client-urls")
 	}
 	own, _ := layout.ParseEndpoint(cluster.Endpoints[0])
+	if l.SelfPeerURLs, err = peerURLs(settings, own.Host); err != nil {
+		return file.Errorf(nil, "%w", err)
+	}
 	cluster.Spec.ClientPort = own.Port
 	cluster.Fallbacks = func() []string { return own.OnHosts(slices.Concat(settings.InitialPeers(), recordedPeers())) }
 	return nil
 }
 
-// dataDir returns the data-dir of config.yaml and its drop-ins, of which the
-// last counts. Beside an error it returns its best guess.
-func (p Provider) dataDir(root layout.Root) (string, error) {
-	main := "/etc/rancher/" + string(p) + "/config.yaml"
-	files := []string{main}
-	dropIns, _ := os.ReadDir(root.Path(main + ".d")) // most hosts have none
-	for _, entry := range dropIns {
-		if ext := strings.ToLower(path.Ext(entry.Name())); !entry.IsDir() && (ext == ".yaml" || ext == ".yml") {
-			files = append(files, main+".d/"+entry.Name())
+// peerURLs returns the member's own. Only a cluster's first server is told what to
+// advertise, and k3s forgets that when it restarts, so the listeners have to say.
+// Just after a reset they are on localhost alone, and say nothing.
+func peerURLs(settings layout.Settings, host string) ([]string, error) {
+	urls, err := settings.URLs("initial-advertise-peer-urls")
+	if err != nil || len(urls) > 0 {
+		return urls, err
+	}
+	listeners, err := settings.URLs("listen-peer-urls")
+	for _, raw := range listeners {
+		listener, _ := layout.ParseEndpoint(raw)
+		if ip, _ := netip.ParseAddr(listener.Host); ip.IsUnspecified() {
+			listener.Host = host
+		}
+		if !listener.Localhost() {
+			urls = append(urls, listener.String())
 		}
 	}
-	dir := p.defaultDataDir()
-	for _, name := range files {
-		file, err := root.Read(name)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return dir, err
-		}
-		documents, err := file.YAML()
-		if err != nil {
-			return dir, err
-		}
-		for _, doc := range documents {
-			dir = cmp.Or(document.Text(doc, "data-dir"), document.Text(doc, "d"), dir)
-		}
-	}
-	return path.Join("/", dir), nil
+	return urls, err
 }

@@ -7,7 +7,7 @@ package rancher
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 
@@ -28,8 +28,8 @@ const (
 )
 
 const (
-	clientPort = 2379
-	apiPort    = 6443
+	clientPort     = 2379
+	defaultAPIPort = 6443
 )
 
 // Marks implements [layout.Provider].
@@ -42,25 +42,29 @@ func (p Provider) annotation(node *corev1.Node, name string) string {
 	return node.Annotations["etcd."+string(p)+".cattle.io/"+name]
 }
 
-// service returns a server's systemd unit, and the script that ends what stopping
-// it leaves running, if there is one: RKE2's static pods outlive its supervisor.
-func (p Provider) service() (unit string, killAll []string) {
-	if p == RKE2 {
-		return "rke2-server", []string{"rke2-killall.sh"}
-	}
-	return "k3s", nil
-}
+// errNoEtcdNodes is the sign, from afar, of another datastore.
+var errNoEtcdNodes = errors.New("no server's Node has the label " + kube.EtcdLabel +
+	", so the servers seem to keep their state in SQLite or an external datastore; quorate on a server tells which")
 
-// Discover implements [layout.Provider]. The layout is fixed, so it asks nothing.
-func (p Provider) Discover(context.Context, layout.API) (layout.Layout, error) {
-	return p.layout(p.defaultDataDir() + "/server"), nil
+// Discover implements [layout.Provider]. It takes the servers to be as installed.
+func (p Provider) Discover(ctx context.Context, api layout.API) (layout.Layout, error) {
+	// The inventory reports any other failure.
+	if _, err := p.machines(ctx, api); errors.Is(err, errNoEtcdNodes) {
+		return layout.Layout{}, err
+	}
+	l := p.defaultServer().layout()
+	const assumed = "Paths and the service's name are the defaults"
+	l.Platform.JoinAdvice += ". " + assumed
+	l.Platform.Aftercare += " " + assumed + "."
+	l.Platform.RecoveryAdvice += ". " + assumed + "; `quorate status` on a server prints its own"
+	return l, nil
 }
 
 func (p Provider) defaultDataDir() string { return "/var/lib/rancher/" + string(p) }
 
-// layout describes a control plane whose servers keep their state in serverDir.
-func (p Provider) layout(serverDir string) layout.Layout {
-	tls := serverDir + "/tls/etcd/"
+// layout describes a control plane of servers like this one.
+func (s server) layout() layout.Layout {
+	tls := s.dir() + "/tls/etcd/"
 	cluster := layout.Cluster{
 		Spec: membership.ClusterSpec{
 			Name: membership.MainCluster, Naming: membership.Naming{HexSuffix: true}, ClientScheme: "https", ClientPort: clientPort,
@@ -68,34 +72,26 @@ func (p Provider) layout(serverDir string) layout.Layout {
 		Credentials: layout.Credentials{CA: tls + "server-ca.crt", Cert: tls + "client.crt", Key: tls + "client.key"},
 	}
 	// k3s runs etcd in its own process, so there is no Pod to forward to.
-	if p == RKE2 {
+	if s.Provider == RKE2 {
 		cluster.Pod = layout.StaticEtcdPod
 	}
-	service, killAll := p.service()
-	stop := "`" + strings.Join(append([]string{"systemctl disable --now " + service}, killAll...), "` and `") + "`"
-	return layout.Layout{
-		Clusters: []layout.Cluster{cluster},
-		Platform: membership.Platform{
-			OwnsLearners: true,
-			JoinAdvice: fmt.Sprintf("On the machine, stop %s, move %s/db aside, set `server:` to another server, and start %[1]s",
-				service, serverDir),
-			Aftercare: fmt.Sprintf("On the host, run %s; then delete its Node. Before it serves again, move %s/db aside.",
-				stop, serverDir),
-			RecoveryAdvice: fmt.Sprintf("stop %s on every server; on the most current one, unset `server:`, run `%s server --cluster-reset` "+
-				"and start %[1]s; on the others, move %[3]s/db aside and start it", service, p, serverDir),
-		},
-		Machines: p.machines,
-	}
+	return layout.Layout{Clusters: []layout.Cluster{cluster}, Platform: s.platform(), Machines: s.machines}
 }
 
+// machines includes a server that has lost the etcd label, if it still names a member.
 func (p Provider) machines(ctx context.Context, api layout.API) ([]membership.Machine, error) {
-	nodes, err := kube.ListNodes(ctx, api, kube.EtcdLabel)
+	nodes, err := kube.ListNodes(ctx, api, kube.EtcdLabel, kube.ControlPlaneLabel)
 	if err != nil {
 		return nil, err
 	}
-	machines := make([]membership.Machine, len(nodes))
+	var machines []membership.Machine
 	for i := range nodes {
-		machines[i] = p.machine(&nodes[i])
+		if _, labelled := nodes[i].Labels[kube.EtcdLabel]; labelled || p.annotation(&nodes[i], "node-name") != "" {
+			machines = append(machines, p.machine(&nodes[i]))
+		}
+	}
+	if len(machines) == 0 {
+		return nil, errNoEtcdNodes
 	}
 	return machines, nil
 }

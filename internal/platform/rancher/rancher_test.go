@@ -84,7 +84,7 @@ func FuzzEtcdConfig(f *testing.F) {
 	f.Add(etcdConfig)
 	f.Add("advertise-client-urls: 'https://[::1]:2379, unix://x'\nclient-transport-security: {cert-file: a}")
 	f.Fuzz(func(t *testing.T, text string) {
-		l := K3s.layout("/server")
+		l := K3s.defaultServer().layout()
 		err := readEtcdConfig(&l, document.File{Name: "config", Data: []byte(text)}, func() []string { return nil })
 		switch c := l.Clusters[0]; {
 		case err != nil && !strings.HasPrefix(err.Error(), "config"):

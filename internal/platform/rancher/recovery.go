@@ -13,20 +13,32 @@ func (Provider) OwnsData() bool { return true }
 
 // AfterRecovery implements [layout.Provider].
 func (p Provider) AfterRecovery(root layout.Root, r layout.Recovered) []membership.Remedy {
-	dataDir, _ := p.dataDir(root) // its best guess will do
-	service, killAll := p.service()
-	stop := append([]string{"systemctl stop " + service}, killAll...)
-	db, start := membership.Quote(dataDir+"/server/db"), "systemctl start "+service
+	s, err := p.readServer(root)
+	if err != nil {
+		s.unread = err // its best guess will do, and the steps say what to add
+	}
+	if endpoint := s.externalDatastore(root); endpoint.value != "" {
+		return []membership.Remedy{{Text: fmt.Sprintf("This %s server's datastore is external, so its own reset does not apply. "+
+			"Start etcd as %s on %s, and see that datastore-endpoint in %s names it", p, r.Name, r.Out, endpoint.file)}}
+	}
+	survivor := "MOST-CURRENT-SERVER"
+	if len(r.PeerURLs) > 0 {
+		if peer, ok := layout.ParseEndpoint(r.PeerURLs[0]); ok && !peer.Localhost() {
+			survivor = peer.Host
+		}
+	}
+	reset := "On the most current server, reset the cluster. " + s.resetCaveat()
+	if join := s.option("server"); join.value != "" {
+		reset += ". If `server` in " + join.file + " names a server that is gone for good, take it out"
+	}
+	db, start := membership.Quote(s.dir()+"/db"), s.systemctl("start")
 	return []membership.Remedy{
 		r.KeepACopy(),
-		{Text: fmt.Sprintf("%s has a procedure of its own. On every server", p), Commands: stop},
+		{Text: fmt.Sprintf("%s has a procedure of its own. On every server", p), Commands: s.stop("stop")},
+		{Text: reset, Commands: []string{s.reset(), start}},
 		{
-			Text:     fmt.Sprintf("On the most current server, take `server:` out of /etc/rancher/%s/config.yaml, then", p),
-			Commands: []string{fmt.Sprintf("%s server --cluster-reset", p), start},
-		},
-		{
-			Text:     "On each other server, one at a time, point `server:` at that one, then",
-			Commands: []string{fmt.Sprintf("mv %s %[1]s-before-recovery", db), start},
+			Text:     "On each other server, one at a time, " + s.joinSettings(survivor) + ". Then",
+			Commands: []string{fmt.Sprintf("mv %s %[1]s-before-recovery-$(date +%%Y%%m%%d-%%H%%M%%S)", db), start},
 		},
 	}
 }
