@@ -52,6 +52,33 @@ func TestJoin(t *testing.T) {
 	p.wantMembers(0, "cp-1", "cp-2")
 }
 
+func TestJoinEditsAnExistingFile(t *testing.T) {
+	p := lax(t, machines(1))
+	p.add("cp-2", "b")
+	const old = "# ours\nETCD_NAME=\"default\"\nETCD_KEY_FILE=/etc/etcd/server.key\n"
+	dir := t.TempDir()
+	file, link := st.WriteFile(t, filepath.Join(dir, "etcd.env"), old), filepath.Join(dir, "link")
+	p.must(os.Chmod(file, 0o640))
+	p.must(os.Symlink(file, link))
+
+	st.Run(t, p.join("cp-2", "--no-wait", "--write", link, "--format", "yaml")...).Want(t, 1, "left as it is", "--format")
+	st.Run(t, p.join("cp-2", "--no-wait", "--write", dir)...).Want(t, 1, "not a settings file")
+	p.wantMembers(0, "cp-1")
+
+	st.Run(t, p.join("cp-2", "--no-wait", "--write", link)...).Want(t, 0, "is kept in")
+	st.Run(t, p.join("cp-2", "--no-wait", "--write", link)...).Want(t, 0)
+	printed := st.Run(t, p.join("cp-2", "--no-wait")...).Want(t, 0).Stdout
+	want(t, "file", st.ReadFile(t, file), "# ours\n"+strings.Replace(printed, "\n", "\nETCD_KEY_FILE=/etc/etcd/server.key\n", 1))
+	copies, _ := filepath.Glob(file + ".before-join-*")
+	want(t, "copies", len(copies), 1)
+	want(t, "copy", st.ReadFile(t, copies[0]), old)
+	for _, path := range []string{file, copies[0]} {
+		info, err := os.Stat(path)
+		p.must(err)
+		want(t, "mode of "+path, info.Mode(), 0o640)
+	}
+}
+
 func TestJoinAfterALostDisk(t *testing.T) {
 	p := lax(t, machines(3))
 	p.lead("cp-1")

@@ -7,12 +7,9 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/quorate-etcd/quorate/internal/controlplane"
@@ -42,7 +39,10 @@ etcd is up to you. It is safe to run again at any point.
 
 With --no-wait it returns once the settings are out, so that the same script can
 start etcd and then run join again. With --data-dir it refuses a directory that
-holds the data of a removed member, or of another cluster.`,
+holds the data of a removed member, or of another cluster.
+
+If the file given to --write exists, only these settings are changed in it, and a
+dated copy is kept beside it.`,
 		Example: `  quorate join --name cp-4 --address 192.0.2.4 --endpoints https://192.0.2.1:2379 --cacert ca.crt --cert client.crt --key client.key
   quorate join --name cp-4 -f inventory.yaml --yes --no-wait --write /etc/etcd/join.env
   systemctl start etcd && quorate join --name cp-4 -f inventory.yaml --yes`,
@@ -57,7 +57,7 @@ holds the data of a removed member, or of another cluster.`,
 	f.StringVar(&j.cluster, "cluster", "", "the `CLUSTER` to join, if there are several")
 	f.StringVar(&j.dataDir, "data-dir", "", "etcd's data `DIRECTORY`, to be checked and put in the settings [$ETCD_DATA_DIR]")
 	f.Var(&j.format, "format", "the form of the settings")
-	f.StringVar(&j.write, "write", "", "write the settings to this `FILE` instead of standard output")
+	f.StringVar(&j.write, "write", "", "put the settings in this `FILE` instead of standard output")
 	f.BoolVar(&j.noWait, "no-wait", false, "return once the settings are out, without promoting")
 	completeFlag(cmd, "format", string(render.EnvFile), string(render.FlagList), string(render.ConfigFile))
 	j.completeFlag("cluster", clusterNames)
@@ -72,7 +72,7 @@ func (j *joining) join(ctx context.Context) error {
 		return err
 	}
 	if j.write != "" && !j.dryRun {
-		if _, err := os.Stat(filepath.Dir(j.write)); err != nil {
+		if err := j.checkWrite(); err != nil {
 			return fmt.Errorf("--write: %w", err)
 		}
 	}
@@ -191,10 +191,7 @@ func (j *joining) emit(view *membership.View) error {
 	if member == nil {
 		return fmt.Errorf("%s was added, but is no longer listed; run join again", j.req.Self.Name)
 	}
-	settings := member.Settings().List()
-	if j.dataDir != "" {
-		settings = append(settings, membership.Setting{Flag: "data-dir", Value: j.dataDir})
-	}
+	settings := j.withDataDir(member.Settings().List())
 	j.report.Result = struct {
 		Settings map[string]string `json:"settings"`
 	}{render.Variables(settings)}
@@ -203,10 +200,7 @@ func (j *joining) emit(view *membership.View) error {
 	var err error
 	switch {
 	case j.write != "":
-		// A unit that starts when the file appears must not see half of it.
-		if err = renameio.WriteFile(j.write, []byte(text), 0o644); err == nil {
-			j.log.Text(0, render.Plain, "The settings are in "+j.write+".")
-		}
+		err = j.writeSettings(settings)
 	case j.output == textOutput:
 		_, err = io.WriteString(j.Out, text)
 	case !j.noWait:

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/google/shlex"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/quorate-etcd/quorate/internal/document"
@@ -41,10 +40,8 @@ func (s Settings) SetVariable(name, value string) {
 // ReadEnvironmentFile reads etcd's variables as systemd or a shell would set them.
 func ReadEnvironmentFile(file document.File) Settings {
 	settings := Settings{}
-	for line := range strings.Lines(string(file.Data)) {
-		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
-		words, _ := shlex.Split(value) // an unclosed quote leaves the setting empty
-		settings.SetVariable(strings.TrimSpace(name), strings.Join(words, " "))
+	for name, value := range Variables(file) {
+		settings.SetVariable(name, value)
 	}
 	return settings
 }
