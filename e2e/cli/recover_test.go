@@ -23,8 +23,9 @@ type rescueReport struct {
 		Directories []struct {
 			ClusterID, MemberID, Name string
 			MostCurrent               bool
-			Members                   []st.ReportedMember
+			Members                   []struct{ PeerURLs []string }
 		}
+		Output    struct{ PeerURLs []string }
 		Recovered *struct {
 			ClusterID string
 			Revision  int64
@@ -62,6 +63,9 @@ func TestRecoverAndTheOldMajorityReturns(t *testing.T) {
 	p.Kill("cp-3")
 	st.Run(t, args("--dry-run", "-f", file, briefProbes)...).Want(t, 0, "Still running: cp-2")
 	p.Kill("cp-2")
+	if alone := st.Run(t, "inspect", survivor.DataDir).Want(t, 0, "only directory"); strings.Contains(alone.Stdout, "Most current") {
+		t.Errorf("one directory was compared: %s", alone)
+	}
 	dirs := runRescue(t, 0, "inspect", survivor.DataDir, p.member("cp-3").DataDir).Result.Directories
 	want(t, "identity", []string{dirs[0].ClusterID, dirs[0].MemberID, dirs[0].Name}, []string{p.Main().ID.String(), survivor.ID().String(), "cp-1"})
 	want(t, "most current", []bool{dirs[0].MostCurrent, dirs[1].MostCurrent}, []bool{false, true})
@@ -152,6 +156,7 @@ func TestSnapshotBeforeARemoval(t *testing.T) {
 	st.Run(t, "apply", "--dry-run", "-f", file, "--snapshot-dir", dir).Want(t, 0)
 	wantEmptyDir(t, dir)
 	st.Run(t, "remove", "cp-2", "--yes", "-f", file, "--snapshot-dir", file).Want(t, 1, "No voter was removed")
+	st.NewShell(t).Run("quorate remove cp-2 --yes --snapshot-dir s3://bucket/etcd -f "+file).Want(t, 1, "not a local path")
 	p.wantMembers(0, "cp-1", "cp-2")
 
 	var clusters []string
@@ -163,6 +168,81 @@ func TestSnapshotBeforeARemoval(t *testing.T) {
 	}
 	want(t, "clusters saved", slices.Sorted(slices.Values(clusters)), []string{"events", "main"})
 	p.wantMembers(0, "cp-1")
+}
+
+func TestSnapshotDestinations(t *testing.T) {
+	p := lax(t, sandbox.Options{Machines: sandbox.Machines(1), Clusters: twoClusters})
+	shell, file := st.NewShell(t), p.inventory("cp-1")
+	wantFiles := func(pattern string, count int) {
+		t.Helper()
+		found, _ := filepath.Glob(filepath.Join(shell.Dir, pattern))
+		want(t, pattern, len(found), count)
+	}
+
+	shell.Run("quorate snapshot backups/ -f "+file).Want(t, 0)
+	shell.Run("quorate snapshot backups --cluster events -f "+file).Want(t, 0)
+	wantFiles("backups/main-*.db", 1)
+	wantFiles("backups/events-*.db", 2)
+	shell.Run("quorate snapshot save at-10:30.db --cluster main -f "+file).Want(t, 0, "Saved and verified at-10:30.db")
+	wantFiles("*", 2)
+
+	shell.Run("gzip at-10:30.db && quorate inspect at-10:30.db.gz").Want(t, 0, "Its checksum holds", "cp-1")
+	shell.Run("quorate recover --snapshot at-10:30.db.gz --out new --offline --yes").Want(t, 0, "Recovered into")
+	survivor := p.member("cp-1")
+	p.must(survivor.StartFrom(filepath.Join(shell.Dir, "new")))
+	p.must(survivor.WaitReady(p.ctx()))
+}
+
+func TestRecoverAtTheInventorysAddress(t *testing.T) {
+	p := lax(t, machines(1))
+	p.needAddresses()
+	p.add("cp-2", "b")
+	survivor, out := p.member("cp-1"), filepath.Join(t.TempDir(), "new")
+	survivor.Stop()
+	from, to := p.Machine("cp-1").Address, p.Machine("cp-2").Address
+	moved := strings.ReplaceAll(st.ReadFile(t, p.inventory("cp-1")), from, to)
+	args := []string{"recover", "--data-dir", survivor.DataDir, "--out", out, "--yes", "-f", st.WriteFile(t, filepath.Join(t.TempDir(), "moved.yaml"), moved)}
+
+	want(t, "--peer-url", runRescue(t, 0, append(args, "--dry-run", "--peer-url", survivor.PeerURL)...).Result.Output.PeerURLs, []string{survivor.PeerURL})
+	runRescue(t, 0, args...)
+	want(t, "peer URLs", runRescue(t, 0, "inspect", out).Result.Directories[0].Members[0].PeerURLs, []string{strings.Replace(survivor.PeerURL, from, to, 1)})
+}
+
+func TestRecoveryStepsWorkUnderRoot(t *testing.T) {
+	for name, host := range map[string]struct{ dataDir, file, text string }{
+		"debian": {"var/lib/etcd/default", "lib/systemd/system/etcd.service",
+			"[Service]\nEnvironment=ETCD_DATA_DIR=/var/lib/etcd/default\nEnvironmentFile=-/etc/default/%p\nExecStart=/usr/bin/etcd $DAEMON_ARGS\n"},
+		"kubeadm": {"srv/etcd", "etc/kubernetes/etcd.yaml", "kind: Pod\nspec: {containers: [{name: etcd, command: [etcd, --data-dir=/srv/etcd]}]}\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := lax(t, machines(1))
+			survivor, root := p.member("cp-1"), filepath.Join(t.TempDir(), "the host")
+			survivor.Stop()
+			dataDir := filepath.Join(root, host.dataDir)
+			for _, dir := range []string{filepath.Dir(host.dataDir), filepath.Dir(host.file), "etc/default", "etc/kubernetes/manifests"} {
+				p.must(os.MkdirAll(filepath.Join(root, dir), 0o700))
+			}
+			st.WriteFile(t, filepath.Join(root, host.file), host.text)
+			p.must(os.Rename(survivor.DataDir, dataDir))
+
+			result := runRescue(t, 0, "recover", "--root", root, "--data-dir", dataDir, "--out", filepath.Join(root, "new"), "--yes").Result
+			for _, step := range result.NextSteps {
+				all := strings.Join(step.Commands, " && ")
+				if all == "" || strings.HasPrefix(all, "quorate status") {
+					continue
+				}
+				for _, command := range step.Commands {
+					wantText(t, command, root) // before it is run, since it must not touch this machine
+				}
+				p.paste(step.Commands)
+			}
+			p.must(survivor.StartFrom(dataDir))
+			p.must(survivor.WaitReady(p.ctx()))
+			reply, err := survivor.Client().Get(p.ctx(), "key")
+			p.must(err)
+			want(t, "revision", reply.Header.Revision, result.Recovered.Revision)
+		})
+	}
 }
 
 func TestRecoverBadInput(t *testing.T) {
@@ -184,7 +264,19 @@ func TestRecoverBadInput(t *testing.T) {
 		{3, "is damaged", []string{"recover", "--snapshot", text, "--out", out}},
 		{1, "no etcd data", []string{"inspect", dir}},
 		{1, "once for each", []string{"inspect", dir, dir, "--wal-dir", dir}},
+		{1, "is damaged", []string{"inspect", text}},
+		{1, "Copy it to this machine", []string{"inspect", "s3://bucket/x.db"}},
+		{1, "Copy it to this machine", []string{"recover", "--snapshot", "https://192.0.2.1/x.db", "--out", out}},
+		{1, "pause the Cluster", []string{"recover", "--platform", "cluster-api", "--data-dir", dir, "--out", out}},
 		{1, "standard output", []string{"snapshot", "-"}},
+		{1, "aws s3 cp", []string{"snapshot", "s3://bucket/x.db"}},
+		{1, "not a local path", []string{"snapshot", "save", "backup@192.0.2.9:x.db"}},
+		{1, "Leave out file://", []string{"snapshot", "file://" + out}},
+		{1, "$HOME", []string{"snapshot", "~/x.db"}},
+		{1, "needs a file", []string{"snapshot", "save"}},
+		{1, "one file or directory", []string{"snapshot", out, out}},
+		{1, "quorate inspect FILE", []string{"snapshot", "status"}},
+		{1, "quorate recover --snapshot x.db --out DIR", []string{"snapshot", "restore", "x.db", "--data-dir", out}},
 	} {
 		wantText(t, runRescue(t, tc.code, tc.args...).Error, tc.want)
 	}

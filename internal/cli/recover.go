@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -67,11 +68,11 @@ the members that the source lists, with the connection flags.`,
 	f := cmd.Flags()
 	f.StringVar(&r.dataDir, "data-dir", "", "the stopped survivor's data `DIR`")
 	f.StringVar(&r.walDir, "wal-dir", "", "the survivor's log `DIR`, if etcd ran with --wal-dir")
-	f.StringVar(&r.snapshot, "snapshot", "", "recover from this snapshot `FILE` instead")
+	f.StringVar(&r.snapshot, "snapshot", "", "recover from this snapshot `FILE` instead, which may be in a zip or gzip file")
 	f.BoolVar(&r.skipHashCheck, "skip-hash-check", false, "accept a snapshot that has no checksum, such as a member/snap/db")
 	f.StringVar(&r.opts.Out, "out", "", "the new data `DIR`, which must not exist")
 	f.StringVar(&r.opts.Name, "name", "", "the new member's `NAME` (default: the survivor's)")
-	f.StringSliceVar(&r.opts.PeerURLs, "peer-url", nil, "the new member's peer `URL` (default: the survivor's)")
+	f.StringSliceVar(&r.opts.PeerURLs, "peer-url", nil, "the new member's peer `URL` (default: the inventory's, else the survivor's)")
 	f.Int64Var(&r.opts.Bump, "bump-revision", recovery.DefaultBump, "add `N` to the revision, to pass any that clients have seen")
 	f.StringVar(&r.opts.EtcdBinary, "etcd-binary", "", "have the etcd at `PATH` replay the log, by its own rules")
 	f.BoolVar(&r.offline, "offline", false, "do not check that the cluster has lost quorum, as when rehearsing on a copy")
@@ -102,13 +103,17 @@ func (r *rescue) checkOwnFlags() error {
 	case r.dataDir != "" && r.skipHashCheck:
 		return errors.New("--skip-hash-check goes with --snapshot")
 	}
-	return nil
+	return cmp.Or(checkLocal(r.snapshot, downloadFirst), checkLocal(r.dataDir, downloadFirst), checkLocal(r.opts.Out, giveAPath))
 }
 
 func (r *rescue) recover(ctx context.Context) error {
 	guide, err := platform.NewGuide(r.platform.Platform, r.platform.Root)
 	if err != nil {
 		return err
+	}
+	if guide.Name == "" && r.platform.Root != "" {
+		// Only the steps have a use for a host of no platform. Other commands reject it.
+		r.platform.Root, r.where.Lookup("root").Changed = "", false
 	}
 	source, err := r.openSource(ctx)
 	if err != nil {
@@ -117,6 +122,11 @@ func (r *rescue) recover(ctx context.Context) error {
 	defer source.Close()
 	result := &rescueResult{Source: source.State, NextSteps: []nextStep{}}
 	r.report.Result = result
+	if !guide.Native() {
+		if err := r.takeInventoryAddress(ctx, source); err != nil {
+			return err
+		}
+	}
 	plan, err := source.Plan(ctx, r.opts)
 	if err != nil {
 		return err
@@ -137,23 +147,32 @@ func (r *rescue) recover(ctx context.Context) error {
 		return err
 	}
 	result.Recovered = &recovered
-	steps := guide.Steps(layout.Recovered{
-		Out: plan.Out, Name: plan.Name, PeerURLs: plan.PeerURLs, WALDir: r.walDir,
-		Invocation: r.invocationAt(guide, recoveredURLs(source.State, plan)),
-	})
+	steps := r.nextSteps(guide, source.State, plan)
 	for _, step := range steps {
 		result.NextSteps = append(result.NextSteps, nextStep{step.Text, append([]string{}, step.Commands...)})
 	}
 	r.out.Blank()
 	r.out.Recovered(source.State, plan, recovered)
 	r.note(render.Warn, "Writes that only the lost members held are gone.")
+	if guide.Unread != nil {
+		r.note(render.Warn, "These steps may not fit the way in which this host runs etcd: "+guide.Unread.Error()+".")
+	}
 	r.out.NextSteps(steps)
 	return nil
 }
 
+func (r *rescue) nextSteps(guide platform.Guide, source recovery.State, plan *recovery.Plan) []membership.Remedy {
+	made := layout.Recovered{
+		Out: plan.Out, Name: plan.Name, PeerURLs: plan.PeerURLs, ClientURLs: recoveredURLs(source, plan),
+		SourceDir: r.dataDir, WALDir: r.walDir,
+	}
+	made.Invocation = r.invocationAt(guide, guide.ClientURLs(made))
+	return guide.Steps(made, r.Getenv)
+}
+
 func (r *rescue) openSource(ctx context.Context) (*recovery.Source, error) {
 	if r.snapshot != "" {
-		return recovery.OpenSnapshot(ctx, r.snapshot, r.skipHashCheck)
+		return recovery.OpenSnapshot(ctx, r.snapshot, recovery.SnapshotOptions{Bare: r.skipHashCheck, Scratch: filepath.Dir(filepath.Clean(r.opts.Out))})
 	}
 	return recovery.OpenDirectory(ctx, r.dataDir, r.walDir)
 }

@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
+	"path/filepath"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -27,51 +31,131 @@ type savedSnapshot struct {
 
 func (a *app) snapshotCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "snapshot FILE",
+		Use:   "snapshot [save] (FILE | DIR/)",
 		Short: "Save a verified snapshot, with or without quorum",
 		Long: `Stream the database of the most current member into a new file of mode 0600. The
 file gets its name only once its checksum holds and it is on disk, and an existing
 file is never replaced. It needs no quorum, but a member that was restarted
-without quorum cannot send one.`,
+without quorum cannot send one.
+
+Given a directory that exists, or a name that ends in a slash, it saves every etcd
+cluster there as NAME-TIME.db. It writes only to this machine.`,
 		Example: `  quorate snapshot backup.db
+  quorate snapshot /var/backups/etcd/
   quorate snapshot backup.db --endpoints https://192.0.2.1:2379 --cacert ca.crt --cert client.crt --key client.key
   quorate snapshot events.db -f inventory.yaml --cluster events`,
-		Args: cobra.MatchAll(someArgs("a file to write"), cobra.MaximumNArgs(1)),
+		Args: func(cmd *cobra.Command, args []string) error {
+			return cmp.Or(someArgs("a file to write")(cmd, args), a.checkSnapshotWords(args))
+		},
 	}
+	// The other tools' subcommands come with flags of their own.
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return cmp.Or(a.otherSnapshotCommand(cmd.Flags().Args()), suggestFlag(cmd, err))
+	})
 	t := a.target(cmd)
 	name := cmd.Flags().String("cluster", "", "the etcd cluster's `NAME`, where there are several")
 	t.completeFlag("cluster", clusterNames)
-	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
-		if args[0] == "-" {
-			return errors.New("a snapshot is verified on disk, so it cannot go to standard output")
-		}
-		s, err := t.open(ctx, t.oneCluster(name))
-		if err != nil {
-			return err
-		}
-		defer s.Close()
-		view, err := s.look(ctx)
-		if err != nil {
-			return err
-		}
-		ctx, cancel := s.bounded(ctx)
-		defer cancel()
-		cluster := view.Cluster(*name)
-		if err := s.snapshot(ctx, cluster, args[0]); errors.Is(err, recovery.ErrExists) {
-			return recovery.Explain(err)
-		} else if err != nil {
-			return err
-		}
-		if cluster.Standing != membership.HasQuorum {
-			a.note(render.Warn, "No quorum vouched for this snapshot. A member's log can hold later writes, which quorate recover --data-dir keeps.")
-		}
-		return nil
-	})
+	cmd.RunE = a.run(func(ctx context.Context, args []string) error { return t.saveSnapshots(ctx, *name, args[len(args)-1]) })
 	return cmd
+}
+
+// checkSnapshotWords accepts a destination, with or without etcdctl's "save" before it.
+func (a *app) checkSnapshotWords(args []string) error {
+	if err := a.otherSnapshotCommand(args); err != nil {
+		return err
+	}
+	if len(args) > 0 && args[0] == "save" {
+		args = args[1:]
+	}
+	switch {
+	case len(args) == 0:
+		return fmt.Errorf("snapshot save needs a file to write, as in: %s snapshot save backup.db", a.program())
+	case len(args) > 1:
+		return fmt.Errorf("snapshot writes to one file or directory, and was given %q", args)
+	case args[0] == "-":
+		return errors.New("a snapshot is verified on disk, so it cannot go to standard output")
+	}
+	return checkLocal(args[0], uploadAfterwards)
+}
+
+// otherSnapshotCommand rejects what etcdctl, etcdutl and k3s take for a
+// subcommand, which would otherwise become the name of a new snapshot.
+func (a *app) otherSnapshotCommand(args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	file := "FILE"
+	if len(args) > 1 {
+		file = membership.Quote(args[1])
+	}
+	var instead string
+	switch args[0] {
+	case "status", "verify":
+		instead = "To check a snapshot, run: " + a.program() + " inspect " + file
+	case "restore":
+		instead = "To restore a snapshot, run: " + a.program() + " recover --snapshot " + file + " --out DIR"
+	case "list", "ls", "delete", "prune":
+		instead = "Snapshots are plain files, and quorate keeps no list of them"
+	case "help":
+		instead = "Run: " + a.program() + " snapshot --help"
+	default:
+		return nil
+	}
+	return fmt.Errorf("there is no \"snapshot %s\" (for a file of that name, write ./%[1]s). %s", args[0], instead)
+}
+
+// saveSnapshots saves the named cluster, or into a directory every cluster.
+func (t *target) saveSnapshots(ctx context.Context, name, path string) error {
+	toDir := isDirectory(path)
+	choose := t.oneCluster(&name)
+	if toDir && name == "" {
+		choose = knownClusters()
+	}
+	s, err := t.open(ctx, choose)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	view, err := s.look(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := s.bounded(ctx)
+	defer cancel()
+	now := time.Now()
+	for _, cluster := range view.Clusters {
+		if name != "" && cluster.Spec.Name != name {
+			continue
+		}
+		file := path
+		if toDir {
+			file = snapshotPath(path, cluster.Spec.Name, now)
+		}
+		// One cluster's trouble is no reason to leave the others unsaved.
+		switch err := s.snapshot(ctx, cluster, file); {
+		case errors.Is(err, recovery.ErrExists):
+			t.fail(recovery.Explain(err))
+		case err != nil:
+			t.fail(err)
+		case cluster.Standing != membership.HasQuorum:
+			t.note(render.Warn, "No quorum vouched for this snapshot. A member's log can hold later writes, which quorate recover --data-dir keeps.")
+		}
+	}
+	return nil
+}
+
+// snapshotPath names a cluster's snapshot in a directory, so that names sort by time.
+func snapshotPath(dir, cluster string, taken time.Time) string {
+	return filepath.Join(dir, url.PathEscape(cluster)+"-"+taken.UTC().Format("20060102T150405.000Z")+".db")
 }
 
 // snapshot saves one cluster, and adds the file to the command's result.
 func (s *session) snapshot(ctx context.Context, cluster *membership.Cluster, path string) error {
+	if dir := s.cmd.Flag("snapshot-dir"); dir != nil {
+		if err := checkLocal(dir.Value.String(), uploadAfterwards); err != nil {
+			return fmt.Errorf("--snapshot-dir: %w", err)
+		}
+	}
 	source, err := cluster.SnapshotSource()
 	if err != nil {
 		return err

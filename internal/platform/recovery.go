@@ -2,8 +2,8 @@ package platform
 
 import (
 	"errors"
-	"fmt"
-	"strings"
+	"os"
+	"path/filepath"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/kubeadm"
@@ -15,42 +15,79 @@ type Guide struct {
 	// Name is empty where etcd runs on no known platform.
 	Name Name
 	// OnHost is set if the host's files were found, and with them its credentials.
-	OnHost   bool
+	OnHost bool
+	// Unread is why the steps may not fit the way in which this host runs etcd.
+	Unread   error
 	provider layout.Provider
 	root     layout.Root
+	services []etcdService
 }
+
+var errRecoverClusterAPI = errors.New("recover cannot use --platform cluster-api, which reaches etcd through the workload cluster's API server; " +
+	"without quorum that is down. First pause the Cluster, so that no Machine is replaced: " +
+	`kubectl patch cluster NAME -n NAMESPACE --type merge -p '{"spec":{"paused":true}}'. ` +
+	"Then run recover on a surviving control-plane machine, without --platform")
 
 // NewGuide detects the platform from files alone, unless it is named.
 func NewGuide(name Name, rootDir string) (Guide, error) {
-	root := layout.Root(rootDir)
-	p, evidence, err := detect(name, root)
-	switch {
-	case errors.Is(err, ErrNotDetected) && root.Has(kubeadm.ParkedManifest):
-		return Guide{Name: Kubeadm, provider: kubeadm.Provider{}}, nil
-	case errors.Is(err, ErrNotDetected):
-		return Guide{}, nil
+	if name == ClusterAPI {
+		return Guide{}, errRecoverClusterAPI
 	}
-	return Guide{p.name, evidence != "", p.Provider, root}, err
+	g := Guide{root: layout.Root(rootDir)}
+	if abs, err := filepath.Abs(rootDir); rootDir != "" && err == nil {
+		g.root = layout.Root(abs) // the steps may be pasted in another directory
+	}
+	p, evidence, err := detect(name, g.root)
+	g.Name, g.OnHost, g.provider = p.name, evidence != "", p.Provider
+	if g.Native() || name != "" && name != Kubeadm || err != nil && isAnyPlatform(g.root) {
+		return g, err
+	}
+	if kubeadm.RunsEtcd(g.root) {
+		g.Name, g.provider = Kubeadm, kubeadm.Provider{}
+		return g, nil
+	}
+	// Beside kubeadm too, etcd may be a service of the host, as with kubespray.
+	g.services, g.Unread = etcdServices(g.root)
+	if _, statErr := os.Stat(g.root.Path("/")); errors.Is(err, ErrNotDetected) || statErr == nil && (len(g.services) > 0 || g.Unread != nil) {
+		return g, nil
+	}
+	return g, err
+}
+
+func isAnyPlatform(root layout.Root) bool {
+	for _, p := range providers {
+		if p.Detect(root) != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // Native reports whether the platform has its own procedure, and so will not
 // run a recovered directory.
 func (g Guide) Native() bool { return g.provider != nil && g.provider.OwnsData() }
 
-// Steps returns what to do next, in order.
-func (g Guide) Steps(r layout.Recovered) []membership.Remedy {
-	if g.provider != nil {
+// ClientURLs returns where the recovered member will serve.
+func (g Guide) ClientURLs(r layout.Recovered) []string {
+	if service, ok := serviceFor(g.services, r); ok {
+		return service.clientURLs(r)
+	}
+	return r.ClientURLs
+}
+
+// Steps returns what to do next, in order, in the shell whose variables getenv gives.
+func (g Guide) Steps(r layout.Recovered, getenv func(string) string) []membership.Remedy {
+	var steps []membership.Remedy
+	switch service, ok := serviceFor(g.services, r); {
+	case ok:
+		steps = service.steps(r)
+	case g.provider != nil && len(g.services) == 0:
 		return g.provider.AfterRecovery(g.root, r)
+	default:
+		steps = byHand(r, getenv)
 	}
-	q := membership.Quote
-	start := "Start the same minor version of etcd with its usual settings and these. It needs no --force-new-cluster"
-	if r.WALDir != "" {
-		start += ", and must not be given the old --wal-dir"
-	}
-	return []membership.Remedy{
-		{Text: start, Commands: []string{fmt.Sprintf("etcd --name %s --data-dir %s --initial-advertise-peer-urls %s",
-			q(r.Name), q(r.Out), q(strings.Join(r.PeerURLs, ",")))}},
-		{Text: "Check that it serves. If your inventory pins the cluster ID, put the new one there", Commands: []string{r.Invocation.Command("status")}},
-		{Text: "Grow back with apply, or with join on each machine. An old member must move its data directory aside first"},
-	}
+	return append(steps,
+		membership.Remedy{Text: "Check that it serves. If your inventory pins the cluster ID, put the new one there", Commands: []string{r.Invocation.Command("status")}},
+		membership.Remedy{Text: "Grow back with apply, or with join on each machine. An old member must move its data directory aside first"},
+	)
 }

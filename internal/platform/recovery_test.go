@@ -15,7 +15,7 @@ import (
 
 func TestStepsAfterRecovery(t *testing.T) {
 	for name, phrases := range map[Name][]string{
-		Kubeadm: {"mv /new/member /var/lib/etcd/", "Leave no backup", "kubeadm join"},
+		Kubeadm: {"mv /new/member /", "/var/lib/etcd/", "Leave no backup", "kubeadm join"},
 		K3s:     {"quorate snapshot", "k3s server --cluster-reset"},
 		RKE2:    {"quorate snapshot", "rke2-killall.sh", "rke2 server --cluster-reset"},
 		Kops:    {"quorate snapshot", "restore-backup"},

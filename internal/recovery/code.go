@@ -17,6 +17,8 @@ const (
 	codeReplayMayDiffer  membership.Code = "replay-may-differ"
 	codeSourceRemoved    membership.Code = "source-removed"
 	codeSourceLearner    membership.Code = "source-learner"
+	codeSourceBehind     membership.Code = "source-behind"
+	codeLogLeftOut       membership.Code = "log-left-out"
 	codeSourceCorrupt    membership.Code = "source-corrupt"
 )
 

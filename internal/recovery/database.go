@@ -30,6 +30,8 @@ import (
 // that. While it is open, its shared lock keeps etcd from starting on the file.
 type database struct {
 	bolt *bolt.DB
+	path string
+	data *os.File // which bolt closes
 	file fs.FileInfo
 	// size leaves out preallocated space and a snapshot's checksum.
 	size     int64
@@ -42,19 +44,26 @@ type database struct {
 }
 
 func openDatabase(path string) (*database, error) {
-	info, err := os.Stat(path)
+	f, err := openRegular(path)
 	if err != nil {
 		return nil, err
 	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a file", path)
+	return readDatabase(f, path)
+}
+
+// readDatabase takes f over. Messages call it path.
+func readDatabase(f *os.File, path string) (*database, error) {
+	info, err := f.Stat()
+	if err == nil && info.Size() == 0 {
+		err = damaged(path, "it is empty")
 	}
-	if info.Size() == 0 {
-		return nil, damaged(path, "it is empty")
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
 	}
-	db := &database{file: info, roster: newRoster()}
+	db := &database{path: path, data: f, file: info, roster: newRoster()}
 	err = guard(func() (err error) {
-		if db.bolt, err = bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Nanosecond}); err != nil {
+		opened := func(string, int, fs.FileMode) (*os.File, error) { return f, nil }
+		if db.bolt, err = bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Nanosecond, OpenFile: opened}); err != nil {
 			return err
 		}
 		return db.bolt.View(db.load)
@@ -63,11 +72,8 @@ func openDatabase(path string) (*database, error) {
 		return db, nil
 	}
 	db.close()
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
+	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("%w: %s is locked", ErrRunning, path)
-	case errors.Is(err, fs.ErrPermission):
-		return nil, err
 	}
 	return nil, damaged(path, "it cannot be read as an etcd database (%v)", err)
 }
@@ -152,7 +158,7 @@ func (db *database) verify(ctx context.Context) error {
 		})
 	})
 	if err != nil && ctx.Err() == nil {
-		return damaged(db.bolt.Path(), "%v", err)
+		return damaged(db.path, "%v", err)
 	}
 	return err
 }

@@ -11,18 +11,26 @@ import (
 	"syscall"
 )
 
-// copyFrom copies the first size bytes of a file, in pieces so that it can be
-// cancelled. Between files, the kernel does the copying.
-func copyFrom(ctx context.Context, dst io.Writer, path string, size int64) error {
-	src, err := os.Open(path)
-	if err != nil {
+// openRegular opens a file for reading. It looks first, since opening a pipe blocks.
+func openRegular(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a file", path)
+	}
+	return os.Open(path)
+}
+
+// copyTo copies the first size bytes of the database's file, in pieces so that
+// it can be cancelled. Between files, the kernel does the copying.
+func (db *database) copyTo(ctx context.Context, dst io.Writer, size int64) error {
+	if _, err := db.data.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	defer src.Close()
 	const piece = 64 << 20
 	for ; size > 0 && ctx.Err() == nil; size -= piece {
-		if _, err := io.CopyN(dst, src, min(size, piece)); err != nil {
-			return fmt.Errorf("copy %s: %w", path, err)
+		if _, err := io.CopyN(dst, db.data, min(size, piece)); err != nil {
+			return fmt.Errorf("copy %s: %w", db.path, err)
 		}
 	}
 	return ctx.Err()

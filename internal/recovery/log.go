@@ -31,6 +31,8 @@ type raftLog struct {
 	spans     []span
 	snapshots []position
 	torn      bool
+	// entries counts the entry records, whether or not they stand.
+	entries uint64
 }
 
 // scanLog outlines the log from the file that holds index onward.
@@ -50,32 +52,36 @@ func scanLog(ctx context.Context, files []string, index uint64) (*raftLog, error
 		}
 		l.identity = id
 	}
-	var ordinal uint64
-	l.torn, err = readRecords(ctx, files, func(path string, rec *walpb.Record) (err error) {
-		switch rec.GetType() {
-		case wal.EntryType:
-			var e raftpb.Entry
-			err = proto.Unmarshal(rec.Data, &e)
-			l.append(position{e.GetTerm(), e.GetIndex()}, ordinal)
-			ordinal++
-		case wal.StateType:
-			var state raftpb.HardState
-			err = proto.Unmarshal(rec.Data, &state)
-			l.commit = state.GetCommit()
-		case wal.SnapshotType:
-			var snap walpb.Snapshot
-			err = proto.Unmarshal(rec.Data, &snap)
-			l.addSnapshot(position{snap.GetTerm(), snap.GetIndex()})
-		case wal.MetadataType:
-		default:
-			err = fmt.Errorf("unknown record type %d", rec.GetType())
-		}
-		if err != nil {
+	l.torn, err = readRecords(ctx, files, func(path string, rec *walpb.Record) error {
+		if _, err := l.add(rec); err != nil {
 			return damaged(path, "%v", err)
 		}
 		return nil
 	})
 	return l, err
+}
+
+// add takes in the next record, and returns its entry if it holds one.
+func (l *raftLog) add(rec *walpb.Record) (e *raftpb.Entry, err error) {
+	switch rec.GetType() {
+	case wal.EntryType:
+		e = &raftpb.Entry{}
+		err = proto.Unmarshal(rec.Data, e)
+		l.append(position{e.GetTerm(), e.GetIndex()}, l.entries)
+		l.entries++
+	case wal.StateType:
+		var state raftpb.HardState
+		err = proto.Unmarshal(rec.Data, &state)
+		l.commit = state.GetCommit()
+	case wal.SnapshotType:
+		var snap walpb.Snapshot
+		err = proto.Unmarshal(rec.Data, &snap)
+		l.addSnapshot(position{snap.GetTerm(), snap.GetIndex()})
+	case wal.MetadataType:
+	default:
+		err = fmt.Errorf("unknown record type %d", rec.GetType())
+	}
+	return e, err
 }
 
 func (l *raftLog) dir() string { return filepath.Dir(l.files[0]) }
@@ -140,6 +146,22 @@ func (l *raftLog) last() position {
 		return position{l.spans[n-1].term, l.spans[n-1].last}
 	}
 	return last
+}
+
+// leadsTo reports whether the log has every entry after index up to a snapshot.
+// By raft's log matching, entries that end in the snapshot's term and index are
+// the very ones that it stands for.
+func (l *raftLog) leadsTo(snapshot position, index uint64) bool {
+	for _, s := range l.spans {
+		if s.first > index+1 {
+			return false
+		}
+		if s.last >= snapshot.index {
+			return s.term == snapshot.term
+		}
+		index = max(index, s.last)
+	}
+	return false
 }
 
 // checkContinues makes sure that the log carries on, without a gap, from the

@@ -73,7 +73,7 @@ func (s *Source) Plan(ctx context.Context, opts Options) (*Plan, error) {
 }
 
 func (p *Plan) settleMember() error {
-	self := p.source.self(p.Name)
+	self := p.source.Self(p.Name)
 	p.Name = cmp.Or(p.Name, self.Name)
 	if len(p.PeerURLs) == 0 {
 		p.PeerURLs = self.PeerURLs
@@ -138,6 +138,14 @@ func (p *Plan) noteWarnings() {
 		}
 	}
 	const another = "If another member's data survives, compare the two with quorate inspect"
+	if s.log != nil && s.log.snapshot().index > s.AppliedIndex {
+		note(codeSourceBehind, "Nothing is lost. If nobody replaced the database with an older copy, check the disk before you use it again",
+			"The database ends at entry %d, before the log's snapshot at entry %d, so etcd cannot start on it. The log has every entry since, and all are replayed",
+			s.AppliedIndex, s.log.snapshot().index)
+	}
+	if s.leftOut != nil {
+		note(codeLogLeftOut, "If the log can be read, --data-dir keeps them", "The log beside this database is not used, so %s", s.leftOut)
+	}
 	if s.Removed {
 		note(codeSourceRemoved, another, "This member was removed from the cluster, and has none of the writes made since")
 	}

@@ -39,7 +39,7 @@ func (p *Plan) Run(ctx context.Context, progress func(stage string)) (Result, er
 
 	progress("copying the database")
 	dbPath := datadir.ToBackendFileName(work.output)
-	if err := writeFile(dbPath, func(f *os.File) error { return copyFrom(ctx, f, s.db.bolt.Path(), s.Size) }); err != nil {
+	if err := writeFile(dbPath, func(f *os.File) error { return s.db.copyTo(ctx, f, s.Size) }); err != nil {
 		return Result{}, err
 	}
 
@@ -59,7 +59,7 @@ func (p *Plan) Run(ctx context.Context, progress func(stage string)) (Result, er
 	if err := p.found(work.output, &result); err != nil {
 		return Result{}, fmt.Errorf("found the new cluster: %w", err)
 	}
-	if err := work.chown(s.db.file); err != nil {
+	if err := work.chown(s.owned); err != nil {
 		return Result{}, err
 	}
 

@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -48,36 +49,83 @@ func SaveSnapshot(ctx context.Context, path string, stream func(io.Writer) error
 	return Snapshot{path, db.file.Size(), db.revision, db.version, sum.whole()}, work.publish()
 }
 
-// OpenSnapshot opens a snapshot file and verifies its checksum. With bare set
-// it also accepts a database copied from a data directory, which has none.
-func OpenSnapshot(ctx context.Context, path string, bare bool) (*Source, error) {
-	db, err := openDatabase(path)
+// SnapshotOptions say how a snapshot is opened.
+type SnapshotOptions struct {
+	// Bare also accepts a database copied from a data directory, which has no checksum.
+	Bare bool
+	// Scratch, which need not exist, chooses the disk on which a compressed
+	// snapshot is unpacked. The default is the temporary directory.
+	Scratch string
+}
+
+// OpenSnapshot opens a snapshot file, which may be in a zip or gzip file, and
+// verifies its checksum.
+func OpenSnapshot(ctx context.Context, path string, opts SnapshotOptions) (*Source, error) {
+	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	// Pages are multiples of a sector, so only a checksum leaves this remainder.
-	const sector = 512
-	if db.file.Size()%sector == sha256.Size {
-		err = verifyChecksum(ctx, path, db.file.Size())
-	} else if !bare {
+	f, err := openUnpacked(ctx, path, cmp.Or(opts.Scratch, os.TempDir()))
+	if err != nil {
+		return nil, err
+	}
+	db, err := readDatabase(f, path)
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{State: State{Path: path}, db: db, owned: info}
+	s.describeDatabase()
+	switch {
+	case db.hasChecksum():
+		err = db.verifyChecksum(ctx)
+	case opts.Bare:
+		s.leftOut = lossBeside(ctx, path, s.AppliedIndex)
+	default:
 		err = fmt.Errorf("%s has %w: it was cut short, or copied out of a data directory", path, ErrNoChecksum)
 	}
 	if err != nil {
-		db.close()
+		s.Close()
 		return nil, err
 	}
-	s := &Source{State: State{Path: path}, db: db}
-	s.describeDatabase()
 	return s, nil
 }
 
-func verifyChecksum(ctx context.Context, path string, size int64) error {
+// StoredSnapshot describes a snapshot file that was read.
+type StoredSnapshot struct {
+	Path         string  `json:"path"`
+	Version      Version `json:"version"`
+	Auth         bool    `json:"authEnabled"`
+	AppliedIndex uint64  `json:"appliedIndex"`
+	Revision     int64   `json:"revision"`
+	Size         int64   `json:"sizeBytes"`
+	// Checksum is set if the file has one, which then holds.
+	Checksum bool     `json:"checksum"`
+	Members  []Member `json:"members"`
+}
+
+// InspectSnapshot checks a snapshot as a recovery would, and describes it.
+func InspectSnapshot(ctx context.Context, path string) (StoredSnapshot, error) {
+	s, err := OpenSnapshot(ctx, path, SnapshotOptions{Bare: true})
+	if err != nil {
+		return StoredSnapshot{}, err
+	}
+	defer s.Close()
+	return StoredSnapshot{path, s.Version, s.Auth, s.AppliedIndex, s.Revision, s.Size, s.db.hasChecksum(), s.Members}, s.db.verify(ctx)
+}
+
+func (db *database) hasChecksum() bool {
+	// Pages are multiples of a sector, so only a checksum leaves this remainder.
+	const sector = 512
+	return db.file.Size()%sector == sha256.Size
+}
+
+func (db *database) verifyChecksum(ctx context.Context) error {
 	sum := newChecksum()
-	if err := copyFrom(ctx, sum, path, size); err != nil {
+	if err := db.copyTo(ctx, sum, db.file.Size()); err != nil {
 		return err
 	}
 	if !sum.holds() {
-		return damaged(path, "its checksum does not match")
+		return damaged(db.path, "its checksum does not match")
 	}
 	return nil
 }

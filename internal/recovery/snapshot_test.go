@@ -64,25 +64,25 @@ func TestSnapshotFiles(t *testing.T) {
 	_, err = SaveSnapshot(t.Context(), path, sending(bytes.NewReader(good)))
 	wantError(t, err, ErrExists, path)
 
-	s, err := OpenSnapshot(t.Context(), path, false)
+	s, err := OpenSnapshot(t.Context(), path, SnapshotOptions{})
 	must(t, err)
 	if out, result := rebuild(t, s); len(contents(t, out)) != 3 || result.Revision != 4+2*DefaultBump {
 		t.Errorf("got %v at revision %d", contents(t, out), result.Revision)
 	}
 
 	must(t, os.WriteFile(path, flipped, 0o600))
-	_, err = OpenSnapshot(t.Context(), path, true)
+	_, err = OpenSnapshot(t.Context(), path, SnapshotOptions{Bare: true})
 	wantError(t, err, ErrDamaged, "checksum")
 	must(t, os.WriteFile(path, db, 0o600))
-	_, err = OpenSnapshot(t.Context(), path, false)
+	_, err = OpenSnapshot(t.Context(), path, SnapshotOptions{})
 	wantError(t, err, ErrNoChecksum, path)
-	s, err = OpenSnapshot(t.Context(), path, true)
+	s, err = OpenSnapshot(t.Context(), path, SnapshotOptions{Bare: true})
 	must(t, err)
 	s.Close()
 }
 
 func TestSnapshotOfSeveralMembersNeedsAName(t *testing.T) {
-	s, err := OpenSnapshot(t.Context(), datadir.ToBackendFileName(stage(t, "3.6.0", puts(0, ""))), true)
+	s, err := OpenSnapshot(t.Context(), datadir.ToBackendFileName(stage(t, "3.6.0", puts(0, ""))), SnapshotOptions{Bare: true})
 	must(t, err)
 	defer s.Close()
 	opts := Options{Out: filepath.Join(t.TempDir(), "new"), Bump: 1}

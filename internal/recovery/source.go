@@ -56,6 +56,10 @@ type Source struct {
 	// between receiving a database from its leader and switching to it.
 	db, held *database
 	log      *raftLog // nil for a snapshot
+	// owned is the file whose owner gets the output.
+	owned fs.FileInfo
+	// leftOut is set for a bare database that lies beside a longer log.
+	leftOut *loss
 	// The requests that the log holds and the database does not.
 	pendingRequests int
 	pendingBytes    int64
@@ -74,7 +78,7 @@ func OpenDirectory(ctx context.Context, dataDir, walDir string) (*Source, error)
 
 func (s *Source) openDirectory(ctx context.Context, walDir string) error {
 	if info, err := os.Stat(s.Path); err == nil && !info.IsDir() {
-		return fmt.Errorf("%s is a file, not a data directory", s.Path)
+		return fmt.Errorf("%s is a file, not a data directory: give a snapshot with --snapshot", s.Path)
 	}
 	files, err := logFiles(walDir)
 	if err != nil {
@@ -95,24 +99,45 @@ func (s *Source) openDirectory(ctx context.Context, walDir string) error {
 	if err := checkLogUnlocked(files[len(files)-1]); err != nil {
 		return err
 	}
-	s.db = s.held
-	if s.log, err = scanLog(ctx, files, s.db.applied.index); err != nil {
-		return err
+	s.db, s.owned = s.held, s.held.file
+	if s.log, err = scanLog(ctx, files, s.db.applied.index); err == nil {
+		err = s.chooseDatabase()
 	}
-	if index := s.log.snapshot().index; index > s.db.applied.index {
-		s.db, err = openDatabase(filepath.Join(datadir.ToSnapDir(s.Path), fmt.Sprintf("%016x.snap.db", index)))
-		if errors.Is(err, fs.ErrNotExist) || err == nil && s.db.applied.index < index {
-			return fmt.Errorf("%w: %s starts from a snapshot at entry %d, and the database ends at entry %d", ErrMismatch, walDir, index, s.held.applied.index)
-		}
-		if err != nil {
-			return err
+	if errors.Is(err, ErrDamaged) || errors.Is(err, errGap) {
+		if lost := measureLoss(ctx, files, s.held.applied.index); lost != nil {
+			return fmt.Errorf("%w. Without the log, %s", err, lost)
 		}
 	}
-	if err := s.log.checkContinues(s.db.applied); err != nil {
+	if err != nil {
 		return err
 	}
 	s.describeDatabase()
 	return s.describeLog(ctx)
+}
+
+// errGap is the mismatch of a database that the log has left behind.
+var errGap = fmt.Errorf("%w", ErrMismatch)
+
+// chooseDatabase settles on a database from which the log carries on.
+func (s *Source) chooseDatabase() error {
+	mark := s.log.snapshot()
+	if mark.index <= s.held.applied.index {
+		return s.log.checkContinues(s.held.applied)
+	}
+	received, err := openDatabase(filepath.Join(datadir.ToSnapDir(s.Path), fmt.Sprintf("%016x.snap.db", mark.index)))
+	if err == nil && received.applied.index >= mark.index {
+		s.db = received
+		return s.log.checkContinues(received.applied)
+	}
+	received.close()
+	// etcd would not start, but it keeps log files from before its snapshots.
+	if s.log.leadsTo(mark, s.held.applied.index) {
+		return s.log.checkContinues(s.held.applied)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return fmt.Errorf("%w: %s starts from a snapshot at entry %d, and the database ends at entry %d", errGap, s.log.dir(), mark.index, s.held.applied.index)
 }
 
 func (s *Source) describeDatabase() {
@@ -158,9 +183,9 @@ func (s *Source) describeLog(ctx context.Context) error {
 	return nil
 }
 
-// self returns the member whose data this is. A snapshot does not say, so
+// Self returns the member whose data this is. A snapshot does not say, so
 // there it is the member called name, or the only one.
-func (s *Source) self(name string) Member {
+func (s *Source) Self(name string) Member {
 	id := s.MemberID
 	if s.log == nil {
 		id = onlyMember(s.Members, name)

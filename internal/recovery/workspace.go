@@ -122,15 +122,10 @@ func (w *workspace) chown(like fs.FileInfo) error {
 // checkSpace makes sure that need bytes fit at final, counting as free what a
 // killed run left in its workspace.
 func checkSpace(final string, need uint64) error {
-	dir, err := nearestExisting(final)
+	dir, free, err := freeSpace(final)
 	if err != nil {
 		return err
 	}
-	var stat unix.Statfs_t
-	if err := unix.Statfs(dir, &stat); err != nil {
-		return fmt.Errorf("measure the free space of %s: %w", dir, err)
-	}
-	free := stat.Bavail * uint64(stat.Bsize)
 	_ = filepath.Walk(workspaceDir(final), func(_ string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode().IsRegular() {
 			free += uint64(info.Size())
@@ -141,4 +136,19 @@ func checkSpace(final string, need uint64) error {
 		return fmt.Errorf("%w: %s needs %s, and %s has %s free", ErrNoSpace, final, humanize.Bytes(need), dir, humanize.Bytes(free))
 	}
 	return nil
+}
+
+// freeSpace measures the directory that holds path, or would.
+func freeSpace(path string) (dir string, free uint64, err error) {
+	if dir, err = filepath.Abs(path); err == nil {
+		dir, err = nearestExisting(dir)
+	}
+	if err != nil {
+		return "", 0, err
+	}
+	var stat unix.Statfs_t
+	if err := unix.Statfs(dir, &stat); err != nil {
+		return "", 0, fmt.Errorf("measure the free space of %s: %w", dir, err)
+	}
+	return dir, stat.Bavail * uint64(stat.Bsize), nil
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/quorate-etcd/quorate/internal/recovery"
 )
 
@@ -42,11 +44,29 @@ func (p *Printer) Directories(all []recovery.Ranked) {
 		p.Blank()
 		p.storedMembers(best.Members)
 		p.Blank()
+		if len(table.Rows) == 1 {
+			p.Text(0, Plain, "This is the only directory given of its cluster. If other members' data survives, inspect that too: "+
+				"recover from the highest last term and, among those, the highest last index.")
+			continue
+		}
 		p.Textf(0, Good, "Most current: %s (%s).", best.Path, role(best.State))
 		if len(equals) > 0 {
 			p.Textf(0, Plain, "The same log is in %s.", list(equals))
 		}
 	}
+}
+
+// StoredSnapshot writes what a snapshot file holds.
+func (p *Printer) StoredSnapshot(s recovery.StoredSnapshot) {
+	p.Textf(0, Strong, "Snapshot %s, etcd %s", s.Path, s.Version)
+	p.Textf(2, Plain, "Its database is %s, at revision %d and applied index %d.", humanize.Bytes(uint64(s.Size)), s.Revision, s.AppliedIndex)
+	if s.Checksum {
+		p.Text(2, Good, "Its checksum holds.")
+	} else {
+		p.Text(2, Warn, "It has no checksum: it was cut short, or copied out of a data directory.")
+	}
+	p.Blank()
+	p.storedMembers(s.Members)
 }
 
 func number(n uint64) Cell { return Cell{Text: strconv.FormatUint(n, 10)} }

@@ -3,6 +3,7 @@ package kubeadm
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -15,6 +16,11 @@ const ParkedManifest = "/etc/kubernetes/etcd.yaml"
 // The API server is stopped with etcd, or the kubelet would wait on it.
 const parkedAPIServer = "/etc/kubernetes/kube-apiserver.yaml"
 
+// RunsEtcd reports whether a host has etcd's manifest, in place or parked.
+func RunsEtcd(root layout.Root) bool {
+	return findManifest(root, etcd) != "" || root.Has(ParkedManifest)
+}
+
 // OwnsData implements [layout.Provider].
 func (Provider) OwnsData() bool { return false }
 
@@ -23,27 +29,37 @@ func (Provider) OwnsData() bool { return false }
 // back the old data.
 func (Provider) AfterRecovery(root layout.Root, r layout.Recovered) []membership.Remedy {
 	live := findManifest(root, etcd)
-	data, log := dataDir, ""
+	data, log, peerURLs := dataDir, "", strings.Join(r.PeerURLs, ",")
+	back := fmt.Sprintf("Move the manifest back. For etcd it should name %s at %s, without --force-new-cluster", r.Name, peerURLs)
 	if member, err := readManifest(root, cmp.Or(live, ParkedManifest), etcd); err == nil {
 		data, log = cmp.Or(member.hostPath("data-dir"), dataDir), member.hostPath("wal-dir")
+		if old := member.settings["initial-advertise-peer-urls"]; old != "" && old != peerURLs && !strings.Contains(old, "$") {
+			back = fmt.Sprintf("The manifest has etcd at %s, but %s is now at %s. First change the address throughout the manifest "+
+				"and in etcd's certificates, then move it back, without --force-new-cluster", old, r.Name, peerURLs)
+		}
 	}
 	var steps []membership.Remedy
-	if live != "" {
-		steps = append(steps, membership.Remedy{
-			Text:     "Stop the static pod, and wait until its etcd has exited",
-			Commands: []string{"mv " + membership.Quote(live) + " " + ParkedManifest},
-		})
+	// A manifest may be a link, which is what has to move.
+	word := func(file string) string {
+		return membership.Quote(path.Join(root.Path(path.Dir(file)), path.Base(file)))
 	}
-	parked := ParkedManifest
+	parked := word(ParkedManifest)
+	if live != "" {
+		stop := membership.Remedy{Text: "Stop the static pod, and wait until its etcd has exited"}
+		if root.Has(ParkedManifest) {
+			stop.Commands = []string{"mv " + parked + " " + word(root.Unused(ParkedManifest+"-before-recovery"))}
+		}
+		stop.Commands = append(stop.Commands, "mv "+word(live)+" "+parked)
+		steps = append(steps, stop)
+	}
 	if root.Has(parkedAPIServer) && findManifest(root, apiServer) == "" {
-		parked += " " + parkedAPIServer
+		parked += " " + word(parkedAPIServer)
 	}
 	return append(steps,
-		membership.Remedy{Text: "Put the recovered data in place, and keep the old beside it", Commands: r.Swap(root, data, log)},
+		r.SwapStep(root, data, log),
 		membership.Remedy{
-			Text: fmt.Sprintf("Move the manifest back. For etcd it should name %s at %s, without --force-new-cluster. "+
-				"Leave no backup of it in %s: the kubelet runs every file there", r.Name, strings.Join(r.PeerURLs, ","), manifestDir),
-			Commands: []string{"mv " + parked + " " + manifestDir + "/"},
+			Text:     fmt.Sprintf("%s. Leave no backup of it in %s: the kubelet runs every file there", back, root.Path(manifestDir)),
+			Commands: []string{"mv " + parked + " " + root.Word(manifestDir) + "/"},
 		},
 		membership.Remedy{Text: "Check that etcd serves. The kubelet can take a minute to start it", Commands: []string{r.Invocation.Command("status")}},
 		membership.Remedy{Text: "Delete the Nodes of the lost machines, and grow back with `kubeadm join --control-plane`, one machine at a time. " +
