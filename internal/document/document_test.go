@@ -114,6 +114,21 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 	}
 }
 
+func TestAliasesAreBoundedInBytes(t *testing.T) {
+	long := strings.Repeat("x", 100_000)
+	for name, anchored := range map[string]string{
+		"text": long, "key": "{? " + long + ": 1}", "comment": "\n  # " + long + "\n  k: 1", "tag": "!" + long + " 1",
+	} {
+		aliased := func(times int) string { return "a: &a " + anchored + "\nb: [" + strings.Repeat("*a,", times) + "]" }
+		if _, err := parse(aliased(10)); err != nil {
+			t.Errorf("a long %s, ten times: %.200v", name, err)
+		}
+		if _, err := parse(aliased(10_000)); !errors.Is(err, ErrTooLarge) {
+			t.Errorf("a long %s, 10,000 times: %.200v", name, err)
+		}
+	}
+}
+
 func TestOpenRefusesByPath(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "plan.json")

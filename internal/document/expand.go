@@ -1,10 +1,20 @@
 package document
 
-import "go.yaml.in/yaml/v3"
+import (
+	"github.com/dustin/go-humanize"
+	"go.yaml.in/yaml/v3"
+)
 
-// maxAliased is how many values a file's aliases may stand for in all. Real files
-// stay below a thousand; nine nested lists of nine aliases reach 387 million.
-const maxAliased = 250_000
+// maxAliased is how many bytes a file's aliases may stand for in all. Real files
+// stay below 100 kB; nested lists of aliases, or many aliases of one long text,
+// reach gigabytes.
+const maxAliased = 4 << 20
+
+// weight is the size of one node without its children. The constant stands for
+// indentation and punctuation, and makes an empty value count.
+func weight(n *yaml.Node) int {
+	return 8 + len(n.Tag) + len(n.Value) + len(n.HeadComment) + len(n.LineComment) + len(n.FootComment)
+}
 
 // expander replaces aliases and merge keys by what they stand for. It shares
 // nodes instead of copying them, so its work is linear in the size of the file.
@@ -12,7 +22,7 @@ type expander struct {
 	file File
 	// sizes holds the expanded size of each anchored node that is complete.
 	sizes map[*yaml.Node]int
-	// total counts all values so far, and aliased those reached through an alias.
+	// total counts all bytes so far, and aliased those reached through an alias.
 	total, aliased int
 }
 
@@ -21,7 +31,7 @@ func (x *expander) expand(n *yaml.Node) (*yaml.Node, error) {
 		return x.follow(n)
 	}
 	before := x.total
-	x.total++
+	x.total += weight(n)
 	for i, child := range n.Content {
 		var err error
 		if n.Content[i], err = x.expand(child); err != nil {
@@ -46,7 +56,7 @@ func (x *expander) follow(alias *yaml.Node) (*yaml.Node, error) {
 	}
 	x.total += size
 	if x.aliased += size; x.aliased > maxAliased {
-		return nil, x.file.Errorf(alias, "%w: aliases expand to more than %d values", ErrTooLarge, maxAliased)
+		return nil, x.file.Errorf(alias, "%w: aliases expand to more than %s", ErrTooLarge, humanize.IBytes(maxAliased))
 	}
 	target := *alias.Alias
 	target.HeadComment, target.LineComment, target.FootComment = alias.HeadComment, alias.LineComment, alias.FootComment
