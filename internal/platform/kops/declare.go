@@ -55,7 +55,8 @@ func (m *Manifest) Machines(l layout.Layout, live []membership.Machine) ([]membe
 			}
 			seat := membership.Seat{MemberName: MemberName(c.Spec.Name, member.Name)}
 			host := strings.ToLower(seat.MemberName + internalDomain + m.Name)
-			seat.PeerURL = httpsURL(host, c.Spec.PeerPort)
+			scheme := schemeOf(c.Spec, live)
+			seat.PeerURL = urlOf(scheme, host, c.Spec.PeerPort)
 			for _, other := range live {
 				its := other.Seats[c.Spec.Name]
 				holds := strings.EqualFold(its.MemberName, seat.MemberName)
@@ -68,13 +69,24 @@ func (m *Manifest) Machines(l layout.Layout, live []membership.Machine) ([]membe
 			}
 			// A name that nothing resolves is not worth a probe of its own.
 			if l.Resolve(host) != "" {
-				seat.ClientURL = httpsURL(host, c.Spec.ClientPort)
+				seat.ClientURL = urlOf(scheme, host, c.Spec.ClientPort)
 			}
 			machine.Seats[c.Spec.Name] = seat
 		}
 		machines = append(machines, machine)
 	}
 	return machines, nil
+}
+
+// schemeOf goes by what runs. Plain HTTP is a feature flag of the kops command, and
+// leaves no trace in manifests.
+func schemeOf(spec membership.ClusterSpec, live []membership.Machine) string {
+	for _, machine := range live {
+		if peer, ok := layout.ParseEndpoint(machine.Seats[spec.Name].PeerURL); ok {
+			return peer.Scheme
+		}
+	}
+	return spec.ClientScheme
 }
 
 // checkOwner refuses the manifests of another kops cluster. Member names would

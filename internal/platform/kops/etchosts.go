@@ -1,15 +1,29 @@
 package kops
 
 import (
-	"errors"
 	"io/fs"
 	"net/netip"
+	"os"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/quorate-etcd/quorate/internal/document"
 )
 
-// hostEntry is a member's line in /etc/hosts. The managers keep these up to date,
-// and members find each other by nothing else.
+const (
+	podsDir = "/var/lib/kubelet/pods"
+
+	// etcd-manager rewrites its hosts file in place, so a read that catches it half
+	// written is repeated.
+	rereads     = 5
+	rereadPause = 10 * time.Millisecond
+)
+
+// hostEntry is a member's line in a hosts file. Each manager keeps one inside its
+// Pod, and members' names resolve nowhere else: not in DNS, and not on the host.
 type hostEntry struct{ cluster, name, address string }
 
 func (h hostEntry) member() string {
@@ -22,20 +36,111 @@ func (s *site) managerOf(h hostEntry) manager {
 	return find(s.managers, func(m manager) bool { return m.cluster == h.cluster })
 }
 
-func (s *site) readHosts() ([]hostEntry, error) {
-	file, err := s.root.Read("/etc/hosts")
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+// readHosts returns the members' addresses as they are now. A file that cannot be
+// read gives none, and a member whose name does not resolve is never taken for dead.
+func (s *site) readHosts() []hostEntry {
+	systemFile := s.root.Path("/etc/hosts")
+	paths := []string{systemFile}
+	if s.onHost {
+		paths = slices.Concat(s.processHostsFiles(), s.podHostsFiles(), paths)
 	}
-	return slices.DeleteFunc(parseHosts(string(file.Data)), func(h hostEntry) bool {
-		return !strings.HasSuffix(h.name, s.managerOf(h).domain)
-	}), err
+	var entries, byHand []hostEntry
+	for _, path := range newestFirst(paths) {
+		file := readHostsFile(path)
+		// A Pod that has been replaced leaves its file behind for a while, so each
+		// cluster's entries come from one file only.
+		entries = append(entries, slices.DeleteFunc(file.managed, func(h hostEntry) bool {
+			return !s.owns(h) || hasCluster(entries, h.cluster)
+		})...)
+		if path == systemFile {
+			byHand = file.other
+		}
+	}
+	for _, h := range byHand {
+		if s.owns(h) && !hasName(entries, h.name) {
+			entries = append(entries, h)
+		}
+	}
+	return entries
 }
 
-func parseHosts(text string) []hostEntry {
-	var entries []hostEntry
+// owns reports whether the entry is of this kops cluster.
+func (s *site) owns(h hostEntry) bool { return strings.HasSuffix(h.name, s.managerOf(h).domain) }
+
+func hasCluster(entries []hostEntry, cluster string) bool {
+	return slices.ContainsFunc(entries, func(h hostEntry) bool { return h.cluster == cluster })
+}
+
+func hasName(entries []hostEntry, name string) bool {
+	return slices.ContainsFunc(entries, func(h hostEntry) bool { return h.name == name })
+}
+
+// podHostsFiles returns the hosts file of every Pod. Only its text shows which is a
+// manager's: a static Pod's folder is named after a UID that the API does not have.
+func (s *site) podHostsFiles() []string {
+	pods, _ := os.ReadDir(s.root.Path(podsDir)) // the processes may tell instead
+	var paths []string
+	for _, pod := range pods {
+		paths = append(paths, s.root.Path(path.Join(podsDir, pod.Name(), "etc-hosts")))
+	}
+	return paths
+}
+
+// processHostsFiles returns the file as each manager and each etcd sees it. Older
+// kubelets give a Pod no file of theirs until it has an IP.
+func (s *site) processHostsFiles() []string {
+	proc := s.root.Path("/proc")
+	processes, _ := os.ReadDir(proc) // the Pods may tell instead
+	var paths []string
+	for _, process := range processes {
+		dir := filepath.Join(proc, process.Name())
+		// A process may end at any point.
+		if name, _ := os.ReadFile(dir + "/comm"); string(name) == "etcd-manager\n" || string(name) == "etcd\n" {
+			paths = append(paths, dir+"/root/etc/hosts") // only the kernel can follow this link
+		}
+	}
+	return paths
+}
+
+// newestFirst keeps the paths that are regular files.
+func newestFirst(paths []string) []string {
+	infos := map[string]fs.FileInfo{}
+	var files []string
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			infos[path], files = info, append(files, path)
+		}
+	}
+	slices.SortStableFunc(files, func(a, b string) int { return infos[b].ModTime().Compare(infos[a].ModTime()) })
+	return files
+}
+
+// hostsFile is what one file says of members.
+type hostsFile struct {
+	// managed are the entries between a manager's markers, and other the rest.
+	managed, other []hostEntry
+	// partial is set if the file is empty, or ends between the markers.
+	partial bool
+}
+
+func readHostsFile(path string) hostsFile {
+	for attempt := 0; ; attempt++ {
+		text, err := document.Read(path, nil)
+		if err != nil {
+			return hostsFile{}
+		}
+		if file := parseHosts(string(text.Data)); !file.partial || attempt == rereads {
+			return file
+		}
+		time.Sleep(rereadPause)
+	}
+}
+
+func parseHosts(text string) hostsFile {
+	var file hostsFile
 	var block string // the cluster whose manager wrote these lines
 	for line := range strings.Lines(strings.ToLower(text)) {
+		whole := strings.HasSuffix(line, "\n")
 		line, comment, _ := strings.Cut(line, "#")
 		if _, key, ok := strings.Cut(comment, "begin host entries managed by etcd-manager["); ok {
 			key, _, _ = strings.Cut(key, "]")
@@ -43,24 +148,36 @@ func parseHosts(text string) []hostEntry {
 		} else if strings.Contains(comment, "end host entries") {
 			block = ""
 		}
-		fields := strings.Fields(line)
-		if len(fields) < 2 {
-			continue
+		switch {
+		case block == "":
+			file.other = appendEntries(file.other, "", line)
+		case whole:
+			file.managed = appendEntries(file.managed, block, line)
 		}
-		address, err := netip.ParseAddr(fields[0])
-		if err != nil {
-			continue
+	}
+	file.partial = text == "" || block != ""
+	return file
+}
+
+// appendEntries adds the members that a line names for the first time. Without a
+// cluster, each one's name has to tell.
+func appendEntries(entries []hostEntry, cluster, line string) []hostEntry {
+	fields := strings.Fields(line)
+	if len(fields) < 2 {
+		return entries
+	}
+	address, err := netip.ParseAddr(fields[0])
+	if err != nil {
+		return entries
+	}
+	for _, name := range fields[1:] {
+		member, _, ok := splitHost(name)
+		h := hostEntry{cluster, name, address.Unmap().String()}
+		if cluster == "" {
+			h.cluster, _ = splitMemberName(member)
 		}
-		for _, name := range fields[1:] {
-			member, _, ok := splitHost(name)
-			cluster := block
-			if cluster == "" {
-				cluster, _ = splitMemberName(member)
-			}
-			known := slices.ContainsFunc(entries, func(h hostEntry) bool { return h.name == name })
-			if ok && cluster != "" && !known && member != "" && !strings.Contains(member, ".") {
-				entries = append(entries, hostEntry{cluster, name, address.Unmap().String()})
-			}
+		if ok && h.cluster != "" && member != "" && !strings.Contains(member, ".") && !hasName(entries, name) {
+			entries = append(entries, h)
 		}
 	}
 	return entries

@@ -1,14 +1,10 @@
 package kops
 
 import (
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"io/fs"
-	"net"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
@@ -75,10 +71,7 @@ func (Provider) ReadHost(root layout.Root) (layout.Layout, error) {
 			s.managers = append(s.managers, readManager(cluster, ""))
 		}
 	}
-	hosts, err := s.readHosts()
-	if err != nil {
-		return layout.Layout{}, err
-	}
+	hosts := s.readHosts()
 
 	l := s.layout()
 	l.APIPort = apiPort
@@ -98,47 +91,21 @@ func (Provider) ReadHost(root layout.Root) (layout.Layout, error) {
 		}
 		c := &l.Clusters[i]
 		c.Fallbacks = func() []string { return all }
+		for _, h := range own {
+			// A name that does not tell its cluster is a volume's, and is listed in one only.
+			if h.cluster == m.cluster || h.cluster == "" {
+				l.SelfPeerURLs = append(l.SelfPeerURLs, m.peerURL(h.name))
+			}
+		}
 		switch self := find(own, func(h hostEntry) bool { return h.cluster == m.cluster }); {
-		case self.name != "":
-			c.Endpoints = []string{m.clientURL(self.name)}
-			l.SelfPeerURLs = append(l.SelfPeerURLs, m.peerURL(self.name))
-		case len(all) > 0:
-			c.Endpoints = all[:1]
-		default:
+		case root == "", len(all) == 0:
+			// Remedies give this to etcdctl, which can resolve no member's name.
 			c.Endpoints = []string{m.clientURL("127.0.0.1")}
+		case self.address != "":
+			c.Endpoints = []string{m.clientURL(self.name)}
+		default:
+			c.Endpoints = all[:1]
 		}
 	}
 	return l, nil
-}
-
-// ownHosts returns the entries of this host's members. A member's identity is on
-// its volume, so the instance group does not tell.
-func (s *site) ownHosts(hosts []hostEntry) []hostEntry {
-	mounted := s.mountedMembers()
-	isOwn := func(h hostEntry) bool { return slices.Contains(mounted, h.member()) }
-	if len(mounted) == 0 && s.root == "" {
-		addresses, _ := net.InterfaceAddrs() // without them the host is just not identified
-		isOwn = func(h hostEntry) bool {
-			return slices.ContainsFunc(addresses, func(a net.Addr) bool { return strings.HasPrefix(a.String(), h.address+"/") })
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(hosts), func(h hostEntry) bool { return !isOwn(h) })
-}
-
-// mountedMembers returns the names in the server certificates on the host's volumes.
-func (s *site) mountedMembers() []string {
-	var names []string
-	mnt := os.DirFS(s.root.Path("/mnt"))
-	for _, volumes := range []string{"*", "disks/*"} {
-		files, _ := fs.Glob(mnt, volumes+"/pki/*/clients/server.crt") // the pattern is well formed
-		for _, file := range files {
-			data, _ := fs.ReadFile(mnt, file) // what cannot be read holds no certificate
-			if block, _ := pem.Decode(data); block != nil {
-				if cert, err := x509.ParseCertificate(block.Bytes); err == nil {
-					names = append(names, strings.ToLower(cert.Subject.CommonName))
-				}
-			}
-		}
-	}
-	return names
 }

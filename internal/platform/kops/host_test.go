@@ -22,7 +22,7 @@ import (
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }
 
-const hostsFile = `127.0.0.1 localhost api.internal.k.test
+const systemHosts = `127.0.0.1 localhost api.internal.k.test
 # Begin host entries managed by etcd-manager[etcd] - do not edit
 10.0.0.1	etcd-a.internal.k.test main.etcd.internal.k.test
 10.0.0.2	etcd-b.internal.k.test
@@ -36,7 +36,7 @@ fd00::2	vol-17.internal.k.test
 
 func TestReadHost(t *testing.T) {
 	root := layouttest.Host(t, layouttest.Files{
-		"/etc/hosts": hostsFile,
+		"/etc/hosts": systemHosts,
 		"/etc/kubernetes/manifests/etcd-main-cp-1.manifest":           "command: [sh, -c, 'exec /etcd-manager --client-urls=https://__name__:4001 > /tmp/pipe']",
 		"/etc/kubernetes/manifests/etcd-events-cp-1.manifest":         "args:\n- --client-urls=https://__name__:5002\n- --peer-urls=https://__name__:5381",
 		"/etc/kubernetes/pki/etcd-manager-cilium/etcd-clients-ca.key": "",
@@ -149,6 +149,31 @@ cp-c[i-3] leaving "etcd-c" running=false unidentified=false`, describe(declared)
 	}
 }
 
+// Manifests do not say that a cluster is on plain HTTP, and its members have no certificate.
+func TestPlainMembersAreAskedWhoTheyAre(t *testing.T) {
+	cp := sandboxtest.Start(t, sandbox.Options{Machines: sandbox.Machines(1), SharedAddress: true, Plain: true})
+	member := cp.Main().Member("cp-1")
+	const peerURL = "http://etcd-a.internal.k.test:2380"
+	_, err := member.Client().MemberUpdate(sandboxtest.Context(t), uint64(member.ID()), []string{peerURL})
+	sandboxtest.Check(t, err)
+
+	api := tunnelAPI{&layouttest.API{
+		AllNodes: []corev1.Node{node("i-1", "cp-a", "")},
+		Pods:     []corev1.Pod{managerPod("i-1", "--client-urls="+member.ClientURL)},
+	}}
+	m := load(t, manifests("a:cp-a:x"))
+	l := m.Layout()
+	live, err := l.Machines(t.Context(), api)
+	sandboxtest.Check(t, err)
+	declared, err := m.Machines(l, live)
+	sandboxtest.Check(t, err)
+	for _, machine := range append(live, declared...) {
+		if seat := machine.Seats["main"]; seat.MemberName != "etcd-a" || seat.PeerURL != peerURL {
+			t.Errorf("%s: %+v", machine.Name, seat)
+		}
+	}
+}
+
 func TestManagerIsSeenBeforeItsNode(t *testing.T) {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	sandboxtest.Check(t, err)
@@ -198,10 +223,11 @@ func TestManifestsThatCannotBeAnInventory(t *testing.T) {
 }
 
 func FuzzHostFiles(f *testing.F) {
-	f.Add(hostsFile)
+	f.Add(systemHosts)
 	f.Add("--client-urls=https://__name__:4001 --grpc-port=3996 --dns-suffix=.internal.k.test")
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, h := range parseHosts(text) {
+		file := parseHosts(text)
+		for _, h := range append(file.managed, file.other...) {
 			if _, ok := portsOf(h.cluster); !ok || h.member() == "" || h.address == "" {
 				t.Fatalf("%+v", h)
 			}

@@ -29,7 +29,7 @@ type nodeSeat struct{ node, address, cluster string }
 
 // resolve reads the hosts file afresh: a newcomer's line appears during a run.
 func (s *site) resolve(host string) string {
-	hosts, _ := s.readHosts() // ReadHost has reported a file that cannot be read
+	hosts := s.readHosts()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, h := range s.asked {
@@ -49,11 +49,14 @@ func (s *site) machines(ctx context.Context, api layout.API) ([]membership.Machi
 	if err != nil {
 		return nil, err
 	}
-	hosts, err := s.readHosts()
-	if err != nil {
-		return nil, err
-	}
+	hosts := s.readHosts()
 	s.forgetAllBut(nodes)
+	managers := slices.Clone(s.managers)
+	for i, m := range managers {
+		if running, ok := managerIn(pods, m.cluster); ok && m.assumed {
+			managers[i] = running
+		}
+	}
 
 	machines := make([]membership.Machine, len(nodes))
 	var seats sync.Mutex
@@ -64,11 +67,11 @@ func (s *site) machines(ctx context.Context, api layout.API) ([]membership.Machi
 		if group := node.Labels[groupLabel]; group != "" {
 			machine.Aliases = []string{group}
 		}
-		for _, m := range s.managers {
+		for _, m := range managers {
 			wg.Go(func() {
 				seat := s.identify(ctx, api, m, machine, hosts)
-				// A live machine's member would be in the hosts file.
-				seat.Unidentified = seat.MemberName == "" && (len(hosts) == 0 || isSilent(node))
+				// A live machine's member would be in its cluster's hosts file.
+				seat.Unidentified = seat.MemberName == "" && (!hasCluster(hosts, m.cluster) || isSilent(node))
 				// Where Pods cannot be listed, a Node that lives is taken to run them.
 				seat.AgentRunning = !isSilent(node) && (podsErr != nil || hasManager(pods, m, node)) ||
 					s.onHost && len(machine.Addresses) > 0 && listens(ctx, machine.Addresses[0], m.ports.manager)
@@ -99,12 +102,9 @@ func hasManager(pods []corev1.Pod, m manager, node *corev1.Node) bool {
 }
 
 // identify finds the member on a machine. Nothing in Kubernetes records it: the
-// hosts file may, and otherwise the member's certificate does.
+// hosts file may, and otherwise the member is asked.
 func (s *site) identify(ctx context.Context, api layout.API, m manager, machine *membership.Machine, hosts []hostEntry) membership.Seat {
-	here := slices.DeleteFunc(slices.Clone(hosts), func(h hostEntry) bool {
-		return h.cluster != m.cluster || !slices.Contains(machine.Addresses, h.address)
-	})
-	if len(here) == 1 {
+	if here := entriesAt(hosts, m.cluster, machine.Addresses); len(here) == 1 {
 		return m.seat(here[0].name)
 	}
 	key := nodeSeat{node: machine.Name, cluster: m.cluster}
@@ -151,8 +151,7 @@ func (s *site) forgetAllBut(nodes []corev1.Node) {
 // hosts file at which a manager listens. A newcomer's manager starts before its
 // Node registers, and runs on when the API server does not.
 func (s *site) agents(ctx context.Context, listed []membership.Machine) []membership.Machine {
-	hosts, _ := s.readHosts() // ReadHost has reported a file that cannot be read
-	hosts = slices.DeleteFunc(hosts, func(h hostEntry) bool {
+	hosts := slices.DeleteFunc(s.readHosts(), func(h hostEntry) bool {
 		return slices.ContainsFunc(listed, func(m membership.Machine) bool { return slices.Contains(m.Addresses, h.address) })
 	})
 	up := make([]bool, len(hosts))

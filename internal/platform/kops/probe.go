@@ -3,13 +3,17 @@ package kops
 import (
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
+	"io"
 	"net"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/kube"
+	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
 const (
@@ -52,7 +56,11 @@ func (m manager) askName(ctx context.Context, forwarder kube.Forwarder, node, ad
 				return
 			}
 			defer conn.Close()
-			names <- m.certifiedHost(ctx, conn)
+			if m.scheme == "http" {
+				names <- m.listedHost(ctx, conn)
+			} else {
+				names <- m.certifiedHost(ctx, conn)
+			}
 		}()
 	}
 	for range routes {
@@ -85,4 +93,41 @@ func (m manager) certifiedHost(ctx context.Context, conn net.Conn) (host string)
 		},
 	}).HandshakeContext(ctx)
 	return host
+}
+
+// listedHost asks a member on plain HTTP, which has no certificate to go by, for the
+// member list, and returns the peer host of the member that replied.
+func (m manager) listedHost(ctx context.Context, conn net.Conn) string {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, m.clientURL("127.0.0.1")+"/v3/cluster/member/list", strings.NewReader("{}"))
+	if err != nil {
+		return ""
+	}
+	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }}
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return ""
+	}
+	defer resp.Body.Close()
+	var list struct {
+		Header struct {
+			MemberID string `json:"member_id"`
+		} `json:"header"`
+		Members []struct {
+			ID       string   `json:"ID"`
+			PeerURLs []string `json:"peerURLs"`
+		} `json:"members"`
+	}
+	if json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&list) != nil {
+		return ""
+	}
+	for _, member := range list.Members {
+		if member.ID != list.Header.MemberID || len(member.PeerURLs) == 0 {
+			continue
+		}
+		peer, _ := layout.ParseEndpoint(member.PeerURLs[0])
+		if host := strings.ToLower(peer.Host); strings.Contains(host, internalDomain) && strings.HasSuffix(host, m.domain) {
+			return host
+		}
+	}
+	return ""
 }

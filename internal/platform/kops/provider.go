@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,13 +27,8 @@ func (Provider) Discover(ctx context.Context, api layout.API) (layout.Layout, er
 	}
 	s := &site{}
 	for _, cluster := range clusterNames() {
-		app := manager{cluster: cluster}.app()
-		if i := slices.IndexFunc(pods, func(p corev1.Pod) bool { return p.Labels["k8s-app"] == app }); i >= 0 {
-			var words []string
-			for _, c := range pods[i].Spec.Containers {
-				words = slices.Concat(words, c.Command, c.Args)
-			}
-			s.managers = append(s.managers, readManager(cluster, strings.Join(words, " ")))
+		if m, ok := managerIn(pods, cluster); ok {
+			s.managers = append(s.managers, m)
 		}
 	}
 	if len(s.managers) == 0 {
@@ -69,9 +63,9 @@ func (s *site) layout() layout.Layout {
 		l.Clusters = append(l.Clusters, layout.Cluster{
 			Spec: membership.ClusterSpec{
 				Name: m.cluster, Naming: membership.Naming{Prefix: MemberName(m.cluster, "")},
-				ClientScheme: "https", ClientPort: m.ports.client, PeerPort: m.ports.peer,
+				ClientScheme: m.scheme, ClientPort: m.ports.client, PeerPort: m.ports.peer,
 			},
-			Credentials: s.credentials(m.cluster),
+			Credentials: s.credentials(m),
 			// No certificate has its machine's address, and every one has this.
 			// Which member answered is told by the IDs in its reply.
 			ServerName: "127.0.0.1",
@@ -83,16 +77,19 @@ func (s *site) layout() layout.Layout {
 }
 
 // credentials returns the first set of files that the host has, or the usual one.
-func (s *site) credentials(cluster string) layout.Credentials {
+func (s *site) credentials(m manager) layout.Credentials {
+	if m.scheme == "http" {
+		return layout.Credentials{}
+	}
 	client := func(dir, name string) layout.Credentials {
 		return layout.Credentials{CA: dir + "/etcd-ca.crt", Cert: dir + "/" + name + ".crt", Key: dir + "/" + name + ".key"}
 	}
 	sets := []layout.Credentials{client("/srv/kubernetes/kube-apiserver", "etcd-client"), client("/etc/kubernetes/pki/kube-apiserver", "etcd-client")}
-	if cluster == "cilium" { // it has a CA of its own
+	if m.cluster == "cilium" { // it has a CA of its own
 		sets = []layout.Credentials{client("/etc/kubernetes/pki/cilium", "etcd-client-cilium")}
 	}
 	// etcd takes its CA's own certificate as a client's, and every manager has it.
-	ca := keyDir(cluster) + "/etcd-clients-ca"
+	ca := keyDir(m.cluster) + "/etcd-clients-ca"
 	sets = append(sets, layout.Credentials{CA: ca + ".crt", Cert: ca + ".crt", Key: ca + ".key"})
 	return cmp.Or(find(sets, func(c layout.Credentials) bool { return s.onHost && s.root.Has(c.Key) }), sets[0])
 }

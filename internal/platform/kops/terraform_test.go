@@ -23,7 +23,7 @@ func observe(machines []membership.Machine, members ...string) *membership.View 
 		for j, name := range strings.Fields(names) {
 			name, unstarted := strings.CutPrefix(name, "?")
 			m := membership.Member{ID: membership.MemberID(0x1000*(i+1) + j), Name: MemberName(cluster, name)}
-			m.PeerURLs = []string{httpsURL(m.Name+".internal.k.test", 2380+i)}
+			m.PeerURLs = []string{urlOf("https", m.Name+".internal.k.test", 2380+i)}
 			if unstarted {
 				m.Name = ""
 			}
