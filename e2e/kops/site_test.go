@@ -7,7 +7,6 @@ package kops_test
 import (
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,6 +28,7 @@ func TestMain(m *testing.M) {
 
 const (
 	domain      = ".internal.shop.example.test"
+	localhost   = "127.0.0.1 localhost\n"
 	groupPrefix = "control-plane-us-east-1"
 	fiveZones   = "../../internal/platform/kops/testdata/five-zones.yaml"
 	threeZones  = "../../internal/platform/kops/testdata/three-zones.yaml"
@@ -53,9 +53,16 @@ type site struct {
 	shell sandboxtest.Shell
 }
 
-// start boots members a to e in five zones. etcd finds its peers in a hosts file
-// that is mounted over the real one, in the tests' own mount namespace.
+// start boots members a to e in five zones.
 func start(t *testing.T) *site {
+	t.Helper()
+	return startWith(t, "https", "a", "b", "c", "d", "e")
+}
+
+// startWith boots the members, with events on that scheme. etcd finds its peers in a
+// hosts file that is mounted over the real one, in the tests' own mount namespace.
+// quorate never sees that file.
+func startWith(t *testing.T, eventsScheme string, names ...string) *site {
 	t.Helper()
 	s := &site{t: t, hosts: filepath.Join(t.TempDir(), "hosts"), managers: map[string][]net.Listener{}, shell: sandboxtest.NewShell(t)}
 	sandboxtest.WriteFile(t, s.hosts, "")
@@ -63,7 +70,13 @@ func start(t *testing.T) *site {
 	t.Cleanup(func() { rig.Configure(t, "umount -l /etc/hosts") })
 
 	s.ControlPlane = sandboxtest.New(t, sandbox.Options{
-		Clusters: clusters, Machines: machines("a", "b", "c", "d", "e"),
+		Clusters: clusters, Machines: machines(names...),
+		Configure: func(m *sandbox.Member) error {
+			if m.Cluster.Name == "events" {
+				m.ClientURL = strings.Replace(m.ClientURL, "https", eventsScheme, 1)
+			}
+			return nil
+		},
 		Flags: []string{"--heartbeat-interval=250", "--election-timeout=2500"}, // ten members share the processors
 	})
 	for _, m := range s.Machines() {
@@ -89,16 +102,19 @@ func (s *site) boot(m *sandbox.Machine) {
 	for _, c := range s.Clusters {
 		member := c.Member(m.Name)
 		host := member.Name + domain
-		url := func(host string, port int) string { return fmt.Sprintf("https://%s:%d", host, port) }
+		url := func(host string, port int) string { return fmt.Sprintf("%s://%s:%d", schemeOf(c), host, port) }
 		member.ListenClientURLs, member.ListenPeerURLs = url(m.Address, c.ClientPort), url(m.Address, c.PeerPort)
 		member.ClientURL, member.PeerURL = url(host, c.ClientPort), url(host, c.PeerPort)
-		// No certificate has the machine's address.
-		pair, err := s.PKI.Issue(sandbox.CertSpec{
-			CommonName: member.Name, Hosts: []string{member.Name, host, "127.0.0.1", "::1"},
-			CertFile: filepath.Join(root, "mnt/master-vol-"+c.Name, "pki/token/clients/server.crt"),
-		})
-		sandboxtest.Check(t, err)
-		member.Server, member.Peer = pair, pair
+		member.Server, member.Peer = sandbox.KeyPair{}, sandbox.KeyPair{}
+		if schemeOf(c) == "https" {
+			// No certificate has the machine's address.
+			pair, err := s.PKI.Issue(sandbox.CertSpec{
+				CommonName: member.Name, Hosts: []string{member.Name, host, "127.0.0.1", "::1"},
+				CertFile: filepath.Join(root, "mnt/master-vol-"+c.Name, "pki/token/clients/server.crt"),
+			})
+			sandboxtest.Check(t, err)
+			member.Server, member.Peer = pair, pair
+		}
 
 		sandboxtest.WriteFile(t, fmt.Sprintf("%s/etc/kubernetes/manifests/etcd-%s-%s.manifest", root, c.Name, groupPrefix+m.Name),
 			"kind: Pod\nspec:\n  containers:\n  - command:\n    - "+strings.Join(managerCommand(c), "\n    - "))
@@ -110,37 +126,49 @@ func (s *site) boot(m *sandbox.Machine) {
 	for name, from := range map[string]string{"etcd-ca.crt": s.ClientCert.CAFile, "etcd-client.crt": s.ClientCert.CertFile, "etcd-client.key": s.ClientCert.KeyFile} {
 		sandboxtest.WriteFile(t, filepath.Join(root, "srv/kubernetes/kube-apiserver", name), sandboxtest.ReadFile(t, from))
 	}
-	sandboxtest.Check(t, os.MkdirAll(root+"/var/lib", 0o700))
+	sandboxtest.WriteFile(t, root+"/etc/hosts", localhost)
 	s.writeHosts()
 	if s.api != nil {
 		s.register(m)
 	}
 }
 
+func schemeOf(c *sandbox.Cluster) string {
+	scheme, _, _ := strings.Cut(c.Member("a").ClientURL, ":")
+	return scheme
+}
+
 func managerCommand(c *sandbox.Cluster) []string {
 	return []string{
-		"/etcd-manager", fmt.Sprint("--client-urls=https://__name__:", c.ClientPort), fmt.Sprint("--peer-urls=https://__name__:", c.PeerPort),
+		"/etcd-manager", fmt.Sprintf("--client-urls=%s://__name__:%d", schemeOf(c), c.ClientPort),
+		fmt.Sprintf("--peer-urls=%s://__name__:%d", schemeOf(c), c.PeerPort),
 		"--grpc-port=" + managerPorts[c.Name], "--dns-suffix=" + domain,
 	}
 }
 
-// writeHosts lists the machines whose managers run.
+// managersHosts is where the kubelet keeps the hosts file of a machine's manager.
+func (s *site) managersHosts(machine string, c *sandbox.Cluster) string {
+	return fmt.Sprintf("%s/var/lib/kubelet/pods/%x/etc-hosts", s.root(machine), c.Name)
+}
+
+// writeHosts lists the machines whose managers run, in each manager's own file.
 func (s *site) writeHosts() {
-	text := "127.0.0.1 localhost\n"
+	all := localhost
 	for _, c := range s.Clusters {
-		key := "etcd-manager[" + strings.TrimSuffix(c.MemberName, "-{name}") + "]"
-		text += "# Begin host entries managed by " + key + " - do not edit\n"
+		var entries string
 		for _, m := range s.Machines() {
 			if s.managers[m.Name] != nil {
-				text += m.Address + "\t" + c.Member(m.Name).Name + domain + "\n"
+				entries += m.Address + "\t" + c.Member(m.Name).Name + domain + "\n"
 			}
 		}
-		text += "# End host entries managed by " + key + "\n"
+		all += entries
+		key := "etcd-manager[" + strings.TrimSuffix(c.MemberName, "-{name}") + "]"
+		for name := range s.managers {
+			sandboxtest.WriteFile(s.t, s.managersHosts(name, c),
+				localhost+"# Begin host entries managed by "+key+" - do not edit\n"+entries+"# End host entries managed by "+key+"\n")
+		}
 	}
-	sandboxtest.WriteFile(s.t, s.hosts, text)
-	for name := range s.managers {
-		sandboxtest.WriteFile(s.t, s.root(name)+"/etc/hosts", text)
-	}
+	sandboxtest.WriteFile(s.t, s.hosts, all)
 }
 
 // startAPI starts an API server on machine a, with a Node for each machine.

@@ -237,3 +237,9 @@ func FuzzHostFiles(f *testing.F) {
 		}
 	})
 }
+
+func TestBackupStoreIsTheManagers(t *testing.T) {
+	if got := backupStore(kopsHost(t, nil)); got != "s3://backups/main" {
+		t.Error(got)
+	}
+}

@@ -10,8 +10,8 @@ import (
 func (Provider) OwnsData() bool { return true }
 
 // AfterRecovery implements [layout.Provider].
-func (Provider) AfterRecovery(_ layout.Root, r layout.Recovered) []membership.Remedy {
-	const ctl = `etcd-manager-ctl --backup-store="$KOPS_STATE_STORE/$KOPS_CLUSTER_NAME/backups/etcd/main" `
+func (Provider) AfterRecovery(root layout.Root, r layout.Recovered) []membership.Remedy {
+	ctl := "etcd-manager-ctl --backup-store=" + backupStore(root) + " "
 	return []membership.Remedy{
 		r.KeepACopy(),
 		{Text: "kops has a procedure of its own, which needs a majority of the control-plane machines running. Replace lost ones first"},
@@ -19,4 +19,17 @@ func (Provider) AfterRecovery(_ layout.Root, r layout.Recovered) []membership.Re
 		{Text: "Ask for it, and do the same for each other etcd cluster", Commands: []string{ctl + "restore-backup NAME"}},
 		{Text: "Restart the etcd-manager containers on every control-plane machine, then", Commands: []string{r.Invocation.Command("status")}},
 	}
+}
+
+// backupStore is where main's backups are, as a word for a shell. It is kops's
+// default unless the host's manager says otherwise.
+func backupStore(root layout.Root) string {
+	manifests, _ := managerManifests(root) // a host in need of recovery may have none
+	if main := find(manifests, func(m managerManifest) bool { return m.cluster == "main" }); main.path != "" {
+		file, _ := root.Read(main.path) // nor one that can be read
+		if store := readManager(main.cluster, string(file.Data)).backupStore; store != "" {
+			return membership.Quote(store)
+		}
+	}
+	return `"$KOPS_STATE_STORE/$KOPS_CLUSTER_NAME/backups/etcd/main"`
 }
