@@ -14,6 +14,7 @@ import (
 )
 
 func (a *app) checkTerraformCommand() *cobra.Command {
+	var harmless []string
 	cmd := &cobra.Command{
 		Use:   "terraform PLAN.json",
 		Short: "Does this Terraform plan spare the volumes and groups of every listed member?",
@@ -21,11 +22,13 @@ func (a *app) checkTerraformCommand() *cobra.Command {
 standard input (-), and compare it with the live member lists.
 
 Exit 3 if the plan deletes or replaces the etcd volume or the control-plane group
-of a member that is still listed, else 0. A plan of another cluster exits 1.`,
+of a member that is still listed, else 0. A plan of another cluster exits 1, and so
+does one with a change that quorate does not understand, until --harmless names it.`,
 		Example: `  terraform plan -out plan.bin
   terraform show -json plan.bin | quorate check terraform - --platform kops && terraform apply plan.bin`,
 		Args: cobra.MatchAll(someArgs("a plan in JSON"), cobra.MaximumNArgs(1)),
 	}
+	cmd.Flags().StringArrayVar(&harmless, "harmless", nil, "let pass a change that is not understood, by `RESOURCE` address or type (may be repeated)")
 	t := a.target(cmd)
 	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
 		if args[0] == document.Stdin && slices.Contains(t.files, document.Stdin) {
@@ -36,7 +39,7 @@ of a member that is still listed, else 0. A plan of another cluster exits 1.`,
 		if err != nil {
 			return err
 		}
-		return t.check(ctx, func(view *membership.View) membership.Verdict { return kops.CheckPlan(plan, view) })
+		return t.check(ctx, func(view *membership.View) membership.Verdict { return kops.CheckPlan(plan, view, harmless) })
 	})
 	return cmd
 }

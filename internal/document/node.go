@@ -54,6 +54,22 @@ func Items(n *yaml.Node, path ...string) []*yaml.Node {
 	return nil
 }
 
+// Ensure returns the value of a key in a mapping, which it adds as a null if need be.
+// A null becomes a mapping first.
+func Ensure(mapping *yaml.Node, key string) *yaml.Node {
+	if isNull(mapping) {
+		mapping.Kind, mapping.Tag, mapping.Value = yaml.MappingNode, "!!map", ""
+	}
+	for k, value := range Fields(mapping) {
+		if k.Value == key {
+			return value
+		}
+	}
+	value := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
+	mapping.Content = append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}, value)
+	return value
+}
+
 // Clone returns a copy of a tree that shares nothing with it or with itself.
 func Clone(n *yaml.Node) *yaml.Node {
 	clone := *n

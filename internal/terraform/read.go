@@ -1,6 +1,6 @@
 // Package terraform finds, in the JSON form of a Terraform or OpenTofu plan, the
 // etcd volumes and control-plane groups that kops defines, and what the plan
-// would do to them.
+// would do to them. It also lists the changes that it cannot place.
 package terraform
 
 import (
@@ -61,7 +61,7 @@ func read(in *bufio.Reader) (*Plan, error) {
 	if _, err := r.decoder.Token(); !errors.Is(err, io.EOF) {
 		return nil, errors.New("more text follows the plan; check one plan at a time")
 	}
-	return r.found.plan()
+	return r.found.plan(), nil
 }
 
 type reader struct {
@@ -82,18 +82,25 @@ func (r *reader) section(key string) error {
 	case "errored":
 		return r.decoder.Decode(&r.errored)
 	case "resource_changes":
-		switch open, err := r.decoder.Token(); {
-		case err != nil || open == nil:
-			return err
-		case open != json.Delim('['):
-			return errors.New("resource_changes is not a list")
-		}
-		return r.elements(r.change)
+		return r.list(key, r.change)
+	case "action_invocations":
+		return r.list(key, r.invocation)
 	case "prior_state":
 		// A plan made with -target lists the other resources only here.
 		return r.walk(key, 0, r.state)
 	}
 	return r.walk(key, 0, r.skip)
+}
+
+// list hands each element of a section to element, which consumes it.
+func (r *reader) list(key string, element func() error) error {
+	switch open, err := r.decoder.Token(); {
+	case err != nil || open == nil:
+		return err
+	case open != json.Delim('['):
+		return fmt.Errorf("%s is not a list", key)
+	}
+	return r.elements(element)
 }
 
 // walk passes over one value. It steps into objects and nested modules, and
@@ -142,42 +149,64 @@ func (r *reader) elements(next func() error) error {
 
 func (r *reader) skip() error { return r.decoder.Decode(&r.raw) }
 
-// relevant consumes a resource, and decodes it into v only if its type matters.
-func (r *reader) relevant(v any) (bool, error) {
-	if err := r.skip(); err != nil {
-		return false, err
+// head is enough of a resource to tell whether the rest is worth decoding.
+type head struct {
+	Address string              `json:"address"`
+	Type    string              `json:"type"`
+	Mode    tfjson.ResourceMode `json:"mode"`
+	Change  struct {
+		Actions tfjson.Actions `json:"actions"`
+	} `json:"change"`
+}
+
+func (h head) kind() kind {
+	if h.Mode == tfjson.DataResourceMode {
+		return bystander
 	}
-	var head struct {
-		Type string              `json:"type"`
-		Mode tfjson.ResourceMode `json:"mode"`
+	return typeOf(h.Type).kind
+}
+
+// next consumes a resource, and leaves its text in r.raw.
+func (r *reader) next() (h head, err error) {
+	if err = r.skip(); err == nil {
+		err = json.Unmarshal(r.raw, &h)
 	}
-	if err := json.Unmarshal(r.raw, &head); err != nil {
-		return false, err
-	}
-	if kindOf(head.Type) == unrelated || head.Mode == tfjson.DataResourceMode {
-		return false, nil
-	}
-	return true, json.Unmarshal(r.raw, v)
+	return h, err
 }
 
 func (r *reader) change() error {
-	var c tfjson.ResourceChange
-	if ok, err := r.relevant(&c); !ok || err != nil {
+	switch h, err := r.next(); {
+	case err != nil, h.kind() == bystander:
 		return err
+	case len(h.Change.Actions) == 0:
+		return fmt.Errorf("%q has no actions", h.Address)
+	case h.kind() == unknown && fateOf(h.Change.Actions) == Kept:
+		return nil
 	}
-	if c.Change == nil || len(c.Change.Actions) == 0 {
-		return fmt.Errorf("%q has no actions", c.Address)
+	var c tfjson.ResourceChange
+	if err := json.Unmarshal(r.raw, &c); err != nil {
+		return err
 	}
 	return r.found.addChange(&c)
 }
 
 func (r *reader) state() error {
-	var s tfjson.StateResource
-	if ok, err := r.relevant(&s); !ok || err != nil {
+	if h, err := r.next(); err != nil || h.kind() == bystander || h.kind() == unknown {
 		return err
 	}
-	r.found.prior = append(r.found.prior, resource{address: s.Address, kind: kindOf(s.Type), values: s.AttributeValues})
+	var s tfjson.StateResource
+	if err := json.Unmarshal(r.raw, &s); err != nil {
+		return err
+	}
+	r.found.prior = append(r.found.prior, resource{Resource{Address: s.Address, Type: s.Type}, s.AttributeValues})
 	return nil
+}
+
+// invocation records a provider's action, which can do anything, such as stop a machine.
+func (r *reader) invocation() error {
+	h, err := r.next()
+	r.found.invoked = append(r.found.invoked, Resource{Address: h.Address, Type: h.Type, Fate: Invoked})
+	return err
 }
 
 // validate tells a plan from Terraform's other JSON, none of which lists a

@@ -1,7 +1,9 @@
 package terraform
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -26,22 +28,29 @@ func fixture(t testing.TB, name string) string {
 func TestRead(t *testing.T) {
 	const owner = "prod.example.com"
 	abc := []string{"a", "b", "c"}
+	aws := func(address string, fate Fate, zone string) Resource {
+		kind, _, _ := strings.Cut(strings.TrimPrefix(address, "module.k."), ".")
+		return Resource{Address: address, Type: kind, Fate: fate, Owner: owner, Zone: "eu-north-1" + zone}
+	}
+	gce := func(kind, name string, fate Fate) Resource {
+		return Resource{Address: kind + "." + name, Type: kind, Fate: fate, Owner: "prod-example-com", Zone: "europe-west4-a"}
+	}
 	for name, want := range map[string]*Plan{
 		"aws.json": {
 			Volumes: []Volume{
-				{Resource{"aws_ebs_volume.b-main", Replaced, owner, "eu-north-1b"}, "main", "b", abc},
-				{Resource{"aws_ebs_volume.c-events", Deleted, owner, "eu-north-1c"}, "events", "c", abc},
-				{Resource{"aws_ebs_volume.c-main", Kept, owner, "eu-north-1c"}, "main", "c", abc},
-				{Resource{"module.k.aws_ebs_volume.a-main", Kept, owner, "eu-north-1a"}, "main", "a", abc},
+				{Resource: aws("aws_ebs_volume.b-main", Replaced, "b"), Cluster: "main", Member: "b", Peers: abc},
+				{Resource: aws("aws_ebs_volume.c-events", Deleted, "c"), Cluster: "events", Member: "c", Peers: abc},
+				{Resource: aws("aws_ebs_volume.c-main", Kept, "c"), Cluster: "main", Member: "c", Peers: abc},
+				{Resource: aws("module.k.aws_ebs_volume.a-main", Kept, "a"), Cluster: "main", Member: "a", Peers: abc},
 			},
 			Groups: []Group{
-				{Resource{"aws_autoscaling_group.cp-b", Emptied, owner, "eu-north-1b"}, "cp-b"},
-				{Resource{"aws_autoscaling_group.cp-c", Deleted, owner, "eu-north-1c"}, "cp-c"},
+				{aws("aws_autoscaling_group.cp-b", Emptied, "b"), "cp-b"},
+				{aws("aws_autoscaling_group.cp-c", Deleted, "c"), "cp-c"},
 			},
 		},
 		"gce.json": {
-			Volumes: []Volume{{Resource{"google_compute_disk.a-2", Deleted, "prod-example-com", "europe-west4-a"}, "main", "a-2", []string{"a", "a-2", "b"}}},
-			Groups:  []Group{{Resource{"google_compute_instance_group_manager.cp-a-2", Replaced, "prod-example-com", "europe-west4-a"}, "cp-a-2"}},
+			Volumes: []Volume{{Resource: gce("google_compute_disk", "a-2", Deleted), Cluster: "main", Member: "a-2", Peers: []string{"a", "a-2", "b"}}},
+			Groups:  []Group{{gce("google_compute_instance_group_manager", "cp-a-2", Replaced), "cp-a-2"}},
 		},
 	} {
 		text := fixture(t, name)
@@ -75,8 +84,7 @@ func TestWhatIsNoPlanIsRefused(t *testing.T) {
 		aws + aws:                               "more text follows",
 		changes(`{}`):                           "not a list",
 		changes(`[{"type": "aws_ebs_volume"}]`): "has no actions",
-		changes(`[{"type": "aws_ebs_volume", "change": {"actions": ["delete"]}}]`):                                   "does not say what it was",
-		changes(`[{"type": "hcloud_volume", "change": {"actions": ["delete"], "before": {"name": "a.etcd-main"}}}]`): "only AWS and Google Cloud",
+		changes(`[{"type": "aws_ebs_volume", "change": {"actions": ["delete"]}}]`): "does not say what it was",
 	} {
 		if _, err := Read("-", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.50q: got %v, want %q", text, err, want)
@@ -130,11 +138,41 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
-func TestSizeMayBeText(t *testing.T) {
-	for _, zero := range []any{0.0, "0"} {
-		running, empty := attributes{"max_size": "1"}, attributes{"max_size": zero}
-		if !scalesToZero(running, empty) || scalesToZero(empty, empty) || scalesToZero(running, attributes{}) {
-			t.Errorf("a size of %#v is misread", zero)
+func TestUpdatesInPlace(t *testing.T) {
+	const (
+		group  = "aws_autoscaling_group"
+		volume = "aws_ebs_volume"
+		tagged = `"tags": {"k8s.io/etcd/main": "a/a,b,c"}`
+	)
+	for _, c := range []struct{ kind, before, after, unknown, want string }{
+		{group, `"max_size": 1`, `"max_size": 0`, ``, "scale to zero[]"},
+		{group, `"max_size": "1"`, `"max_size": "0"`, ``, "scale to zero[]"},
+		{group, `"max_size": 0`, `"max_size": 0`, ``, "[]"},
+		{group, `"max_size": 1`, `"max_size": 2`, ``, "[]"},
+		{group, `"max_size": 2`, `"max_size": 1`, ``, "change[max_size]"},
+		{group, `"max_size": 1`, ``, `"max_size": true`, "change[max_size]"},
+		{group, `"max_instance_lifetime": null`, `"max_instance_lifetime": 0`, `"tag": [{}]`, "[]"},
+		{group, `"vpc_zone_identifier": ["a"]`, `"vpc_zone_identifier": ["b"]`, ``, "change[vpc_zone_identifier]"},
+		{group, `"vpc_zone_identifier": ["a"]`, ``, `"vpc_zone_identifier": true`, "change[vpc_zone_identifier]"},
+		{group, `"vpc_zone_identifier": null`, `"vpc_zone_identifier": ["b"]`, `"availability_zones": true`, "[]"},
+		{group, `"instance_refresh": [{}]`, `"instance_refresh": [{}]`, `"launch_template": [{"version": true}]`, "change[instance_refresh]"},
+		{volume, tagged + `, "type": "gp2"`, `"tags": {"k8s.io/etcd/main": "a/a,b,d"}, "type": "gp3"`, ``, "[]"},
+		{volume, tagged, `"tags": {}`, ``, "change[tags]"},
+		{volume, tagged, `"tags": {"k8s.io/etcd/main": "d/b,c,d"}`, ``, "change[tags]"},
+		{volume, tagged, tagged + `, "new_field": 1`, ``, "change[new_field]"},
+		{"google_compute_instance_group_manager", `"version": [1]`, `"version": [2], "update_policy": [{"type": "OPPORTUNISTIC"}]`, ``, "[]"},
+		{"google_compute_instance_group_manager", `"version": [1]`, `"version": [2], "update_policy": [{"type": "PROACTIVE"}]`, ``, "change[update_policy]"},
+		{"hcloud_server", `"server_type": "small"`, `"server_type": "large"`, ``, "change[server_type]"},
+	} {
+		var values [3]attributes
+		for i, text := range []string{c.before, c.after, c.unknown} {
+			if err := json.Unmarshal([]byte("{"+text+"}"), &values[i]); err != nil {
+				t.Fatal(err)
+			}
+		}
+		fate, fields := typeOf(c.kind).weighUpdate(values[0], values[1], values[2])
+		if got := fmt.Sprintf("%s%v", fate, fields); got != c.want {
+			t.Errorf("%v: got %s", c, got)
 		}
 	}
 }

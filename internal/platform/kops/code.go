@@ -9,6 +9,8 @@ const (
 	codeGroupInvalid       membership.Code = "kops-group-invalid"
 	codeGroupWithoutMember membership.Code = "kops-group-without-member"
 	codeGroupEmpty         membership.Code = "kops-group-empty"
+	codeGroupEmptied       membership.Code = "kops-group-emptied"
+	codeNeedsTerraform     membership.Code = "kops-needs-terraform"
 	codeSingleMember       membership.Code = "kops-single-member"
 	codeSharedZone         membership.Code = "kops-shared-zone"
 	codeNoGroups           membership.Code = "kops-no-groups"
@@ -18,6 +20,8 @@ const (
 	codeClusterDropped     membership.Code = "kops-cluster-dropped"
 	codeGrowFromOne        membership.Code = "kops-grow-from-one"
 	codeNoStages           membership.Code = "kops-no-stages"
+	codeEditNotUnderstood  membership.Code = "kops-not-understood"
+	codePlanNotUnderstood  membership.Code = "terraform-not-understood"
 	codeWrongCluster       membership.Code = "terraform-wrong-cluster"
 	codeUntraceable        membership.Code = "terraform-untraceable"
 )

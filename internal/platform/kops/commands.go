@@ -76,6 +76,9 @@ func (s *Stage) Tasks(dir string) []Task {
 	if len(s.Joining) > 0 && !m.hasGroups() {
 		store.Text += ". It has no InstanceGroups, so then create " + strings.Join(Names(s.Joining), " and ") + " yourself"
 	}
+	if m.hadKeysets {
+		store.Text += ". The input's Keysets are left out of it, and stay as they are in the state store"
+	}
 	return append(tasks, store,
 		Task{Direct, "apply it", []string{"kops update cluster --name " + m.Name + " --yes"}},
 		Task{Terraform, "apply it, unless the plan destroys a listed member", []string{
@@ -96,7 +99,8 @@ func (s *Stage) departure(inventory string) []Task {
 	old := s.edit.Old
 	groups := Names(s.Leaving)
 	remove := "quorate apply " + inventory
-	switch rebuilt := len(s.Joining) > 0 && s.Joining[0].Name == groups[0]; {
+	rebuilt := len(s.Joining) > 0 && s.Joining[0].Name == groups[0]
+	switch {
 	case old.namesByVolume():
 		remove = "quorate remove " + strings.Join(groups, " ") + " " + inventory
 	case rebuilt: // the stage still lists the group, so apply might see nothing to do
@@ -121,10 +125,15 @@ func (s *Stage) departure(inventory string) []Task {
 	if len(stop) > 0 {
 		tasks = append(tasks, Task{Text: "Stop the machines", Commands: stop})
 	}
-	return append(tasks,
+	tasks = append(tasks,
 		Task{Text: "Let their managers expire", Commands: slices.Concat(wait, []string{fmt.Sprint("sleep ", managerExpiry)})},
 		Task{Target: Direct, Text: "delete the volumes " + strings.Join(volumes, ", ") + " at your cloud provider: kops leaves them, and a machine in their zone could attach one"},
 	)
+	if rebuilt {
+		tasks = append(tasks, Task{Target: Terraform, Text: "the plan below must replace or delete the volumes " + strings.Join(volumes, ", ") +
+			". If it keeps one, plan again with -replace: a removed member's volume never rejoins"})
+	}
+	return tasks
 }
 
 // Names returns the groups' names. It is never nil.

@@ -32,8 +32,11 @@ func Compare(from, to *Manifest) (*Edit, error) {
 	for _, g := range from.Groups {
 		if hazard, ok := e.hazard(g); ok {
 			e.Leaving, e.hazards = append(e.Leaving, g), append(e.hazards, hazard)
+		} else {
+			e.compareStaying(g)
 		}
 	}
+	e.faults = append(e.faults, e.unclear()...)
 	for _, g := range to.Groups {
 		if before := from.group(g.Name); before == nil || slices.Contains(e.Leaving, before) {
 			e.Joining = append(e.Joining, g)
@@ -97,13 +100,39 @@ func (e *Edit) compareCluster(before Cluster) {
 	}
 }
 
+// compareStaying weighs what the edit does to a group that keeps its members.
+func (e *Edit) compareStaying(g *Group) {
+	if after := e.New.group(g.Name); after != nil && e.New.runsNoMachine(after) && !e.Old.runsNoMachine(g) {
+		e.faults = append(e.faults, membership.Finding{
+			Code: codeGroupEmptied, Severity: membership.Critical,
+			Message: fmt.Sprintf("The edit scales %s to zero, which stops %s while still listed", g.Name, e.Old.describe(g)),
+			Remedy:  advice("Keep its minSize and maxSize at 1. To retire the machine, drop the group and its members instead"),
+		})
+	}
+	for _, c := range e.New.Clusters {
+		was, now := e.Old.member(c.Name, g.Name), e.New.member(c.Name, g.Name)
+		if change := e.volumeChange(was, now, inPlaceByTerraform); was.node != nil && change.what != "" {
+			e.faults = append(e.faults, membership.Finding{
+				Code: codeNeedsTerraform, Severity: membership.Warning, Cluster: c.Name,
+				Message: fmt.Sprintf("The edit changes %s of %s. Terraform does that in place, but kops update cluster --yes refuses", change.what, MemberName(c.Name, was.Name)),
+				Remedy:  advice("Without Terraform, first make the same change to the disk at your cloud provider"),
+			})
+		}
+	}
+}
+
+// runsNoMachine goes by minSize too, except on AWS, where a lower minimum ends no machine.
+func (m *Manifest) runsNoMachine(g *Group) bool {
+	return g.maxSize == 0 || g.minSize == 0 && m.cloud != "aws"
+}
+
 // hazard says how the edit takes a member away from one of the old groups.
 func (e *Edit) hazard(g *Group) (membership.Finding, bool) {
 	f := membership.Finding{Code: codeVolumeReplaced, Severity: membership.Critical, Remedy: advice("Apply the edit in stages, each of which removes the member first")}
 	after := e.New.group(g.Name)
 	for _, c := range e.New.Clusters {
 		was, now := e.Old.member(c.Name, g.Name), e.New.member(c.Name, g.Name)
-		switch {
+		switch replacing := e.volumeChange(was, now, newVolume); {
 		case was.node == nil:
 			continue
 		case was.Name != now.Name:
@@ -111,8 +140,8 @@ func (e *Edit) hazard(g *Group) (membership.Finding, bool) {
 			f.Message = fmt.Sprintf("The edit drops the members of %s (%s), which etcd would go on listing", g.Name, e.Old.describe(g))
 		case g.isDefined() && after.isDefined() && after.Zone != "" && g.Zone != after.Zone:
 			f.Message = fmt.Sprintf("%s moves from %s to %s. A volume cannot change zone, so %s would lose their data while still listed", g.Name, g.Zone, after.Zone, e.Old.describe(g))
-		case was.encryption != now.encryption:
-			f.Message = fmt.Sprintf("The edit changes how the volume of %s is encrypted, which replaces it with an empty one while the member is still listed", MemberName(c.Name, was.Name))
+		case replacing.what != "":
+			f.Message = fmt.Sprintf("The edit changes %s of %s. That takes a new, empty volume, while the member is still listed", replacing.what, MemberName(c.Name, was.Name))
 		default:
 			continue
 		}

@@ -2,6 +2,7 @@ package kops
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -43,6 +44,27 @@ func (r *fieldReader) name(o object, n *yaml.Node, path ...string) string {
 		r.fail(o, document.Field(n, path...), "%q is not a valid name: use letters and digits, and then also - . _", name)
 	}
 	return name
+}
+
+// number reads a count or a size, which is fallback if the field is not there.
+func (r *fieldReader) number(o object, n *yaml.Node, fallback int, path ...string) int {
+	text := r.optional(o, n, path...)
+	if text == "" {
+		return fallback
+	}
+	number, err := strconv.ParseUint(text, 0, 31)
+	if err != nil {
+		r.fail(o, document.Field(n, path...), "%s must be a whole number, not %q", fieldName(path), text)
+	}
+	return int(number)
+}
+
+// flag reads a boolean as kops does, which also takes yes and on.
+func (r *fieldReader) flag(o object, n *yaml.Node, path ...string) (set bool) {
+	if text := r.optional(o, n, path...); text != "" && yaml.Unmarshal([]byte(text), &set) != nil {
+		r.fail(o, document.Field(n, path...), "%s must be true or false, not %q", fieldName(path), text)
+	}
+	return set
 }
 
 func (r *fieldReader) list(o object, n *yaml.Node, path ...string) []*yaml.Node {

@@ -1,7 +1,6 @@
 package kops
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,12 +25,16 @@ type Manifest struct {
 	// defined holds every InstanceGroup by name, workers too.
 	defined map[string]*Group
 	objects []object
+	// hadKeysets is set if the input had Keysets, which objects does not.
+	hadKeysets bool
 }
 
 // Cluster is one etcd cluster of a manifest.
 type Cluster struct {
 	Name    string
 	Members []Member
+
+	node *yaml.Node
 }
 
 // Member is an entry of a cluster's etcdMembers.
@@ -40,9 +43,8 @@ type Member struct {
 	Name  string
 	Group *Group
 
-	// encryption stands for the settings that only a new volume can change.
-	encryption string
-	node       *yaml.Node
+	volume volume
+	node   *yaml.Node
 }
 
 // Group is an instance group. One that holds members is one machine.
@@ -59,6 +61,8 @@ type Group struct {
 	controlPlane   bool
 	etcdOnly       bool
 	zones, subnets []string
+	// minSize and maxSize are read only for a group that holds members.
+	minSize, maxSize int
 }
 
 func (g *Group) isDefined() bool { return g.object.root != nil }
@@ -97,7 +101,10 @@ func find[T any](list []T, match func(T) bool) (found T) {
 }
 
 func newManifest(source string, objects []object) (*Manifest, error) {
-	m := &Manifest{objects: objects, defined: map[string]*Group{}}
+	m := &Manifest{defined: map[string]*Group{}}
+	// A Keyset holds private keys, and kops replace fails on one. Nothing keeps it.
+	m.objects = slices.DeleteFunc(slices.Clone(objects), func(o object) bool { return o.kind() == "Keyset" })
+	m.hadKeysets, objects = len(m.objects) < len(objects), m.objects
 	for _, o := range objects {
 		if o.kind() != "Cluster" {
 			continue
@@ -121,12 +128,19 @@ func newManifest(source string, objects []object) (*Manifest, error) {
 		m.subnets = append(m.subnets, s)
 	}
 	for _, o := range objects {
+		if o.kind() != "Cluster" {
+			m.checkLabel(&r, o)
+		}
 		if o.kind() == "InstanceGroup" {
 			m.readGroup(&r, o)
 		}
 	}
 	for _, n := range r.list(m.cluster, m.cluster.root, "spec", "etcdClusters") {
 		m.readCluster(&r, n)
+	}
+	for _, g := range m.Groups {
+		g.minSize = r.number(g.object, g.object.root, 1, "spec", "minSize")
+		g.maxSize = r.number(g.object, g.object.root, 1, "spec", "maxSize")
 	}
 	if len(m.Clusters) == 0 {
 		r.fail(m.cluster, m.cluster.root, "the Cluster has no spec.etcdClusters")
@@ -161,11 +175,20 @@ func cloudOf(cluster *yaml.Node) string {
 	return strings.ToLower(document.Text(provider))
 }
 
+// checkLabel refuses an object of another kops cluster.
+func (m *Manifest) checkLabel(r *fieldReader, o object) {
+	for _, path := range [][]string{{"metadata"}, {"metadata", "labels"}} {
+		if field := document.Field(o.root, path...); field != nil && field.Kind != yaml.MappingNode {
+			r.fail(o, field, "%s must be a mapping", fieldName(path))
+		}
+	}
+	if owner := r.optional(o, o.root, "metadata", "labels", clusterLabel); owner != "" && !strings.EqualFold(owner, m.Name) {
+		r.fail(o, o.root, "%s %q belongs to the cluster %q, not to %q", o.kind(), o.name(), owner, m.Name)
+	}
+}
+
 func (m *Manifest) readGroup(r *fieldReader, o object) {
 	g := &Group{Name: r.name(o, o.root, "metadata", "name"), object: o}
-	if owner := r.optional(o, o.root, "metadata", "labels", "kops.k8s.io/cluster"); owner != "" && !strings.EqualFold(owner, m.Name) {
-		r.fail(o, o.root, "InstanceGroup %q belongs to the cluster %q, not to %q", g.Name, owner, m.Name)
-	}
 	if first := m.defined[g.Name]; first != nil {
 		r.fail(o, o.root, "InstanceGroup %q is also defined at %s:%d", g.Name, first.object.file.Name, first.object.root.Line)
 	}
@@ -197,7 +220,7 @@ func (m *Manifest) readGroup(r *fieldReader, o object) {
 
 func (m *Manifest) readCluster(r *fieldReader, node *yaml.Node) {
 	o := m.cluster
-	c := Cluster{Name: r.name(o, node, "name")}
+	c := Cluster{Name: r.name(o, node, "name"), node: node}
 	if _, ok := portsOf(c.Name); !ok {
 		r.fail(o, node, "unknown etcd cluster %q: kops has main, events, cilium and leases", c.Name)
 	}
@@ -210,7 +233,7 @@ func (m *Manifest) readCluster(r *fieldReader, node *yaml.Node) {
 		return
 	}
 	for _, n := range entries {
-		member := Member{Name: r.name(o, n, "name"), node: n}
+		member := Member{Name: r.name(o, n, "name"), volume: m.readVolume(r, n), node: n}
 		if isV1alpha1(o.root) && document.Field(n, "instanceGroup") == nil {
 			member.Group = m.mention("master-" + r.name(o, n, "zone"))
 		} else {
@@ -220,9 +243,6 @@ func (m *Manifest) readCluster(r *fieldReader, node *yaml.Node) {
 			if member.Group.Missing && strings.EqualFold(name, member.Group.Name) {
 				r.fail(o, n, "instance group %q is defined as %q: to kops, case matters", member.Group.Name, name)
 			}
-		}
-		if slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(document.Text(n, "encryptedVolume"))) {
-			member.encryption = "on " + cmp.Or(document.Text(n, "kmsKeyId"), document.Text(n, "kmsKeyID"))
 		}
 		for _, other := range c.Members {
 			if strings.EqualFold(other.Name, member.Name) {

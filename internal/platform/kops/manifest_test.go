@@ -144,6 +144,7 @@ func TestRisks(t *testing.T) {
 		strings.Replace(three, "[z]", "[z], subnets: [s]", 1): "group-invalid",
 		strings.Replace(three, "Master", "Node", 1):           "group-invalid",
 		strings.Replace(three, "[z]", "[z], maxSize: 0", 1):   "group-empty",
+		strings.Replace(three, "[z]", "[z], maxSize: 2", 1):   "group-invalid",
 		strings.Replace(three, "Group: gc", "Group: gd", 1):   "group-missing group-without-member",
 	} {
 		if got := codes(load(t, text).Risks()); got != want {
@@ -166,6 +167,9 @@ func TestBadManifests(t *testing.T) {
 		edit("[x]", "$ZONES"):                                                  "unrendered template",
 		good + "notes: |\n  {{ .Hostname }}\na: b: c":                          "not valid YAML",
 		edit("InstanceGroup", "Instancegroup"):                                 "kops has no kind",
+		edit("[x]", "[x], maxSize: many"):                                      "spec.maxSize must be a whole number",
+		edit("name: b,", "name: b, encryptedVolume: maybe,"):                   "must be true or false",
+		edit("{name: gb}", "{name: gb, labels: [x]}"):                          "must be a mapping",
 		edit("[x]", "x"):                                                       "spec.zones must be a list",
 		edit("name: b,", "name: A,"):                                           `:9: etcd cluster "main" has two members named "A"`,
 		edit("Group: gb", "Group: GB"):                                         "case matters",

@@ -65,3 +65,6 @@ func (m *Manifest) namesByVolume() bool {
 
 // groupLabel holds a Node's instance group.
 const groupLabel = "kops.k8s.io/instancegroup"
+
+// clusterLabel holds the kops cluster of an InstanceGroup or an SSHCredential.
+const clusterLabel = "kops.k8s.io/cluster"

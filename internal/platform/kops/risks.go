@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/quorate-etcd/quorate/internal/document"
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
@@ -65,7 +64,13 @@ func (m *Manifest) groupRisks(g *Group) []membership.Finding {
 		return invalid("uses subnet %s, which the Cluster does not define", unknown)
 	case len(g.zones) != 1:
 		return invalid("covers %d zones, and an etcd volume lives in one", len(g.zones))
-	case document.Text(g.object.root, "spec", "maxSize") == "0", document.Text(g.object.root, "spec", "minSize") == "0":
+	case g.minSize > 1, g.maxSize > 1:
+		return []membership.Finding{{
+			Code: codeGroupInvalid, Severity: membership.Critical,
+			Message: fmt.Sprintf("Instance group %s may run %d machines, but its volumes serve one, and kops refuses more", g.Name, max(g.minSize, g.maxSize)),
+			Remedy:  advice("Set its minSize and maxSize to 1. For more control-plane machines, add groups with members of their own"),
+		}}
+	case g.minSize == 0, g.maxSize == 0:
 		return []membership.Finding{{
 			Code: codeGroupEmpty, Severity: membership.Warning,
 			Message: fmt.Sprintf("Instance group %s may run no machine, which leaves %s down", g.Name, m.describe(g)),

@@ -37,7 +37,7 @@ func (s *Stage) build(last bool) error {
 	roots := []*yaml.Node{cluster}
 	for _, o := range e.New.objects {
 		if o.kind() != "Cluster" && (o.kind() != "InstanceGroup" || !isWaiting(o.name())) {
-			roots = append(roots, o.root)
+			roots = append(roots, labelled(o.root, e.New.Name))
 		}
 	}
 	for _, g := range pending {
@@ -46,7 +46,7 @@ func (s *Stage) build(last bool) error {
 		case !g.isDefined():
 			return fmt.Errorf("group %s stays for now, but the old manifests do not define it: export them with kops get -o yaml", g.Name)
 		default:
-			roots = append(roots, g.object.root)
+			roots = append(roots, labelled(g.object.root, e.New.Name))
 		}
 	}
 
@@ -55,6 +55,18 @@ func (s *Stage) build(last bool) error {
 		return err
 	}
 	return s.verify(roots)
+}
+
+// labelled returns a copy of an object that names its cluster. kops get adds that
+// label, and kops replace fails without it, after it has stored the Cluster.
+func labelled(root *yaml.Node, cluster string) *yaml.Node {
+	root = document.Clone(root)
+	n := root
+	for _, key := range []string{"metadata", "labels", clusterLabel} {
+		n = document.Ensure(n, key)
+	}
+	n.Kind, n.Tag, n.Value = yaml.ScalarNode, "!!str", cluster
+	return root
 }
 
 func (s *Stage) restoreMembers(cluster *yaml.Node, pending []*Group, isWaiting func(string) bool) {

@@ -28,6 +28,9 @@ func (e *Edit) Stages() ([]Stage, *membership.Refusal) {
 	refusal := &membership.Refusal{Outcome: membership.Refused, Code: codeNoStages, Summary: "this edit cannot be cut into safe stages"}
 	if fault, ok := firstCritical(e.faults); ok {
 		refusal.Summary = "this edit is not safe, in one go or in stages"
+		if fault.Code == codeEditNotUnderstood {
+			refusal.Code, refusal.Summary = fault.Code, "part of this edit was not understood, so quorate cannot say that it is safe"
+		}
 		refusal.Details, refusal.Remedy = []string{fault.Message}, fault.Remedy
 		return nil, refusal
 	}

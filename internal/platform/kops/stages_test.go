@@ -109,7 +109,9 @@ func checkStages(t fataler, e *Edit, stages []Stage) {
 		}
 		before = after
 	}
-	if !slices.EqualFunc(before.objects, e.New.objects, func(a, b object) bool { return sameValue(a.root, b.root) }) {
+	if !slices.EqualFunc(before.objects, e.New.objects, func(a, b object) bool {
+		return a.kind() == "Cluster" && sameValue(a.root, b.root) || sameValue(a.root, labelled(b.root, e.New.Name))
+	}) {
 		t.Fatal("the last stage is not the new manifest")
 	}
 }

@@ -15,12 +15,12 @@ import (
 // CheckPlan says whether a Terraform plan spares the volumes and groups of every
 // member that is still listed. It traces resources to members, and leaves the
 // judgement of each to [membership.View.CheckDestroy].
-func CheckPlan(plan *terraform.Plan, view *membership.View) membership.Verdict {
+//
+// A change that it does not understand is refused, unless harmless has the
+// resource's address or type.
+func CheckPlan(plan *terraform.Plan, view *membership.View, harmless []string) membership.Verdict {
 	if verdict := view.CheckDestroy(nil); len(verdict.Refusals) > 0 {
 		return verdict
-	}
-	if len(plan.Volumes)+len(plan.Groups) == 0 {
-		return membership.Verdict{Notes: []string{"The plan has no etcd volume or control-plane group of kops, so it destroys none."}}
 	}
 	t := newTracer(plan, view)
 	if refusal := t.wrongCluster(plan); refusal != nil {
@@ -30,20 +30,28 @@ func CheckPlan(plan *terraform.Plan, view *membership.View) membership.Verdict {
 		switch {
 		case v.Fate == terraform.Kept:
 		case v.Member == "" || !t.seen(v.Cluster):
-			t.untraceable(v)
+			t.untraceable(v.Resource, v.Cluster)
 		default:
-			t.weigh(v.Resource, "volume", t.listed(v.Cluster, v.Member))
+			t.weigh(v.Resource, "volume", t.listed(etcdName(v)))
 		}
 	}
 	for _, g := range t.groups {
 		if g.Fate != terraform.Kept {
-			t.weigh(g.Resource, "group", t.membersOf(g))
+			t.weighGroup(g)
 		}
 	}
-	if len(t.verdict.Refusals) > 0 {
+	for _, r := range plan.Unknown {
+		t.unclear = append(t.unclear, unclearChange{r, t.membersAt(r.IPs)})
+	}
+	t.refuseUnclear(harmless)
+
+	switch {
+	case len(t.verdict.Refusals) > 0:
 		t.verdict.Notes = nil
-	} else if len(t.verdict.Notes) == 0 {
-		t.verdict.Notes = []string{"The plan destroys no etcd volume or control-plane group."}
+	case len(t.volumes)+len(t.groups) == 0:
+		t.note("The plan has no etcd volume or control-plane group of kops, so it destroys none.")
+	case len(t.verdict.Notes) == 0:
+		t.note("The plan destroys no etcd volume or control-plane group.")
 	}
 	return t.verdict
 }
@@ -54,7 +62,12 @@ type tracer struct {
 	owner   string
 	volumes []terraform.Volume
 	groups  []terraform.Group
+	unclear []unclearChange
 	verdict membership.Verdict
+}
+
+func (t *tracer) note(format string, args ...any) {
+	t.verdict.Notes = append(t.verdict.Notes, fmt.Sprintf(format, args...))
 }
 
 func newTracer(plan *terraform.Plan, view *membership.View) *tracer {
@@ -87,13 +100,16 @@ func identity(m membership.Member) (name, owner string) {
 	return m.Name, ""
 }
 
-// listed returns the members that a manifest's name stands for. It looks in every
-// cluster, since one that is reached by --endpoints is always called main.
-func (t *tracer) listed(cluster, member string) []*membership.MemberState {
+// etcdName is what etcd calls a volume's member.
+func etcdName(v terraform.Volume) string { return cmp.Or(v.EtcdName, MemberName(v.Cluster, v.Member)) }
+
+// members returns the listed members that match. It looks in every cluster, since
+// one that is reached by --endpoints is always called main.
+func (t *tracer) members(match func(*membership.MemberState) bool) []*membership.MemberState {
 	var found []*membership.MemberState
 	for _, c := range t.view.Clusters {
 		for _, m := range c.Members {
-			if name, _ := identity(m.Member); strings.EqualFold(name, MemberName(cluster, member)) {
+			if match(m) {
 				found = append(found, m)
 			}
 		}
@@ -101,12 +117,34 @@ func (t *tracer) listed(cluster, member string) []*membership.MemberState {
 	return found
 }
 
-// seen reports whether any name in the tags of a cluster's volumes is listed.
+// listed returns the members of that name in etcd.
+func (t *tracer) listed(name string) []*membership.MemberState {
+	return t.members(func(m *membership.MemberState) bool {
+		its, _ := identity(m.Member)
+		return strings.EqualFold(its, name)
+	})
+}
+
+// membersAt returns the members that are known to have one of the addresses.
+func (t *tracer) membersAt(ips []string) []*membership.MemberState {
+	return t.members(func(m *membership.MemberState) bool {
+		var hosts []string
+		for _, url := range m.PeerURLs {
+			peer, _ := layout.ParseEndpoint(url)
+			hosts = append(hosts, peer.Host)
+		}
+		if m.Machine != nil {
+			hosts = append(hosts, m.Machine.Addresses...)
+		}
+		return slices.ContainsFunc(hosts, func(host string) bool { return slices.Contains(ips, host) })
+	})
+}
+
+// seen reports whether any name that a cluster's volumes give is listed.
 func (t *tracer) seen(cluster string) bool {
 	return slices.ContainsFunc(t.volumes, func(v terraform.Volume) bool {
-		return v.Cluster == cluster && slices.ContainsFunc(append([]string{v.Member}, v.Peers...), func(name string) bool {
-			return len(t.listed(cluster, name)) > 0
-		})
+		isListed := func(peer string) bool { return len(t.listed(MemberName(cluster, peer))) > 0 }
+		return v.Cluster == cluster && (len(t.listed(etcdName(v))) > 0 || slices.ContainsFunc(v.Peers, isListed))
 	})
 }
 
@@ -116,6 +154,8 @@ func (t *tracer) wrongCluster(plan *terraform.Plan) *membership.Refusal {
 		Remedy: advice("Point quorate at the control plane that the plan is for"),
 	}
 	switch {
+	case len(plan.Volumes)+len(plan.Groups) == 0:
+		return nil
 	case len(t.volumes)+len(t.groups) == 0:
 		owners := map[string]bool{}
 		for _, v := range plan.Volumes {
@@ -129,7 +169,7 @@ func (t *tracer) wrongCluster(plan *terraform.Plan) *membership.Refusal {
 		r.Summary = "this is the wrong cluster: none of the member names in the plan's volume tags is listed"
 		var tagged, listed []string
 		for _, v := range t.volumes {
-			tagged = append(tagged, MemberName(v.Cluster, v.Member))
+			tagged = append(tagged, etcdName(v))
 		}
 		for _, c := range t.view.Clusters {
 			for _, m := range c.Members {
@@ -143,19 +183,24 @@ func (t *tracer) wrongCluster(plan *terraform.Plan) *membership.Refusal {
 	return r
 }
 
-func (t *tracer) untraceable(v terraform.Volume) {
+func (t *tracer) untraceable(r terraform.Resource, cluster string) {
 	t.verdict.Refusals = append(t.verdict.Refusals, &membership.Refusal{
 		Outcome: membership.Failed, Code: codeUntraceable,
-		Summary: fmt.Sprintf("cannot tell whether the member of %s is still listed", v.Address),
-		Details: []string{fmt.Sprintf("The plan would %s it, and no etcd cluster that quorate reached fits its tag for %s", v.Fate, v.Cluster)},
+		Summary: fmt.Sprintf("cannot tell whether the member of %s is still listed", r.Address),
+		Details: []string{fmt.Sprintf("The plan would %s it, and no etcd cluster that quorate reached fits the volumes of %s", r.Fate, cluster)},
 		Remedy:  advice("Reach every etcd cluster, with --platform kops or with -f and the kops manifests"),
 	})
 }
 
-// weigh records one doomed resource. A machine's resources share one refusal.
+// weigh records one changed resource. A machine's resources share one refusal.
 func (t *tracer) weigh(r terraform.Resource, kind string, members []*membership.MemberState) {
 	if len(members) == 0 {
-		t.verdict.Notes = append(t.verdict.Notes, fmt.Sprintf("%s (%s) holds no listed member.", r.Address, r.Fate))
+		t.note("%s (%s) holds no listed member.", r.Address, r.Fate)
+		return
+	}
+	if !r.Fate.Destroys() {
+		t.unclear = append(t.unclear, unclearChange{r, members})
+		return
 	}
 	for _, m := range members {
 		for _, refusal := range t.view.CheckDestroy([]string{m.ID.String()}).Refusals {
@@ -171,98 +216,4 @@ func (t *tracer) weigh(r terraform.Resource, kind string, members []*membership.
 			}
 		}
 	}
-}
-
-// membersOf returns the listed members that a group's machine holds, or may hold.
-func (t *tracer) membersOf(g terraform.Group) []*membership.MemberState {
-	var members []*membership.MemberState
-	machine, candidates := t.view.Inventory.Machine(g.Name), t.candidates(g)
-	for _, c := range t.view.Clusters {
-		for _, m := range c.Members {
-			switch {
-			case machine != nil && m.Machine == machine:
-				members = append(members, m)
-			case machine != nil && m.Machine != nil: // it is known to be elsewhere
-			case slices.Contains(candidates, shortName(m)):
-				members = append(members, m)
-			}
-		}
-	}
-	return members
-}
-
-// shortName is a member's name as a manifest has it.
-func shortName(m *membership.MemberState) string {
-	name, _ := identity(m.Member)
-	_, short := splitMemberName(strings.ToLower(name))
-	return short
-}
-
-// candidates returns the short names of the members that a group may hold. Nothing
-// in a plan links the two, so this goes by zone and by kops's habit of ending a
-// group's name with its member's. What stays unclear stays a candidate.
-func (t *tracer) candidates(g terraform.Group) []string {
-	zones := t.memberZones()
-	inZone := func(g terraform.Group) []string {
-		return slices.DeleteFunc(slices.Sorted(maps.Keys(zones)), func(name string) bool {
-			return g.Zone != "" && zones[name] != "" && zones[name] != g.Zone
-		})
-	}
-	names := inZone(g)
-	if own := namesake(g.Name, names); own != "" {
-		return []string{own}
-	}
-	rivals := 0
-	for _, other := range t.groups {
-		if taken := namesake(other.Name, inZone(other)); taken != "" {
-			names = slices.DeleteFunc(names, func(name string) bool { return name == taken })
-		} else if other.Fate != terraform.Kept && (other.Zone == g.Zone || other.Zone == "" || g.Zone == "") {
-			rivals++
-		}
-	}
-	// Groups that go together with enough volumes are taken to be theirs.
-	doomed := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return !slices.ContainsFunc(t.volumes, func(v terraform.Volume) bool { return strings.EqualFold(v.Member, name) && v.Fate != terraform.Kept })
-	})
-	if len(doomed) >= rivals {
-		return doomed
-	}
-	return names
-}
-
-// memberZones holds every short name in the tags or in etcd, with its zone if a
-// volume gives it.
-func (t *tracer) memberZones() map[string]string {
-	zones := map[string]string{}
-	for _, c := range t.view.Clusters {
-		for _, m := range c.Members {
-			zones[shortName(m)] = ""
-		}
-	}
-	for _, v := range t.volumes {
-		for _, peer := range v.Peers {
-			zones[strings.ToLower(peer)] = ""
-		}
-	}
-	for _, v := range t.volumes {
-		zones[strings.ToLower(v.Member)] = v.Zone
-	}
-	return zones
-}
-
-// namesake returns the longest of the members whose name ends the group's, after a
-// hyphen or a region's digit: a for master-us-east-1a, but never 1 for cp-11.
-func namesake(group string, members []string) (found string) {
-	isDigit := func(c byte) bool { return '0' <= c && c <= '9' }
-	for _, member := range members {
-		end := strings.TrimPrefix(member, "etcd-") // kops puts it before a bare number
-		rest, ok := strings.CutSuffix(strings.ToLower(group), end)
-		if !ok || end == "" || len(member) <= len(found) {
-			continue
-		}
-		if rest == "" || strings.HasSuffix(rest, "-") || isDigit(rest[len(rest)-1]) && !isDigit(end[0]) {
-			found = member
-		}
-	}
-	return found
 }

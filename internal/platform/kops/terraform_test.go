@@ -23,6 +23,9 @@ func observe(machines []membership.Machine, members ...string) *membership.View 
 		for j, name := range strings.Fields(names) {
 			name, unstarted := strings.CutPrefix(name, "?")
 			m := membership.Member{ID: membership.MemberID(0x1000*(i+1) + j), Name: MemberName(cluster, name)}
+			if strings.HasPrefix(name, "vol-") || strings.HasPrefix(name, "kops-") {
+				m.Name = name
+			}
 			m.PeerURLs = []string{urlOf("https", m.Name+".internal.k.test", 2380+i)}
 			if unstarted {
 				m.Name = ""
@@ -87,35 +90,40 @@ func TestCheckPlan(t *testing.T) {
 		want membership.Outcome
 		text string
 	}{
-		"nothing destroyed":      {planOf(usual, ""), all, membership.OK, "destroys no etcd volume"},
-		"no kops resources":      {&terraform.Plan{}, all, membership.OK, "has no etcd volume"},
-		"listed volume":          {planOf(usual, "main/c"), all, membership.Refused, "volume of etcd-c,"},
-		"listed group":           {planOf(usual, "master-east-1c"), all, membership.Refused, "group of etcd-c,"},
-		"member gone":            {planOf(usual, "main/c events/c master-east-1c"), withoutC, membership.OK, "main/c (delete) holds no listed member"},
-		"left in events":         {planOf(usual, "main/c events/c"), observe(nil, "a b", "a b c"), membership.Refused, "volume of etcd-events-c,"},
-		"unstarted":              {planOf(usual, "main/c"), observe(nil, "a b ?c", "a b"), membership.Refused, "still a member"},
-		"1 is not 11":            {planOf(numbered, "cp-11"), observe(nil, "etcd-11 etcd-2"), membership.Refused, "etcd-etcd-11"},
-		"11 is not 1":            {planOf(numbered, "cp-1"), observe(nil, "etcd-11 etcd-2"), membership.OK, ""},
-		"by zone":                {planOf(zoned, "blue"), all, membership.Refused, "group of etcd-c,"},
-		"by zone, gone":          {planOf(zoned, "blue"), withoutC, membership.OK, ""},
-		"unclear group":          {planOf(opaque, "blue"), withoutC, membership.Refused, ""},
-		"group with its volumes": {planOf(opaque, "blue main/c events/c"), withoutC, membership.OK, ""},
-		"more groups than those": {planOf(opaque, "blue red main/c events/c"), withoutC, membership.Refused, ""},
-		"another group's volume": {planOf(usual, "master-east-1c"), crossed, membership.Refused, "group of etcd-b,"},
-		"events not reached":     {planOf(usual, "main/c events/c"), observe(nil, "a b"), membership.Failed, "cannot tell"},
-		"other names":            {planOf(usual, "main/c"), observe(nil, "x y z"), membership.Failed, "wrong cluster"},
-		"same names elsewhere":   {other, withoutC, membership.Failed, "the plan is for staging.test"},
-		"no member list":         {planOf(usual, ""), observe(nil, ""), membership.Failed, "cannot read the members"},
+		"nothing destroyed":         {planOf(usual, ""), all, membership.OK, "destroys no etcd volume"},
+		"no kops resources":         {&terraform.Plan{}, all, membership.OK, "has no etcd volume"},
+		"listed volume":             {planOf(usual, "main/c"), all, membership.Refused, "volume of etcd-c,"},
+		"listed group":              {planOf(usual, "master-east-1c"), all, membership.Refused, "group of etcd-c,"},
+		"member gone":               {planOf(usual, "main/c events/c master-east-1c"), withoutC, membership.OK, "main/c (delete) holds no listed member"},
+		"left in events":            {planOf(usual, "main/c events/c"), observe(nil, "a b", "a b c"), membership.Refused, "volume of etcd-events-c,"},
+		"unstarted":                 {planOf(usual, "main/c"), observe(nil, "a b ?c", "a b"), membership.Refused, "still a member"},
+		"1 is not 11":               {planOf(numbered, "cp-11"), observe(nil, "etcd-11 etcd-2"), membership.Refused, "etcd-etcd-11"},
+		"11 is not 1":               {planOf(numbered, "cp-1"), observe(nil, "etcd-11 etcd-2", "etcd-11 etcd-2"), membership.OK, "That goes by names"},
+		"group, events not reached": {planOf(usual, "master-east-1c"), observe(nil, "a b"), membership.Failed, "fits the volumes of events"},
+		"by zone":                   {planOf(zoned, "blue"), all, membership.Refused, "group of etcd-c,"},
+		"by zone, gone":             {planOf(zoned, "blue"), withoutC, membership.OK, ""},
+		"unclear group":             {planOf(opaque, "blue"), withoutC, membership.Refused, ""},
+		"group with its volumes":    {planOf(opaque, "blue main/c events/c"), withoutC, membership.OK, ""},
+		"more groups than those":    {planOf(opaque, "blue red main/c events/c"), withoutC, membership.Refused, ""},
+		"another group's volume":    {planOf(usual, "master-east-1c"), crossed, membership.Refused, "group of etcd-b,"},
+		"events not reached":        {planOf(usual, "main/c events/c"), observe(nil, "a b"), membership.Failed, "cannot tell"},
+		"other names":               {planOf(usual, "main/c"), observe(nil, "x y z"), membership.Failed, "wrong cluster"},
+		"same names elsewhere":      {other, withoutC, membership.Failed, "the plan is for staging.test"},
+		"no member list":            {planOf(usual, ""), observe(nil, ""), membership.Failed, "cannot read the members"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			verdict := CheckPlan(c.plan, c.view)
-			text := strings.Join(verdict.Notes, "\n")
-			for _, r := range verdict.Refusals {
-				text += r.Error()
-			}
-			if got := verdict.Refusals.Outcome(); got != c.want || !strings.Contains(text, c.text) {
-				t.Errorf("%s: %s", got, text)
-			}
+			wantVerdict(t, CheckPlan(c.plan, c.view, nil), c.want, c.text)
 		})
+	}
+}
+
+func wantVerdict(t *testing.T, verdict membership.Verdict, want membership.Outcome, part string) {
+	t.Helper()
+	text := strings.Join(verdict.Notes, "\n")
+	for _, r := range verdict.Refusals {
+		text += r.Error()
+	}
+	if got := verdict.Refusals.Outcome(); got != want || !strings.Contains(text, part) {
+		t.Errorf("want %s and %q, got %s: %s", want, part, got, text)
 	}
 }
