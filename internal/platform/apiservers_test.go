@@ -98,3 +98,17 @@ func TestInventoryFileStandsWithoutNodes(t *testing.T) {
 		t.Errorf("got %+v, %v", inv, err)
 	}
 }
+
+func TestHostWithoutAPeerURLIsKnownByItsClientURL(t *testing.T) {
+	_, own := serveTLS(t, newPKI(t), "127.0.0.1", "127.0.0.9")
+	_, other := serveTLS(t, newPKI(t), "127.0.0.1", "127.0.0.8")
+	root := string(layouttest.Host(t, layouttest.Files{
+		manifestPath: "{kind: Pod, spec: {containers: [{command: [etcd, --name=cp-1, '--advertise-client-urls=http://127.0.0.9:1']}]}}",
+		adminConf:    own, "/other": other,
+	}))
+	cp, err := platform.Open(t.Context(), platform.Options{Root: root, Kubeconfig: root + "/other", ProbeTimeout: 10 * time.Second})
+	sandboxtest.Check(t, err)
+	if _, err := cp.Inventory(t.Context()); err == nil || !strings.Contains(err.Error(), "is not this host's") {
+		t.Errorf("another cluster's kubeconfig: %v", err)
+	}
+}

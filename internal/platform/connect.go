@@ -107,7 +107,15 @@ func (s *site) alive(ctx context.Context, url string, config *tls.Config) bool {
 // ownHosts lists the addresses by which the host's own members are known.
 func (s *site) ownHosts() []string {
 	var hosts []string
-	for _, url := range s.layout.SelfPeerURLs {
+	urls := s.layout.SelfPeerURLs
+	if len(urls) == 0 && s.layout.SelfName != "" {
+		// The endpoints are then the member's own, and localhost says nothing.
+		urls = slices.DeleteFunc(slices.Clone(s.layout.Clusters[0].Endpoints), func(url string) bool {
+			endpoint, _ := layout.ParseEndpoint(url)
+			return endpoint.Localhost()
+		})
+	}
+	for _, url := range urls {
 		endpoint, _ := layout.ParseEndpoint(url)
 		if s.layout.Resolve != nil {
 			endpoint.Host = cmp.Or(s.layout.Resolve(endpoint.Host), endpoint.Host)

@@ -20,8 +20,11 @@ func (p Provider) Detect(root layout.Root) string {
 		return evidence
 	}
 	// The file that could not be read may be the one that moves the data directory.
-	if (err != nil || s.unread != nil) && s.program != "" && s.service.enabled(root) {
+	switch {
+	case (err != nil || s.unread != nil) && s.program != "" && s.service.enabled(root):
 		return s.service.file
+	case err != nil && !errors.Is(err, fs.ErrPermission): // as any user on an agent is told
+		return s.configFile
 	}
 	return ""
 }

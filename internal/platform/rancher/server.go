@@ -23,7 +23,9 @@ type server struct {
 	// The program is empty if that command is not known.
 	program string
 	flags   []flag
-	config  config
+	// configFile is where config comes from, with the drop-ins beside it.
+	configFile string
+	config     config
 	// unread is what could not be read of the service, which may set any option.
 	unread error
 }
@@ -108,7 +110,8 @@ func (p Provider) readServerUnit(root layout.Root, name string) (server, error) 
 		s.unread = errors.Join(s.unread, fmt.Errorf("%s takes its configuration from a URL, which quorate does not fetch", name))
 		return s, nil
 	}
-	return s, s.config.readFiles(root, s.absolute(main))
+	s.configFile = s.absolute(main)
+	return s, s.config.readFiles(root, s.configFile)
 }
 
 // parseCommand finds "PROGRAM server FLAGS", which a wrapper or a shell may start.

@@ -95,7 +95,7 @@ func TestOwnEnvironmentCountsOnlyWithoutAUnit(t *testing.T) {
 func TestSettingsThatCannotBeReadAreNamed(t *testing.T) {
 	const enabled = "/etc/systemd/system/multi-user.target.wants/k3s.service"
 	for want, files := range map[string]layouttest.Files{
-		"config.yaml:2: indented with a tab": {k3sUnit: installed(), enabled: "", k3sConfig: "a:\n\t- b\ndata-dir: /data"},
+		"config.yaml:2: indented with a tab": {k3sConfig: "a:\n\t- b\ndata-dir: /data"},
 		"config.yaml:1: expected options":    withMember(k3sData, layouttest.Files{k3sConfig: "data-dir=/data"}),
 		"the quote in K3S_TOKEN":             {k3sUnit: installed(), enabled: "", k3sUnit + ".env": "K3S_TOKEN='hush"},
 		"from a URL":                         {k3sUnit: installed("-c", "https://me:hush@example.org/c"), enabled: ""},
