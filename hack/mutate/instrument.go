@@ -21,17 +21,19 @@ var packages = []string{"membership", "reconcile"}
 // switchVariable selects a mutant by its line in the list.
 const switchVariable = "QUORATE_MUTANT"
 
-// fromEnvironment is the selector that leaves the choice to switchVariable.
-const fromEnvironment = `os.Getenv("` + switchVariable + `")`
+// A switchboard is the Go source that tells whether the mutant of a line is on.
+const (
+	fromEnvironment = `import "os"; var selected = os.Getenv("` + switchVariable + `"); func mutant(line string) bool { return line == selected }`
+	allOn           = `func mutant(string) bool { return true }`
+)
 
 // instrument returns, by path, the sources of the packages with a switch around
-// each mutant's condition. The selector is a Go expression for the line of the
-// mutant that is on.
-func instrument(root string, mutants []mutant, selector string) (map[string]string, error) {
+// each mutant's condition.
+func instrument(root string, mutants []mutant, switchboard string) (map[string]string, error) {
 	sources, found := map[string]string{}, map[mutant]int{}
 	for _, pkg := range packages {
 		dir := filepath.Join(root, "internal", pkg)
-		sources[filepath.Join(dir, "mutant.go")] = fmt.Sprintf("package %s\n\nimport \"os\"\n\nvar _ = os.Getenv\n\nvar mutant = %s\n", pkg, selector)
+		sources[filepath.Join(dir, "mutant.go")] = fmt.Sprintf("package %s\n\n%s\n", pkg, switchboard)
 		entries, err := os.ReadDir(dir)
 		if err != nil {
 			return nil, err
@@ -113,7 +115,7 @@ func expressions(function *ast.FuncDecl) iter.Seq2[ast.Expr, bool] {
 
 func (m mutant) opening() string {
 	if m.value {
-		return fmt.Sprintf("(mutant == %q || (", strconv.Itoa(m.line))
+		return fmt.Sprintf("(mutant(%q) || (", strconv.Itoa(m.line))
 	}
-	return fmt.Sprintf("(mutant != %q && (", strconv.Itoa(m.line))
+	return fmt.Sprintf("(!mutant(%q) && (", strconv.Itoa(m.line))
 }

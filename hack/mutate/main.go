@@ -5,7 +5,7 @@
 // The tests are built once, through an overlay in which every check has a switch,
 // and then run once for each switch.
 //
-// With -mutant and -o it runs no test, and builds a quorate that lacks one check.
+// With -mutant and -o it runs no test, and builds a quorate that lacks those checks.
 package main
 
 import (
@@ -28,20 +28,24 @@ import (
 var list string
 
 func main() {
-	check := flag.String("mutant", "", "build quorate without this `CHECK`, named as in mutants.txt")
+	var checks []string
+	flag.Func("mutant", "build quorate without this `CHECK`, named as in mutants.txt; may be repeated", func(check string) error {
+		checks = append(checks, check)
+		return nil
+	})
 	out := flag.String("o", "", "the `FILE` that -mutant builds")
 	flag.Parse()
-	if flag.NArg() > 0 || (*check == "") != (*out == "") {
+	if flag.NArg() > 0 || (len(checks) == 0) != (*out == "") {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := run(context.Background(), *check, *out); err != nil {
+	if err := run(context.Background(), checks, *out); err != nil {
 		fmt.Fprintln(os.Stderr, "mutate:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, check, out string) error {
+func run(ctx context.Context, checks []string, out string) error {
 	mutants, err := parseMutants(list)
 	if err != nil {
 		return err
@@ -51,19 +55,23 @@ func run(ctx context.Context, check, out string) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if check != "" {
-		return buildMutant(ctx, dir, mutants, check, out)
+	if len(checks) > 0 {
+		return buildMutant(ctx, dir, mutants, checks, out)
 	}
 	return testMutants(ctx, dir, mutants)
 }
 
-// buildMutant builds quorate with one check switched off for good.
-func buildMutant(ctx context.Context, dir string, mutants []mutant, check, out string) error {
-	named := slices.DeleteFunc(mutants, func(m mutant) bool { return m.check != check })
-	if len(named) != 1 {
-		return fmt.Errorf("mutants.txt has %d checks named %q", len(named), check)
+// buildMutant builds quorate with these checks switched off for good.
+func buildMutant(ctx context.Context, dir string, mutants []mutant, checks []string, out string) error {
+	var named []mutant
+	for _, check := range checks {
+		i := slices.IndexFunc(mutants, func(m mutant) bool { return m.check == check })
+		if i < 0 {
+			return fmt.Errorf("mutants.txt has no check named %q", check)
+		}
+		named = append(named, mutants[i])
 	}
-	sources, err := instrument(".", named, strconv.Quote(strconv.Itoa(named[0].line)))
+	sources, err := instrument(".", named, allOn)
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func TestOnlyAnAssertionCatches(t *testing.T) {
 }
 
 func TestUnknownMutantIsNotBuilt(t *testing.T) {
-	if err := run(t.Context(), "Rule 0", "unwritten"); err == nil || !strings.Contains(err.Error(), `0 checks named "Rule 0"`) {
+	if err := run(t.Context(), []string{"Rule 0"}, "unwritten"); err == nil || !strings.Contains(err.Error(), `no check named "Rule 0"`) {
 		t.Errorf("got %v", err)
 	}
 }
