@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 TOOLS := $(CURDIR)/.tools/bin
 ETCD_VERSIONS := 3.6.17 3.5.36 3.5.21
 
-.PHONY: dist build test lint vet race versions e2e chaos prove docs bench
+.PHONY: dist build test lint vet race versions e2e chaos chaos-mutants prove docs bench
 
 build:
 	go build -o quorate ./cmd/quorate
@@ -41,12 +41,18 @@ e2e:
 	hack/install-tools etcd kubernetes containerd helm cluster-api
 	go test -tags e2e -count=1 -p 1 -timeout 45m $$(go list -tags e2e ./e2e/... | grep -v -e /e2e/cli$$ -e /e2e/chaos$$)
 
-# Needs Linux and root. A failed round prints the SEED that replays it.
+# Needs Linux and root. It runs ROUNDS seeds from SEED on, or else those of SEEDS.
 ROUNDS ?= 8
 SEED ?= 0
+PARALLEL ?= 5
 chaos:
 	hack/install-tools etcd
-	go test -tags e2e -count=1 -v -parallel 4 -timeout 0 ./e2e/chaos -rounds $(ROUNDS) -seed $(SEED)
+	go test -tags e2e -count=1 -v -parallel $(PARALLEL) -timeout 0 ./e2e/chaos -rounds $(ROUNDS) -seed $(SEED) -seeds '$(SEEDS)'
+
+# Needs Linux and root. It passes only if the chaos loses quorum once a quorum check is broken.
+chaos-mutants:
+	hack/install-tools etcd
+	hack/chaos-mutants
 
 # Needs Linux, root and an idle host. BENCH picks among the directories of bench/, and
 # BENCHFLAGS goes to their tests; see docs/performance.md.

@@ -5,21 +5,13 @@ package chaos
 import (
 	"context"
 	"fmt"
+	"os/exec"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
-)
-
-var (
-	// Under faults a run may rightly wait for ever, so it gets little time.
-	troubled = []string{"--timeout=8s"}
-	// Afterwards it must outwait a killed run's lock, and not mistake a busy host
-	// for one more fault.
-	healed = []string{"--timeout=90s", "--probe-timeout=6s"}
 )
 
 // round is one scenario being played on a control plane of its own.
@@ -30,21 +22,41 @@ type round struct {
 	cp        *sandbox.ControlPlane
 	firewall  *firewall
 	inventory string
+	// resolver is quorate's. etcd has one that knows every name.
+	resolver resolver
+
+	// began is when the first fault struck, and blows all that have struck since.
+	began time.Time
+	blows []blow
 	// killed and frozen are the members that healing must bring back.
 	killed, frozen []*sandbox.Member
 }
 
 func startRound(t *testing.T, s scenario, totals *tally) *round {
 	t.Helper()
-	r := &round{scenario: s, t: t, totals: totals, firewall: newFirewall(t, slices.Concat(s.founders, s.newcomers))}
-	r.cp = sandboxtest.Start(t, sandbox.Options{
+	r := &round{scenario: s, t: t, totals: totals, firewall: newFirewall(t, slices.Concat(s.founders, s.newcomers)), resolver: newResolver(t)}
+	peers := newResolver(t)
+	r.cp = sandboxtest.New(t, sandbox.Options{
 		Machines: sandbox.Machines(len(s.founders)),
 		Clusters: s.clusters,
 		Plain:    s.plain,
-		// Dozens of members share the host, and idle threads spin.
-		Launcher: sandbox.Process{Path: sandboxtest.Tool(t, s.etcd), Env: []string{"GOMAXPROCS=1"}, Prepare: r.firewall.prepare},
-		Flags:    []string{fmt.Sprintf("--strict-reconfig-check=%t", !s.unguarded)},
+		Launcher: sandbox.Process{
+			Path: sandboxtest.Tool(t, s.etcd),
+			Env:  []string{"GOMAXPROCS=1"}, // Dozens of members share the host, and idle threads spin.
+			Prepare: func(m *sandbox.Member, cmd *exec.Cmd) {
+				r.firewall.enrol(m.Machine.Name, cmd)
+				peers.serve(cmd)
+			},
+		},
+		Flags: []string{"--logger=zap", fmt.Sprintf("--strict-reconfig-check=%t", !s.unguarded)},
 	})
+	if s.hostNames {
+		advertiseNames(t, r.cp)
+	}
+	peers.know(r.cp.Machines())
+	r.resolver.know(r.cp.Machines())
+	sandboxtest.Check(t, r.cp.Bootstrap(sandboxtest.Context(t)))
+
 	for _, name := range s.newcomers {
 		sandboxtest.AddMachine(t, r.cp, name, "z")
 	}
@@ -68,73 +80,90 @@ func (r *round) play() {
 	writer := main.StartWriter(t.Context(), sandbox.WriterOptions{Writers: 1, Interval: 200 * time.Millisecond})
 	sandboxtest.Check(t, writer.WaitForWrites(sandboxtest.Context(t), 1))
 
-	for _, f := range r.standing {
-		r.strike(f)
+	r.strikeStanding()
+	if !r.quorumLost() {
+		sandboxtest.Check(t, r.commit(sandboxtest.Patience))
 	}
-	if !r.quorumLost {
-		r.wantQuorum("before quorate ran")
-	}
-	if undisturbed := r.troubledRun(); undisturbed && !r.quorumLost {
-		r.wantQuorum("after quorate ran, though no member failed meanwhile")
-		r.totals.add("runs checked for quorum with their faults still in place", 1)
+	r.totals.add("rounds of "+string(r.command), 1)
+	if r.stops() {
+		r.stopWhatIsCleared()
+	} else {
+		r.changeUnderFaults()
 	}
 
 	r.heal()
-	r.wantQuorum("after the faults were healed")
-	if r.quorumLost {
+	if err := r.commit(sandboxtest.Patience); err != nil {
+		t.Fatalf("no quorum after the faults were healed: %v", err)
+	}
+	if r.quorumLost() {
 		sandboxtest.WantVoters(t, r.cp, r.founders...) // A run without quorum changes nothing.
 	}
-	r.healedRuns()
-	r.wantTarget()
+	if !r.stops() {
+		r.healedRuns()
+		r.wantTarget()
+	}
 
 	sandboxtest.Check(t, writer.Verify(sandboxtest.Context(t)))
 	r.totals.add("acknowledged writes read back", writer.Stats().Acknowledged)
 	r.totals.add("operations checked for linearizability", history.verify(t, main))
 }
 
-func (r *round) apply(limits []string) *sandboxtest.Program {
-	args := []string{"apply", "-f", r.inventory, "--yes", "-o", "json", fmt.Sprintf("--replace-all=%t", r.replacesAll())}
-	return sandboxtest.Spawn(r.t, sandboxtest.Command(r.t, append(args, limits...)...))
-}
-
-// troubledRun runs quorate under the sudden faults, and reports whether none of
-// them hit a member.
-func (r *round) troubledRun() (undisturbed bool) {
-	undisturbed = true
-	runs := []*sandboxtest.Program{r.apply(troubled)}
-	first, killed := runs[0], false
+// changeUnderFaults runs apply or remove, and judges what became of the members.
+func (r *round) changeUnderFaults() {
+	args := r.applyArgs()
+	if r.command == remove {
+		args = []string{"remove", r.named[0], "--yes", "-o", "json"}
+	}
+	args = append(args, r.troubled())
+	first := r.spawn(args, r.sudden...)
+	runs, killed := []*run{first}, false
 	for _, f := range r.sudden {
-		for first.Running() && strings.Count(first.Output(), "\n") < f.afterLines {
-			time.Sleep(2 * time.Millisecond)
-		}
-		time.Sleep(f.delay)
-		if !first.Running() {
+		if !first.await(f) {
 			break
 		}
-		r.t.Logf("during the run: %v", f)
 		switch f.kind {
 		case killQuorate:
 			first.Kill()
 			killed = true
 		case rival:
-			runs = append(runs, r.apply(troubled))
+			runs = append(runs, r.spawn(args))
+		case pauseAnywhere, pauseAtPrint:
+			r.pause(first, f)
 		default:
-			r.strike(f)
-			undisturbed = false
+			r.strike(f, false)
 		}
-		r.totals.add("faults during a run: "+string(f.kind), 1)
+		r.struckDuringRun(f)
 	}
 	for _, run := range runs {
-		if result := run.Wait(); run == first && killed {
+		if result := run.wait(); run == first && killed {
 			r.t.Logf("killed after:\n%s", result.Stderr)
 		} else {
 			r.totals.add("runs under faults: "+r.judge(result).Outcome, 1)
 		}
 	}
-	for _, f := range r.standing {
-		r.totals.add("faults before a run: "+string(f.kind), 1)
+	r.wantHiddenMembersKept()
+	r.wantQuorumKept()
+}
+
+func (r *round) applyArgs() []string {
+	return []string{"apply", "--yes", "-o", "json", fmt.Sprintf("--replace-all=%t", r.replacesAll())}
+}
+
+// troubled is the time limit under faults, where a run may rightly wait for ever.
+func (r *round) troubled() string {
+	limit := 8 * time.Second
+	for _, f := range r.sudden {
+		limit += f.pause
 	}
-	return undisturbed
+	return fmt.Sprint("--timeout=", limit)
+}
+
+// A run on a healthy cluster must outwait a killed run's lock, and not mistake a
+// busy host for one more fault.
+var patient = []string{"--timeout=90s", "--probe-timeout=6s"}
+
+func (r *round) applyPatiently() sandboxtest.Result {
+	return r.spawn(append(r.applyArgs(), patient...)).wait()
 }
 
 // healedRuns runs quorate until it finishes. More than one run may be needed: a
@@ -142,7 +171,7 @@ func (r *round) troubledRun() (undisturbed bool) {
 func (r *round) healedRuns() {
 	const maxRuns = 5
 	for range maxRuns {
-		report := r.judge(r.apply(healed).Wait())
+		report := r.judge(r.applyPatiently())
 		r.totals.add("runs after healing: "+report.Outcome, 1)
 		if report.Outcome == "ok" {
 			return
@@ -163,40 +192,5 @@ func (r *round) awaitRejoin() {
 				r.t.Log(err)
 			}
 		}
-	}
-}
-
-func (r *round) strike(f fault) {
-	victim := r.cp.Machine(f.machine)
-	switch f.kind {
-	case isolate:
-		r.firewall.cut(victim, slices.DeleteFunc(r.cp.Machines(), func(m *sandbox.Machine) bool { return m == victim })...)
-	case cutLink:
-		r.firewall.cut(victim, r.cp.Machine(f.other))
-	case destroy:
-		r.cp.Kill(f.machine)
-	default:
-		for _, c := range r.cp.Clusters {
-			// A member that has yet to start, or has been removed, is spared.
-			if m := c.Member(f.machine); f.kind == kill && m.Running() {
-				m.Kill()
-				r.killed = append(r.killed, m)
-			} else if f.kind == freeze && m.Freeze() == nil {
-				r.frozen = append(r.frozen, m)
-			}
-		}
-	}
-}
-
-// heal also brings back members that were removed meanwhile, as a reboot would.
-func (r *round) heal() {
-	r.firewall.heal()
-	for _, m := range r.frozen {
-		if err := m.Thaw(); err != nil && m.Running() {
-			r.t.Fatal(err)
-		}
-	}
-	for _, m := range r.killed {
-		sandboxtest.Check(r.t, m.Start())
 	}
 }

@@ -3,8 +3,12 @@
 package chaos
 
 import (
+	"context"
+	"fmt"
 	"slices"
+	"time"
 
+	"github.com/quorate-etcd/quorate/internal/sandbox"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
@@ -24,17 +28,125 @@ func (r *round) judge(result sandboxtest.Result) sandboxtest.Report {
 			r.totals.add("steps reported done: "+step.Action, 1)
 		}
 	}
+	for _, c := range rep.Clusters {
+		for _, m := range c.Members {
+			if m.Health == "down" {
+				r.wantTrulyDown(r.cp.Cluster(c.Name), m.Name)
+			}
+		}
+	}
 	return rep
 }
 
-// wantQuorum insists that every cluster serves a linearizable read.
-func (r *round) wantQuorum(when string) {
+func (r *round) wantTrulyDown(c *sandbox.Cluster, name string) {
 	r.t.Helper()
-	for _, c := range r.cp.Clusters {
-		if _, err := c.Client(sandboxtest.Context(r.t)); err != nil {
-			r.t.Fatalf("no quorum %s: %v", when, err)
+	for _, m := range c.Seats() {
+		if m.Name == name && m.Running() && !r.unheard(m) {
+			r.fail("a live member called down", "%s is running, and its leader hears it", m)
 		}
 	}
+	r.totals.add("members called down, and truly so", 1)
+}
+
+// unheard reports whether a fault has kept a member from its leader at any time.
+func (r *round) unheard(m *sandbox.Member) bool {
+	name, faults := m.Machine.Name, r.faults()
+	all := readTruth(r.t, m.Cluster, r.founders)
+	if !viable(all.voters.last(), faults) {
+		return true // There is no leader to hear it.
+	}
+	return slices.ContainsFunc(faults, func(f fault) bool {
+		return f.machine == name && (f.stopsMachine() || f.kind == isolate) ||
+			slices.ContainsFunc(all.leaders.since(r.began), func(e era) bool {
+				return f.other != "" && e.machines[0] != name && f.parts(e.machines[0], name)
+			})
+	})
+}
+
+// wantHiddenMembersKept insists that being out of quorate's sight got no member
+// removed, unless it was named or its machine is leaving.
+func (r *round) wantHiddenMembersKept() {
+	r.t.Helper()
+	for _, f := range r.standing {
+		if !f.hidesMachine() || slices.Contains(slices.Concat(r.leaving, r.named), f.machine) {
+			continue
+		}
+		for _, c := range r.cp.Clusters {
+			if m := c.Member(f.machine); slices.Contains(readTruth(r.t, c, r.founders).voters.last(), f.machine) {
+				r.totals.add("hidden members kept", 1)
+			} else if !r.unheard(m) {
+				r.fail("a hidden member removed", "%s was alive (%s)", m, f.kind)
+			}
+		}
+	}
+}
+
+// inFlight is how long after a sudden fault a step that was checked before it may
+// commit. It allows for an election.
+const inFlight = 5 * time.Second
+
+// wantQuorumKept insists on quorum, with the faults still in place, unless they
+// would have taken it from the voters that they found, or from those of a step that
+// was on its way. Every later step was quorate's free choice.
+func (r *round) wantQuorumKept() {
+	r.t.Helper()
+	last := blow{at: r.began, foreseeable: true}
+	for _, b := range r.blows {
+		if b.harmsEtcd() {
+			last = b
+		}
+	}
+	faults, limit := r.faults(), sandboxtest.Patience
+	for _, c := range r.cp.Clusters {
+		voters := readTruth(r.t, c, r.founders).voters.since(last.at)
+		unlucky := func(e era) bool { return !viable(e.machines, faults) && viable(e.machines, r.standing) }
+		switch {
+		case r.quorumLost(), unlucky(voters[0]):
+			r.totals.add("quorum not owed: the faults alone took it", 1)
+			return
+		case !last.foreseeable && len(voters) > 1 && voters[1].began.Sub(last.at) < last.pause+inFlight && unlucky(voters[1]):
+			r.totals.add("quorum not owed: a member failed between a check and its commit", 1)
+			return
+		case !viable(voters.last(), faults):
+			limit = hopeless
+		}
+	}
+	if err := r.commit(limit); err != nil {
+		r.fail(lostQuorum, "%v", err)
+	}
+	r.totals.add("writes committed after a run, with its faults still in place", 1)
+}
+
+// hopeless is how long to try for a write that the faults should rule out.
+const hopeless = 10 * time.Second
+
+// commit makes a write in every cluster, through whichever member will take it.
+func (r *round) commit(limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(r.t.Context(), limit)
+	defer cancel()
+	for _, c := range r.cp.Clusters {
+		for written := false; !written; {
+			client, err := c.Client(ctx)
+			if err != nil {
+				return err
+			}
+			attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
+			_, err = client.Put(attempt, "/chaos/quorum", "")
+			cancel()
+			written = err == nil
+		}
+	}
+	return nil
+}
+
+// lostQuorum is the charge that make chaos-mutants looks for.
+const lostQuorum = "lost quorum"
+
+// fail ends the round, and counts it under the charge.
+func (r *round) fail(charge, format string, args ...any) {
+	r.t.Helper()
+	r.totals.add("rounds failed for "+charge, 1)
+	r.t.Fatalf("%s: %s", charge, fmt.Sprintf(format, args...))
 }
 
 // wantTarget insists that the inventory has come true, that no wanted member was
@@ -58,7 +170,7 @@ func (r *round) wantTarget() {
 		}
 	}
 	var again sandboxtest.Report
-	result := r.apply(healed).Wait().Want(r.t, 0)
+	result := r.applyPatiently().Want(r.t, 0)
 	result.JSON(r.t, &again)
 	for _, step := range again.Steps {
 		if step.Action != "stop" {
