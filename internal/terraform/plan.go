@@ -12,6 +12,7 @@ type Plan struct {
 // Fate is what a plan does to a resource that exists.
 type Fate string
 
+// Kept is the only fate that needs no judgement.
 const (
 	// Kept is a resource that is left alone, or changed in ways known to be harmless.
 	Kept     Fate = ""

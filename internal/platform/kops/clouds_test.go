@@ -154,3 +154,11 @@ func TestWhatIsNotUnderstoodIsNotSafe(t *testing.T) {
 	invoking := readPlan(t, `{"format_version": "1.2", "resource_changes": [], "action_invocations": [{"address": "action.stop.x", "type": "stop"}]}`)
 	wantVerdict(t, CheckPlan(invoking, view, nil), membership.Failed, "action.stop.x (run)")
 }
+
+// The file is part of a plan that OpenTofu 1.11.5 made with the AWS provider 6.46.0. It
+// swaps c for d, and so also updates the other members' volumes and groups in place.
+func TestRealPlan(t *testing.T) {
+	plan := readPlan(t, fixture(t, "swap-plan.json"))
+	wantVerdict(t, CheckPlan(plan, observe(nil, "a b c", "a b c"), nil), membership.Refused, "aws_autoscaling_group.control-plane-us-test-1c: delete")
+	wantVerdict(t, CheckPlan(plan, observe(nil, "a b", "a b"), nil), membership.OK, "holds no listed member")
+}
