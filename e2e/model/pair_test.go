@@ -159,17 +159,25 @@ func verdict(err error) string {
 
 // compareViews waits until real probes lead to the conclusions that the model's do.
 func (p *pair) compareViews() {
-	describe := func(obs membership.Observation) string {
-		c := membership.Assess(membership.Inventory{Clusters: []membership.ClusterSpec{spec}}, []membership.Observation{obs}).Clusters[0]
+	inventory := membership.Inventory{Clusters: []membership.ClusterSpec{spec}}
+	describe := func(obs membership.Observation, inquire func(membership.Inquiry) membership.Testimony) string {
+		view := membership.Assess(inventory, []membership.Observation{obs})
+		for inquiries := view.Inquiries(nil); inquiries != nil; inquiries = view.Inquiries(nil) {
+			obs.Testimony.Add(inquire(inquiries[0]))
+			view = membership.Assess(inventory, []membership.Observation{obs})
+		}
+		c := view.Clusters[0]
 		text := string(c.Standing)
 		for _, m := range c.Members {
 			text += fmt.Sprintf("; %s %s learner=%t follows=%s", m.Label(), m.Health, m.Learner, m.Status.Leader)
 		}
 		return text
 	}
-	want := describe(p.model.Observe(spec, nil))
+	want := describe(p.model.Observe(spec, nil, membership.HealthOnly), p.model.Inquire)
 	sandboxtest.Eventually(p.t, "probes to find "+want, func() error {
-		if got := describe(p.admin.Observe(sandboxtest.Context(p.t), spec, nil)); got != want {
+		ctx := sandboxtest.Context(p.t)
+		inquire := func(q membership.Inquiry) membership.Testimony { return p.admin.Inquire(ctx, q) }
+		if got := describe(p.admin.Observe(ctx, spec, nil, membership.HealthOnly), inquire); got != want {
 			return errors.New("they find " + got)
 		}
 		return nil

@@ -10,6 +10,8 @@ import (
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
+const noLockUsage = "do without the lock, which cannot be taken under an alarm"
+
 // A change is a command that plans: it shows the plan, asks, and carries it out.
 type change struct {
 	*target
@@ -29,7 +31,7 @@ func (a *app) planning(cmd *cobra.Command, goal membership.Goal) *change {
 	if goal == membership.Converge || goal == membership.Join {
 		cmd.Flags().BoolVar(&c.req.ReplaceAll, "replace-all", false, "go on although no member matches any machine")
 	}
-	cmd.Flags().BoolVar(&c.req.NoLock, "no-lock", false, "do without the lock, which cannot be taken under an alarm")
+	cmd.Flags().BoolVar(&c.req.NoLock, "no-lock", false, noLockUsage)
 	return c
 }
 
@@ -47,7 +49,7 @@ func (a *app) changing(cmd *cobra.Command, goal membership.Goal) *change {
 // propose observes, shows the plan, and gets leave to carry it out. If there is
 // nothing to carry out, the plan is nil and the outcome has been reported.
 func (c *change) propose(ctx context.Context, s *session) (*membership.Plan, error) {
-	view, err := s.look(ctx)
+	view, err := s.lookFor(ctx, c.req.Concern)
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +59,9 @@ func (c *change) propose(ctx context.Context, s *session) (*membership.Plan, err
 	c.report.Steps, c.report.Warnings = reconcile.Preview(view, plan).Steps, plan.Warnings
 	if plan.Note != "" {
 		c.report.Notes = append(c.report.Notes, plan.Note)
+	}
+	for _, gap := range plan.Unchecked() {
+		c.report.Notes = append(c.report.Notes, render.Unchecked(gap))
 	}
 	asking := !c.yes && !c.dryRun && len(plan.Steps) > 0
 	screen := c.out

@@ -43,8 +43,8 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 // check answers a check from one look at the control plane.
-func (t *target) check(ctx context.Context, check func(*membership.View) membership.Verdict) error {
-	view, err := t.inspect(ctx)
+func (t *target) check(ctx context.Context, check membership.Check) error {
+	view, err := t.inspect(ctx, check.Concern)
 	if err != nil {
 		return err
 	}

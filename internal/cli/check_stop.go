@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/reconcile"
 )
 
 func (a *app) checkStopCommand() *cobra.Command {
@@ -20,10 +21,14 @@ func (a *app) checkStopCommand() *cobra.Command {
 		Long: `Exit 0 if every etcd cluster keeps quorum while these machines are down, else 3.
 With --zone, a member whose zone is unknown is taken to be in it.
 
-Alone, the answer is advice: two callers can both be told yes. With a COMMAND,
-the lock is held through the check and the command, which runs only if the check
-passes and should return once the machines are back. If it fails, the exit code
-is 1.`,
+The voters that stay up must be able to elect a leader among themselves, and the
+others to return.
+
+Alone, the answer is advice: it is no while somebody holds the lock, but two
+callers can both be told yes. With a COMMAND, the lock is held through the check
+and the command, and leadership is first moved off these machines. The command
+runs only if the check passes, and should return once the machines are back; a
+warning says if they are not. If it fails, the exit code is 1.`,
 		Example: `  quorate check stop cp-2
   quorate check stop --zone a -f inventory.yaml
   quorate check stop cp-2 -- ssh cp-2 sudo systemctl restart etcd`,
@@ -33,9 +38,11 @@ is 1.`,
 	var (
 		outage  membership.Outage
 		command []string
+		noLock  bool
 	)
 	cmd.Flags().StringVar(&outage.Zone, "zone", "", "check every machine of this `ZONE`")
 	cmd.Flags().Var((*tolerance)(&outage.MinTolerance), "min-tolerance", "refuse unless `N` more voters could fail meanwhile")
+	cmd.Flags().BoolVar(&noLock, "no-lock", false, noLockUsage)
 	t.completeFlag("zone", (*membership.View).Zones)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		outage.Machines = args
@@ -52,16 +59,17 @@ is 1.`,
 		return nil
 	}
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
+		outage.Advisory = len(command) == 0 && !noLock
 		check := func(view *membership.View) membership.Verdict { return view.CheckStop(outage) }
 		if len(command) > 0 {
-			return t.checkAndRun(ctx, check, command)
+			return t.checkAndRun(ctx, reconcile.Act{Check: check, NoLock: noLock}, command)
 		}
 		return t.check(ctx, check)
 	})
 	return cmd
 }
 
-func (t *target) checkAndRun(ctx context.Context, check func(*membership.View) membership.Verdict, command []string) error {
+func (t *target) checkAndRun(ctx context.Context, act reconcile.Act, command []string) error {
 	if _, err := exec.LookPath(command[0]); err != nil {
 		return err
 	}
@@ -72,13 +80,13 @@ func (t *target) checkAndRun(ctx context.Context, check func(*membership.View) m
 	defer s.Close()
 	ctx, cancel := t.bounded(ctx)
 	defer cancel()
-	view, err := s.look(ctx)
+	view, err := s.lookFor(ctx, act.Check.Concern)
 	if err != nil {
 		return err
 	}
 	t.admitBlindSpots(view)
-	t.record(s.Hold(ctx, view, check, func(verdict membership.Verdict) error {
-		t.pronounce(verdict)
+	act.Announce, act.Temporary = t.pronounce, true
+	act.Do = func() error {
 		child := exec.CommandContext(ctx, command[0], command[1:]...)
 		child.Stdin, child.Stdout, child.Stderr = t.In, t.Out, t.Err
 		if t.output == jsonOutput {
@@ -90,6 +98,9 @@ func (t *target) checkAndRun(ctx context.Context, check func(*membership.View) m
 			return fmt.Errorf("%s: %w", command[0], errors.Join(context.Cause(ctx), err))
 		}
 		return nil
-	}))
+	}
+	result := s.Hold(ctx, view, act)
+	t.record(result)
+	t.warn(t.log, result.Warnings...)
 	return nil
 }

@@ -39,7 +39,7 @@ func (t *target) complete(words func(*membership.View) []string) cobra.Completio
 		defer s.Close()
 		ctx, cancel := t.bounded(cmd.Context())
 		defer cancel()
-		view, err := s.Look(ctx)
+		view, err := s.Look(ctx, nil)
 		if err != nil {
 			return nil, directive
 		}

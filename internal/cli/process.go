@@ -22,8 +22,17 @@ func UntilInterrupted() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	requests := make(chan os.Signal, 1)
 	signal.Notify(requests, os.Interrupt, syscall.SIGTERM)
+	// A closed terminal sends SIGHUP more than once, so that one never ends the
+	// process. Under nohup it stays ignored.
+	hangups := make(chan os.Signal, 1)
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(hangups, syscall.SIGHUP)
+	}
 	go func() {
-		<-requests
+		select {
+		case <-requests:
+		case <-hangups:
+		}
 		signal.Stop(requests)
 		cancel(errors.New("interrupted"))
 	}()

@@ -26,16 +26,17 @@ func (r *rescue) checkAbandoned(ctx context.Context, guide platform.Guide, sourc
 	old := membership.Abandoned{ID: source.ClusterID, Invocation: r.invocationAt(guide, clientURLs(source.Members))}
 	for _, stored := range source.Members {
 		m := membership.Member(stored)
+		cfg.Members = append(cfg.Members, m)
 		if cfg.ClientURLs != nil {
 			m.ClientURLs = cfg.ClientURLs(m)
 		}
-		old.Members, cfg.Endpoints = append(old.Members, m), slices.Concat(cfg.Endpoints, m.ClientURLs)
+		old.Members = append(old.Members, m)
 	}
 	// Here silence lets the run go on, so haste would be no caution.
 	cfg.ProbeTimeout = max(r.probeTimeout, etcdadmin.DefaultProbeTimeout)
 	cluster := etcdadmin.New(cfg)
 	defer cluster.Close()
-	seen := cluster.Observe(ctx, membership.ClusterSpec{Name: cfg.Cluster}, nil)
+	seen := cluster.Observe(ctx, membership.ClusterSpec{Name: cfg.Cluster}, nil, membership.HealthOnly)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

@@ -107,6 +107,9 @@ func (a *app) pronounce(verdict membership.Verdict) {
 	for _, note := range verdict.Notes {
 		a.note(render.Good, "Safe: "+note)
 	}
+	for _, gap := range verdict.Unchecked {
+		a.note(render.Warn, render.Unchecked(gap))
+	}
 }
 
 // admitBlindSpots says what a decision was made without. status has findings for that.

@@ -47,10 +47,13 @@ func within(ctx context.Context, timeout time.Duration) (context.Context, contex
 }
 
 // look observes the control plane, and says how it was found and reached.
-func (s *session) look(ctx context.Context) (*membership.View, error) {
+func (s *session) look(ctx context.Context) (*membership.View, error) { return s.lookFor(ctx, nil) }
+
+// lookFor is look, with the evidence that a decision needs.
+func (s *session) lookFor(ctx context.Context, question membership.Question) (*membership.View, error) {
 	ctx, cancel := s.bounded(ctx)
 	defer cancel()
-	view, err := s.Look(ctx)
+	view, err := s.Look(ctx, question)
 	if err != nil {
 		if ctx.Err() != nil {
 			s.report.Outcome = membership.Waiting
@@ -73,13 +76,13 @@ func (s *session) look(ctx context.Context) (*membership.View, error) {
 }
 
 // inspect opens the control plane, looks once, and closes it.
-func (t *target) inspect(ctx context.Context) (*membership.View, error) {
+func (t *target) inspect(ctx context.Context, question membership.Question) (*membership.View, error) {
 	s, err := t.open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	return s.look(ctx)
+	return s.lookFor(ctx, question)
 }
 
 // knownClusters rejects a --cluster that the control plane does not have.

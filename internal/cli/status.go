@@ -25,7 +25,7 @@ Exits 2 if a finding is a warning or critical, and 4 if quorum is lost.`,
 	}
 	t := a.target(cmd)
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
-		view, err := t.inspect(ctx)
+		view, err := t.inspect(ctx, nil)
 		if err != nil {
 			return err
 		}

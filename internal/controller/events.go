@@ -116,8 +116,12 @@ func (w *warden) reportRefusal(object *corev1.ObjectReference, r *membership.Ref
 }
 
 func describe(step membership.Step) string {
-	return fmt.Sprintf("%s (member %s), because %s. That leaves %d of %d voters healthy, with fault tolerance %d",
+	text := fmt.Sprintf("%s (member %s), because %s. That leaves %d of %d voters healthy, with fault tolerance %d",
 		step, step.Member, step.Reason, step.After.Healthy, step.After.Voters, step.After.Tolerance())
+	if len(step.Unchecked) > 0 {
+		text += ". Not checked: " + strings.Join(step.Unchecked, "; ")
+	}
+	return text
 }
 
 func (w *warden) reportDryRun(ctx context.Context, turn membership.Turn) {
@@ -155,6 +159,8 @@ func (w *warden) reportStep(ctx context.Context, e reconcile.Event) {
 		w.report.tracker.stepped(e.Step, reconcile.Failed)
 	case reconcile.Waiting:
 		w.report.log.Debug("waiting", "step", e.Step.String(), "for", e.For)
+	case reconcile.LockLost:
+		w.report.log.Warn("the lock was lost")
 	}
 }
 

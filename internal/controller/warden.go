@@ -119,7 +119,7 @@ func (w *warden) pass(ctx context.Context, looked func()) time.Duration {
 		return w.rest(len(held) > 0, false)
 	}
 
-	turn := view.Turn(membership.Request{MinTolerance: w.MinTolerance, DeadAfter: w.DeadAfter, Absences: w.absences})
+	turn := w.turn(view)
 	w.reportView(ctx, view, turn)
 	switch {
 	case w.DryRun:
@@ -157,9 +157,16 @@ func hasSilentMember(view *membership.View) bool {
 	})
 }
 
+// turn is what may be done in a view, which need not have been remembered yet.
+func (w *warden) turn(view *membership.View) membership.Turn {
+	return view.Turn(membership.Request{MinTolerance: w.MinTolerance, DeadAfter: w.DeadAfter, Absences: w.absences.After(view)})
+}
+
 func (w *warden) look(ctx context.Context) (view *membership.View, err error) {
 	if err = w.connect(ctx); err == nil {
-		view, err = w.session.Look(ctx)
+		view, err = w.session.Look(ctx, func(view *membership.View) membership.Concern {
+			return new(w.turn(view)).Concern()
+		})
 	}
 	w.remember(view)
 	return view, err
@@ -209,6 +216,7 @@ func (w *warden) disconnect() {
 func (w *warden) act(ctx context.Context, view *membership.View, turn membership.Turn) (again bool) {
 	ctx, cancel := context.WithTimeout(ctx, actTimeout)
 	defer cancel()
+	w.session.Notify = func(e reconcile.Event) { w.reportStep(ctx, e) }
 	for _, d := range turn.Departures {
 		again = w.moveHook(ctx, view, d, turn.Request) || again
 	}
@@ -216,8 +224,8 @@ func (w *warden) act(ctx context.Context, view *membership.View, turn membership
 		return again
 	}
 
-	w.session.Notify = func(e reconcile.Event) { w.reportStep(ctx, e) }
 	result := w.session.Run(ctx, view, turn.Request)
+	w.absences = result.Absences
 	w.remember(result.View)
 	w.reportResult(ctx, result, turn.Plan.Steps[0])
 	return again || slices.ContainsFunc(result.Steps, func(r reconcile.Record) bool { return r.State == reconcile.Done })
@@ -251,11 +259,12 @@ func (w *warden) moveHook(ctx context.Context, view *membership.View, d membersh
 // so it is decided once more under the lock (rule 10).
 func (w *warden) handOver(ctx context.Context, view *membership.View, name string, req membership.Request) error {
 	var machine *membership.Machine
-	result := w.session.Hold(ctx, view, func(view *membership.View) (verdict membership.Verdict) {
-		machine, verdict = view.CheckHandOver(name, req)
-		return verdict
-	}, func(membership.Verdict) error {
-		return w.plane.setHook(ctx, machine, membership.HandedOver)
+	result := w.session.Hold(ctx, view, reconcile.Act{
+		Check: func(view *membership.View) (verdict membership.Verdict) {
+			machine, verdict = view.CheckHandOver(name, req)
+			return verdict
+		},
+		Do: func() error { return w.plane.setHook(ctx, machine, membership.HandedOver) },
 	})
 	if len(result.Refusals) > 0 {
 		return fmt.Errorf("under the lock, %w", result.Refusals[0])

@@ -31,7 +31,7 @@ func TestOnlyUnbrokenWatchingCountsTowardsDeadAfter(t *testing.T) {
 			continue
 		}
 		world := membershiptest.Parse(t, "inventory observed at="+look.at+": cp-1, cp-2", "cluster main: cp-1, cp-2, cp-3 down")
-		w.remember(membership.Assess(world.Inventory, world.Observe()))
+		w.remember(world.Look(nil))
 		want, _ := time.ParseDuration(look.since)
 		if got := w.absences[membership.MemberRef{Cluster: "main", ID: 0xa3}]; !got.Equal(membershiptest.Epoch.Add(want)) {
 			t.Errorf("at %s it is absent since %s, want %s", look.at, got.Sub(membershiptest.Epoch), want)

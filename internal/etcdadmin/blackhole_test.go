@@ -16,11 +16,11 @@ func TestDialThatHangsIsUnreachable(t *testing.T) {
 		<-ctx.Done()
 		return nil, &net.OpError{Op: "dial", Err: ctx.Err()}
 	}
-	reach, _ := within(t.Context(), time.Millisecond, func(ctx context.Context) membership.Reach {
-		var seen trace
+	reach, _ := within(t.Context(), time.Millisecond, func(ctx context.Context, progress func()) (membership.Reach, bool) {
+		seen := trace{progress: progress}
 		_, _ = seen.dial(ctx, hang, "")
-		reach, _ := seen.diagnose(true, time.Millisecond, membership.Certificate{})
-		return reach
+		reach, _ := seen.diagnose(true, DefaultProbeTimeout, membership.Certificate{})
+		return reach, false
 	})
 	if reach != membership.Unreachable {
 		t.Errorf("got %s, want %s", reach, membership.Unreachable)

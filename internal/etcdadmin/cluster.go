@@ -11,13 +11,14 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"net/http"
 	"sync"
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
-// DefaultProbeTimeout is how long a member has to prove itself.
+// DefaultProbeTimeout is how long a member has for each reply.
 const DefaultProbeTimeout = 2 * time.Second
 
 // ErrTunnel marks a failure of [Config.Dial] that says nothing of the member at
@@ -30,6 +31,8 @@ type Config struct {
 	Cluster string
 	// Endpoints are client URLs to start from. One that answers is enough.
 	Endpoints []string
+	// Members are probed too, while no member gives a list. They come from stored data.
+	Members []membership.Member
 	// TLS is used for https URLs. Nil means the system's roots.
 	TLS *tls.Config
 	// CertificateFile is what to call the client certificate in findings.
@@ -58,6 +61,11 @@ type Cluster struct {
 	// well remove every member that it was given as an endpoint.
 	remembered []string
 
+	// roundTime is how long the quickest member took over its probe in the last round.
+	roundTime time.Duration
+
+	metrics   *http.Transport
+	witness   witness
 	authority authority
 	route     route
 	lock      *lock
@@ -77,6 +85,7 @@ func New(cfg Config) *Cluster {
 		cfg.ClientURLs = func(m membership.Member) []string { return m.ClientURLs }
 	}
 	c := &Cluster{cfg: cfg, links: map[string]*link{}, peers: map[string]*vigil[membership.PeerAnswer]{}}
+	c.metrics = newMetricsTransport(cfg)
 	c.authority.known = make(chan struct{})
 	c.life, c.close = context.WithCancel(context.Background())
 	return c
@@ -88,8 +97,9 @@ func (c *Cluster) Close() {
 	c.close()
 	c.tasks.Wait()
 	for _, l := range c.links {
-		l.reset()
+		l.close()
 	}
+	c.metrics.CloseIdleConnections()
 }
 
 // link returns the link to a client URL, making it if need be.

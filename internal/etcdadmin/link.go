@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"sync"
+	"sync/atomic"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc"
@@ -28,6 +29,9 @@ type link struct {
 	trace    *trace
 	token    string
 	loggedIn bool
+	closed   bool
+	// progress is that of the probe under way.
+	progress atomic.Pointer[func()]
 }
 
 // connection returns the link's connection, and what has been seen of it.
@@ -37,11 +41,18 @@ func (l *link) connection() (*grpc.ClientConn, *trace, error) {
 	if l.conn != nil {
 		return l.conn, l.trace, nil
 	}
+	if l.closed {
+		return nil, nil, fmt.Errorf("%s is no longer a member's URL", l.url)
+	}
 	u, err := url.Parse(l.url)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, nil, fmt.Errorf("%q is not an http or https URL", l.url)
 	}
-	t := &trace{secure: u.Scheme == "https"}
+	t := &trace{secure: u.Scheme == "https", progress: func() {
+		if progress := l.progress.Load(); progress != nil {
+			(*progress)()
+		}
+	}}
 	creds, authority := insecure.NewCredentials(), u.Host
 	if t.secure {
 		creds = tracedTLS{credentials.NewTLS(l.cluster.cfg.TLS), t}
@@ -73,6 +84,16 @@ func (l *link) reset() {
 	if conn != nil {
 		_ = conn.Close() // fails only if closed already
 	}
+}
+
+// close drops the connection for good. A probe in the background, or the lock's
+// route, may still hold the link, and must not connect it again.
+func (l *link) close() {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	l.vigil.end()
+	l.reset()
 }
 
 // Invoke implements grpc.ClientConnInterface. A call that etcd rejects for a

@@ -1,6 +1,7 @@
 package etcdadmin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,15 +70,31 @@ func (l *lock) take(ctx context.Context, holder string) error {
 }
 
 func (l *lock) vacant(ctx context.Context) error {
-	first, err := l.client.Get(ctx, lockPrefix+"/", clientv3.WithFirstCreate()...)
+	holder, err := lockHolder(ctx, l.client)
+	if holder != "" {
+		return &membership.LockHeldError{Holder: holder}
+	}
+	return err
+}
+
+// lockHolder is empty if the lock is free.
+func lockHolder(ctx context.Context, kv clientv3.KV) (string, error) {
+	first, err := kv.Get(ctx, lockPrefix+"/", clientv3.WithFirstCreate()...)
 	if err != nil || len(first.Kvs) == 0 {
-		return err
+		return "", err
 	}
-	key := first.Kvs[0]
-	if len(key.Value) == 0 {
-		return &membership.LockHeldError{Holder: "the owner of " + string(key.Key)}
+	return cmp.Or(string(first.Kvs[0].Value), "the owner of "+string(first.Kvs[0].Key)), nil
+}
+
+// readLock says who holds the lock, and writes nothing.
+func (c *Cluster) readLock(ctx context.Context, via *link) membership.LockState {
+	ctx, cancel := context.WithTimeout(ctx, c.cfg.ProbeTimeout)
+	defer cancel()
+	holder, err := lockHolder(ctx, clientv3.NewKVFromKVClient(pb.NewKVClient(via), nil))
+	if err != nil {
+		return membership.LockState{Problem: status.Convert(err).Message()}
 	}
-	return &membership.LockHeldError{Holder: string(key.Value)}
+	return membership.LockState{Holder: holder}
 }
 
 func (l *lock) ifOwner(ctx context.Context, ops ...clientv3.Op) error {

@@ -22,10 +22,12 @@ type round struct {
 	seeds []string // the endpoints, then the machines
 
 	// updates carries the probes' results to the goroutine that owns the rest.
-	updates chan func()
-	probes  sync.WaitGroup
-	clients map[string]*progress[membership.Answer]
-	ports   map[string]*progress[membership.PeerAnswer]
+	updates   chan func()
+	probes    sync.WaitGroup
+	clients   map[string]*progress[membership.Answer]
+	ports     map[string]*progress[membership.PeerAnswer]
+	listeners map[string]*peerConnect
+	began     time.Time
 	// impatient is set once members have been slow enough to try their peer ports.
 	impatient bool
 }
@@ -37,11 +39,12 @@ type progress[T any] struct {
 
 // Observe probes the endpoints, every machine's address and every member. What
 // it returns once ctx has ended is incomplete, and must not be used.
-func (c *Cluster) Observe(ctx context.Context, spec membership.ClusterSpec, machines []membership.Machine) membership.Observation {
+func (c *Cluster) Observe(ctx context.Context, spec membership.ClusterSpec, machines []membership.Machine, scope membership.Scope) membership.Observation {
 	obs := membership.Observation{Cluster: spec.Name, At: time.Now(), ClientCertificate: c.clientCertificate()}
 	r := &round{
-		Cluster: c, spec: spec, seeds: slices.Clone(c.cfg.Endpoints), updates: make(chan func()),
+		Cluster: c, spec: spec, seeds: slices.Clone(c.cfg.Endpoints), updates: make(chan func()), began: obs.At,
 		clients: map[string]*progress[membership.Answer]{}, ports: map[string]*progress[membership.PeerAnswer]{},
+		listeners: map[string]*peerConnect{},
 	}
 	for i := range machines {
 		if url := spec.ClientURL(&machines[i]); url != "" {
@@ -49,19 +52,29 @@ func (c *Cluster) Observe(ctx context.Context, spec membership.ClusterSpec, mach
 		}
 	}
 
-	ctx, cancel := context.WithCancel(ctx)
-	slow := time.NewTimer(c.cfg.ProbeTimeout / 16)
-	for ctx.Err() == nil && r.advance(ctx) {
+	c.roundTime = 0
+
+	probeCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	slow, halfway := time.NewTimer(c.cfg.ProbeTimeout/16), time.NewTimer(c.cfg.ProbeTimeout/2)
+	defer slow.Stop()
+	defer halfway.Stop()
+	for ctx.Err() == nil && r.advance(probeCtx) {
+		if scope == membership.PeerPorts {
+			r.connectToPeers(ctx, probeCtx.Done())
+		}
 		select {
 		case update := <-r.updates:
 			update()
 		case <-slow.C:
 			r.impatient = true
+		case <-halfway.C:
+			r.primeWitness(probeCtx)
 		case <-ctx.Done():
 		}
 	}
-	slow.Stop()
 	cancel()
+	r.dropSilentPeers()
 	r.probes.Wait()
 
 	r.collect(&obs)
@@ -86,7 +99,7 @@ func (r *round) advance(ctx context.Context) (waiting bool) {
 // members returns every member that a linearizable list names, or if there is no
 // such list yet, that any list does.
 func (r *round) members() (members []membership.Member, proved bool) {
-	var rumoured []membership.Member
+	rumoured := slices.Clone(r.cfg.Members)
 	for _, url := range slices.Sorted(maps.Keys(r.clients)) {
 		if a := r.clients[url].answer; a.Linearizable {
 			members = append(members, a.Members...)
@@ -136,14 +149,17 @@ func (r *round) clientURLs(members []membership.Member, proved bool) []string {
 }
 
 // peerURLs returns those of the members that have failed, or are slow, to answer.
-// With no list at all, it guesses them from the client URLs that show some life.
+// It guesses one for a client URL that shows some life and is no listed member's.
 func (r *round) peerURLs(members []membership.Member) []string {
 	answered := map[membership.MemberID]bool{}
 	var urls []string
 	for url, p := range r.clients {
 		answered[p.answer.MemberID] = true
-		if len(members) == 0 && (p.done || r.impatient) &&
-			slices.Contains([]membership.Reach{"", membership.Mute, membership.Slow, membership.HungUp, membership.Leaderless, membership.Answered}, p.answer.Reach) {
+		listed := slices.ContainsFunc(members, func(m membership.Member) bool { return slices.Contains(r.cfg.ClientURLs(m), url) })
+		switch reach := p.answer.Reach; {
+		case listed, !p.done && !r.impatient:
+		case reach == membership.Mute, reach == membership.Leaderless,
+			len(members) == 0 && slices.Contains([]membership.Reach{"", membership.Slow, membership.HungUp, membership.Answered}, reach):
 			urls = append(urls, guessPeerURL(url, r.spec.PeerPort))
 		}
 	}
@@ -154,6 +170,18 @@ func (r *round) peerURLs(members []membership.Member) []string {
 		}
 	}
 	return unique(urls)
+}
+
+// primeWitness takes a first reading from the leader while the round waits for a
+// silent member, so that the quiet spell is long and costs no more time.
+func (r *round) primeWitness(ctx context.Context) {
+	for url, p := range r.clients {
+		if a := p.answer; a.Linearizable && a.Status.Leader == a.MemberID {
+			l, leader := r.link(url), membership.Respondent{ID: a.MemberID, URL: url, Term: a.Status.Term}
+			r.probes.Go(func() { _ = r.witness.take(ctx, l, leader) }) // the inquiry will try again
+			return
+		}
+	}
 }
 
 // guessPeerURL takes the peer port, if it is not known, to follow the client port.
@@ -173,18 +201,21 @@ func (r *round) probeClient(ctx context.Context, url string) *progress[membershi
 	p, l := &progress[membership.Answer]{}, r.link(url)
 	r.clients[url] = p
 	r.probes.Go(func() {
-		a, kept := l.vigil.run(ctx, r.Cluster, func(probeCtx context.Context) membership.Answer {
-			return l.probe(probeCtx, func(early membership.Answer) {
+		a := l.vigil.run(ctx, r.Cluster, func(probeCtx context.Context, progress func()) (membership.Answer, bool) {
+			a := l.probe(probeCtx, progress, func(early membership.Answer) {
 				r.post(ctx, func() {
 					if !p.done {
 						p.answer = early
 					}
 				})
 			})
+			return a, a.Linearizable || a.Status.Learner
 		})
-		// A read that came back just as time ran out proves nothing in a later round.
-		a.Linearizable = a.Linearizable && !kept
-		r.post(ctx, func() { p.answer, p.done = a, true })
+		r.post(ctx, func() {
+			if p.answer, p.done = a, true; a.Linearizable && r.roundTime == 0 {
+				r.roundTime = time.Since(r.began)
+			}
+		})
 	})
 	return p
 }
@@ -197,7 +228,9 @@ func (r *round) probePort(ctx context.Context, url string) *progress[membership.
 	v := cmp.Or(r.peers[url], &vigil[membership.PeerAnswer]{})
 	r.ports[url], r.peers[url] = p, v
 	r.probes.Go(func() {
-		a, _ := v.run(ctx, r.Cluster, func(ctx context.Context) membership.PeerAnswer { return r.probePeer(ctx, url) })
+		a := v.run(ctx, r.Cluster, func(ctx context.Context, progress func()) (membership.PeerAnswer, bool) {
+			return r.probePeer(ctx, url, progress), false
+		})
 		r.post(ctx, func() { p.answer, p.done = a, true })
 	})
 	return p
@@ -232,6 +265,9 @@ func (r *round) collect(obs *membership.Observation) {
 			obs.PeerAnswers = append(obs.PeerAnswers, p.answer)
 		}
 	}
+	for _, url := range slices.Sorted(maps.Keys(r.listeners)) {
+		obs.Listeners = append(obs.Listeners, r.listeners[url].found)
+	}
 }
 
 // remember keeps the members' URLs for the next round, and drops the connections
@@ -246,11 +282,16 @@ func (r *round) remember() {
 	}
 	for url, l := range r.links {
 		if r.clients[url] == nil {
-			l.reset()
+			l.close()
 			delete(r.links, url)
 		}
 	}
-	maps.DeleteFunc(r.peers, func(url string, _ *vigil[membership.PeerAnswer]) bool { return r.ports[url] == nil })
+	for url, v := range r.peers {
+		if r.ports[url] == nil {
+			v.end()
+			delete(r.peers, url)
+		}
+	}
 }
 
 // unique drops repeats and keeps the order.

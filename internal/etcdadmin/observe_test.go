@@ -29,7 +29,7 @@ func observeMachines(t *testing.T, c *Cluster, n int) (membership.Observation, t
 		machines = append(machines, membership.Machine{Addresses: []string{fmt.Sprint("192.0.2.", i+1)}})
 	}
 	start := time.Now()
-	obs := c.Observe(t.Context(), membership.ClusterSpec{ClientScheme: "http", ClientPort: 2379}, machines)
+	obs := c.Observe(t.Context(), membership.ClusterSpec{ClientScheme: "http", ClientPort: 2379}, machines, membership.HealthOnly)
 	if len(obs.Answers) != n {
 		t.Fatalf("got %d answers, want %d", len(obs.Answers), n)
 	}
@@ -139,10 +139,12 @@ func TestClassify(t *testing.T) {
 	}
 }
 
-func TestParseAlarms(t *testing.T) {
-	got := parseAlarms([]string{"etcdserver: no leader", "memberID:18446744073709551615 alarm:NOSPACE ", "memberID:7  alarm:CORRUPT", "alarm:CORRUPT "})
+func TestParseErrors(t *testing.T) {
+	got, unknown := parseErrors([]string{
+		"etcdserver: no leader", "memberID:18446744073709551615 alarm:NOSPACE ", "memberID:7  alarm:CORRUPT", "alarm:CORRUPT ", "memberID:7 alarm:NEW",
+	})
 	want := []membership.Alarm{{Type: membership.NoSpace, Member: 1<<64 - 1}, {Type: membership.Corruption, Member: 7}, {Type: membership.Corruption}}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+	if !slices.Equal(got, want) || !slices.Equal(unknown, []string{"memberID:7 alarm:NEW"}) {
+		t.Errorf("got %v and %q, want %v and the new alarm", got, unknown, want)
 	}
 }

@@ -16,14 +16,14 @@ import (
 // kernel accepts for a frozen process. Where the peer port trusts our certificate
 // it also gives a member list, which a member restarted without quorum gives
 // nowhere else.
-func (c *Cluster) probePeer(ctx context.Context, url string) membership.PeerAnswer {
+func (c *Cluster) probePeer(ctx context.Context, url string, progress func()) membership.PeerAnswer {
 	answer := membership.PeerAnswer{URL: url, Reach: membership.Blocked}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(url, "/")+"/members", http.NoBody)
 	if err != nil || req.URL.Scheme != "http" && req.URL.Scheme != "https" {
 		answer.Detail = "it is not an http or https URL"
 		return answer
 	}
-	t := &trace{secure: req.URL.Scheme == "https"}
+	t := &trace{secure: req.URL.Scheme == "https", progress: progress}
 	transport := &http.Transport{
 		TLSClientConfig:   c.cfg.TLS.Clone(),
 		DisableKeepAlives: true,

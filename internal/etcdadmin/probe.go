@@ -24,7 +24,8 @@ const electionPoll = 25 * time.Millisecond
 // probe finds out all that one client URL will tell before ctx ends. It passes
 // what it has to early as soon as it has a member list, so that the other members
 // need not wait for a read that may never return.
-func (l *link) probe(ctx context.Context, early func(membership.Answer)) membership.Answer {
+func (l *link) probe(ctx context.Context, progress func(), early func(membership.Answer)) membership.Answer {
+	l.progress.Store(&progress)
 	var best membership.Answer
 	for redialled := false; ; {
 		a, err := l.attempt(ctx, early)
@@ -35,6 +36,7 @@ func (l *link) probe(ctx context.Context, early func(membership.Answer)) members
 		case err == nil:
 			return a
 		case is(err, rpctypes.ErrLeaderChanged, rpctypes.ErrNoLeader, rpctypes.ErrTimeout) && pause(ctx, electionPoll):
+			l.progress.Store(nil) // the same reply again is no progress
 			continue
 		case fromEtcd(err), ctx.Err() != nil && best.Reach == membership.Answered:
 			return best
@@ -61,6 +63,9 @@ func (l *link) attempt(ctx context.Context, early func(membership.Answer)) (memb
 	if conn.GetState() == connectivity.Ready && trace.justRemoved() {
 		return a, nil
 	}
+	if conn.GetState() == connectivity.Ready {
+		trace.note(func() { trace.heard = false })
+	}
 	err = l.greet(ctx, &a)
 	if denied(err) && l.cluster.cfg.User != "" && is(l.logIn(ctx), rpctypes.ErrNoLeader) {
 		err = rpctypes.ErrGRPCNoLeader
@@ -71,7 +76,7 @@ func (l *link) attempt(ctx context.Context, early func(membership.Answer)) (memb
 			err = l.prove(ctx, &a)
 		}
 	}
-	a.Certificate = trace.certificate()
+	a.Certificate, a.Issuer = trace.certificates()
 
 	cfg := &l.cluster.cfg
 	switch {
@@ -109,6 +114,10 @@ func (l *link) greet(ctx context.Context, a *membership.Answer) error {
 	case is(err, errNotForLearner):
 	case err != nil:
 		return err
+	case slices.ContainsFunc(list.GetMembers(), func(m *pb.Member) bool { return m.GetID() == 0 }):
+		// A proxy lists itself, and passes the other calls on to any member.
+		a.Reach, a.Detail = membership.Blocked, "it is a gRPC proxy, which hides the members; give the URL of a member itself"
+		return nil
 	default:
 		a.Members = convertMembers(list.GetMembers())
 		if !slices.ContainsFunc(list.GetMembers(), func(m *pb.Member) bool { return m.GetID() == list.GetHeader().GetMemberId() }) {
@@ -135,8 +144,9 @@ func (l *link) identify(ctx context.Context, a *membership.Answer) error {
 		Term:         reply.GetRaftTerm(),
 		CommitIndex:  reply.GetRaftIndex(),
 		AppliedIndex: reply.GetRaftAppliedIndex(),
-		Alarms:       parseAlarms(reply.GetErrors()),
+		Revision:     reply.GetHeader().GetRevision(),
 	}
+	a.Status.Alarms, a.Status.Errors = parseErrors(reply.GetErrors())
 	return nil
 }
 
@@ -181,17 +191,18 @@ func convertMembers(list []*pb.Member) []membership.Member {
 
 var alarmText = regexp.MustCompile(`^\s*(?:memberID:\s*(\d+)\s+)?alarm:\s*(NOSPACE|CORRUPT)`)
 
-// parseAlarms reads alarms from a Status reply. The Alarm call would give them
+// parseErrors sorts the errors of a Status reply. The Alarm call would give alarms
 // typed, but even to list them it writes to the raft log and needs quorum.
-func parseAlarms(texts []string) []membership.Alarm {
-	var alarms []membership.Alarm
+func parseErrors(texts []string) (alarms []membership.Alarm, unknown []string) {
 	for _, text := range texts {
 		if match := alarmText.FindStringSubmatch(text); match != nil {
 			id, _ := strconv.ParseUint(match[1], 10, 64) // no ID names no member
 			alarms = append(alarms, membership.Alarm{Type: membership.AlarmType(match[2]), Member: membership.MemberID(id)})
+		} else if text != rpctypes.ErrNoLeader.Error() {
+			unknown = append(unknown, text)
 		}
 	}
-	return alarms
+	return alarms, unknown
 }
 
 // pause waits, and reports whether ctx is still live.

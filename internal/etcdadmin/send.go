@@ -2,6 +2,7 @@ package etcdadmin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -41,6 +42,16 @@ func (c *Cluster) Send(ctx context.Context, step membership.Step, via string) er
 		return fmt.Errorf("%w: %s", membership.ErrTransient, status.Convert(err).Message())
 	}
 	return classify(step.Action, err, c.cfg.User)
+}
+
+// Flush makes all that is committed durable. etcd writes a commit index to disk
+// only with a later entry, and without it a member restarts with the old member
+// list. Listing the alarms is such an entry, changes nothing, and works under one.
+func (c *Cluster) Flush(ctx context.Context, via string) error {
+	if _, err := pb.NewMaintenanceClient(c.link(via)).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET}); err != nil {
+		return errors.New(status.Convert(err).Message())
+	}
+	return nil
 }
 
 func (c *Cluster) noteRemoval(id membership.MemberID) {

@@ -6,6 +6,8 @@ import (
 	"crypto/x509"
 	"errors"
 	"net"
+	"net/http/httptrace"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,13 +21,17 @@ import (
 // things (rule 5).
 type trace struct {
 	secure bool
+	// progress is called whenever the far end shows life.
+	progress func()
 
 	mu        sync.Mutex
 	dialErr   error
+	resolving bool // a host name is being looked up
 	connected bool
-	heard     bool // a byte came back
+	heard     bool // a byte came back, since the probe began
 	tlsErr    error
-	cert      membership.Certificate
+	// cert is the server's, and issuer the first of its CAs to expire.
+	cert, issuer membership.Certificate
 	// member is who answers on this connection, and removed is when we removed it.
 	member  membership.MemberID
 	removed time.Time
@@ -39,15 +45,24 @@ func (t *trace) note(change func()) {
 
 func (t *trace) dial(ctx context.Context, dial func(context.Context, string) (net.Conn, error), hostPort string) (net.Conn, error) {
 	t.note(func() {
-		t.dialErr, t.connected, t.heard, t.tlsErr = nil, false, false, nil
+		t.dialErr, t.resolving, t.connected, t.heard, t.tlsErr = nil, false, false, false, nil
 		t.member, t.removed = 0, time.Time{}
 	})
-	conn, err := dial(ctx, hostPort)
-	t.note(func() { t.dialErr, t.connected = err, err == nil })
+	// The probe may end while the dial still runs, and a name server that hangs must
+	// not be taken for a member that does (rule 13).
+	conn, err := dial(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		DNSStart: func(httptrace.DNSStartInfo) { t.note(func() { t.resolving = true }) },
+		DNSDone:  func(done httptrace.DNSDoneInfo) { t.note(func() { t.resolving = done.Err != nil }) },
+	}), hostPort)
+	t.note(func() { t.dialErr, t.connected, t.resolving = err, err == nil, t.resolving && err != nil })
 	if err != nil {
 		return nil, err
 	}
+	t.progress()
 	return watchedConn{conn, func(n int, err error) {
+		if n > 0 {
+			t.progress()
+		}
 		t.note(func() {
 			t.heard = t.heard || n > 0
 			if errors.Is(err, ErrTunnel) {
@@ -85,13 +100,15 @@ func (c tracedTLS) ClientHandshake(ctx context.Context, authority string, raw ne
 	var chain []*x509.Certificate
 	if rejected, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		chain = rejected.UnverifiedCertificates
-	} else if accepted, ok := info.(credentials.TLSInfo); ok {
+	} else if accepted, ok := info.(credentials.TLSInfo); ok && len(accepted.State.VerifiedChains) > 0 {
+		chain = accepted.State.VerifiedChains[0]
+	} else if ok {
 		chain = accepted.State.PeerCertificates
 	}
 	t.note(func() {
 		t.tlsErr = err
 		if len(chain) > 0 {
-			t.cert = describeCertificate(chain[0])
+			t.cert, t.issuer = describeCertificate(chain[0]), firstToExpire(chain[1:])
 		}
 	})
 	if err != nil {
@@ -106,13 +123,20 @@ func (c tracedTLS) ClientHandshake(ctx context.Context, authority string, raw ne
 }
 
 func describeCertificate(cert *x509.Certificate) membership.Certificate {
-	return membership.Certificate{Name: cert.Subject.String(), NotAfter: cert.NotAfter}
+	return membership.Certificate{Name: cert.Subject.String(), NotBefore: cert.NotBefore, NotAfter: cert.NotAfter}
 }
 
-func (t *trace) certificate() membership.Certificate {
+func firstToExpire(chain []*x509.Certificate) membership.Certificate {
+	if len(chain) == 0 {
+		return membership.Certificate{}
+	}
+	return describeCertificate(slices.MinFunc(chain, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }))
+}
+
+func (t *trace) certificates() (cert, issuer membership.Certificate) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.cert
+	return t.cert, t.issuer
 }
 
 // exitTime is how long a removed member takes to exit: a second, and a margin.

@@ -4,38 +4,49 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // vigilIdle is how long a vigil is kept up with nobody asking for its result.
 const vigilIdle = time.Minute
 
+// A probeFunc must return when its context ends, and call progress whenever the
+// far end shows life. Its result is conclusive if waiting longer could add nothing.
+type probeFunc[T any] func(ctx context.Context, progress func()) (result T, conclusive bool)
+
 // A vigil spares every round but the first the wait for an address that never
 // replies. Once a probe has run out of time, another is kept outstanding in the
 // background. For as long as that one hangs too, "no reply for a whole timeout,
 // up to this moment" is known at once, and it is all that waiting would tell.
+// A conclusive result is never kept: it would prove nothing in a later round.
 type vigil[T any] struct {
-	mu    sync.Mutex
-	last  *T // set while a vigil is being kept
-	asked time.Time
+	mu     sync.Mutex
+	last   *T // set while a vigil is being kept
+	asked  time.Time
+	cancel context.CancelFunc
 }
 
-// run returns the result of probe, which must return when its context ends, and
-// whether that result was kept from before this call.
-func (v *vigil[T]) run(ctx context.Context, c *Cluster, probe func(context.Context) T) (result T, kept bool) {
+// run returns the result of probe.
+func (v *vigil[T]) run(ctx context.Context, c *Cluster, probe probeFunc[T]) T {
 	v.mu.Lock()
 	last := v.last
 	v.asked = time.Now()
 	v.mu.Unlock()
 	if last != nil {
-		return *last, true
+		return *last
 	}
-	result, timedOut := within(ctx, c.cfg.ProbeTimeout, probe)
-	if timedOut && v.keep(result) {
+	result, hung := within(ctx, c.cfg.ProbeTimeout, probe)
+	if hung && v.keep(result) {
+		life, cancel := context.WithCancel(c.life)
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.cancel = cancel
 		c.tasks.Go(func() {
+			defer cancel()
 			for {
-				result, timedOut := within(c.life, c.cfg.ProbeTimeout, probe)
-				if !timedOut || !v.keep(result) {
+				result, hung := within(life, c.cfg.ProbeTimeout, probe)
+				if !hung || !v.keep(result) {
 					break
 				}
 			}
@@ -44,7 +55,7 @@ func (v *vigil[T]) run(ctx context.Context, c *Cluster, probe func(context.Conte
 			v.last = nil
 		})
 	}
-	return result, false
+	return result
 }
 
 // keep stores a result, unless nobody wants it any more.
@@ -58,14 +69,41 @@ func (v *vigil[T]) keep(result T) bool {
 	return true
 }
 
+// end stops the probe in the background, if there is one.
+func (v *vigil[T]) end() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.cancel != nil {
+		v.cancel()
+	}
+}
+
 var errProbeTimeout = errors.New("probe timed out")
 
-// within runs a probe and reports whether it used up its own time. The probe
-// sees no deadline, which gRPC would pass on for the server to time out first.
-func within[T any](ctx context.Context, timeout time.Duration, probe func(context.Context) T) (T, bool) {
+// maxReplies is how many replies a probe may wait for in turn: to the connection,
+// the handshake, the login and three calls, with one to spare.
+const maxReplies = 7
+
+// within runs a probe and reports whether it hung. The timeout is for each reply,
+// so that a distant member is not taken for a silent one. The probe sees no
+// deadline, which gRPC would pass on for the server to time out first.
+func within[T any](ctx context.Context, timeout time.Duration, probe probeFunc[T]) (result T, hung bool) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer time.AfterFunc(timeout, func() { cancel(errProbeTimeout) }).Stop()
-	result := probe(ctx)
-	return result, errors.Is(context.Cause(ctx), errProbeTimeout)
+	start := time.Now()
+	var heard atomic.Int64 // how long after start
+	go func() {
+		for due := timeout; pause(ctx, due-time.Since(start)); {
+			now := time.Since(start)
+			// A timer that is far overdue was paused with the whole process, and the
+			// reply may be waiting to be read.
+			if now-due > leastPatience {
+				due = now + timeout
+			} else if due = min(time.Duration(heard.Load())+timeout, maxReplies*timeout); due <= now {
+				cancel(errProbeTimeout)
+			}
+		}
+	}()
+	result, conclusive := probe(ctx, func() { heard.Store(int64(time.Since(start))) })
+	return result, !conclusive && errors.Is(context.Cause(ctx), errProbeTimeout)
 }

@@ -25,6 +25,9 @@ const (
 	// tunnelBackoff is how long a tunnel that failed is left untried, where the
 	// other members need none. A dead machine's takes a whole timeout to fail.
 	tunnelBackoff = 10 * time.Second
+	// tunnelMemory is how long an address is taken to need a tunnel. After that the
+	// direct route has its head start again: it may have lost only once.
+	tunnelMemory = time.Minute
 )
 
 // Forwarder opens tunnels to Pods of kube-system. [Client] is one.
@@ -66,11 +69,22 @@ type Dialer struct {
 	markPlaced func()
 
 	mu sync.Mutex
-	// tunnelled holds the Pod of each address that was last reached by tunnel.
-	tunnelled map[string]string
+	// dialled is set if the members are known to be within direct reach.
+	dialled bool
+	// tunnelled holds the addresses that were last reached by tunnel.
+	tunnelled map[string]*tunnelMark
 	// broken holds when the tunnel to each address failed, if that was lately.
 	broken map[string]time.Time
 }
+
+// A tunnelMark lasts while a tunnel is open, or the need for one is recent.
+type tunnelMark struct {
+	pod    string
+	needed time.Time
+	open   int
+}
+
+func (m *tunnelMark) recent() bool { return m != nil && time.Since(m.needed) < tunnelMemory }
 
 // NewDialer returns a Dialer that has yet to learn any route.
 func NewDialer(config DialerConfig) *Dialer {
@@ -78,7 +92,8 @@ func NewDialer(config DialerConfig) *Dialer {
 		config:    config,
 		direct:    new(net.Dialer).DialContext,
 		placed:    make(chan struct{}),
-		tunnelled: map[string]string{},
+		tunnelled: map[string]*tunnelMark{},
+		dialled:   config.OnControlPlane,
 		broken:    map[string]time.Time{},
 	}
 	d.markPlaced = sync.OnceFunc(func() { close(d.placed) })
@@ -92,7 +107,13 @@ func NewDialer(config DialerConfig) *Dialer {
 func (d *Dialer) Tunnelled() []string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return slices.Compact(slices.Sorted(maps.Values(d.tunnelled)))
+	maps.DeleteFunc(d.tunnelled, func(_ string, m *tunnelMark) bool { return m.open == 0 && !m.recent() })
+	var pods []string
+	for _, m := range d.tunnelled {
+		pods = append(pods, m.pod)
+	}
+	slices.Sort(pods)
+	return slices.Compact(pods)
 }
 
 // Notes tells the operator which Pods are being reached by port-forward, if any are.
@@ -131,7 +152,7 @@ func (d *Dialer) Dial(ctx context.Context, address string) (net.Conn, error) {
 	if pod := d.config.Pod(host, port); pod != "" && d.worthTunnelling(address) {
 		tunnel = &route{dial: func() (net.Conn, error) { return d.forward(bounded, address, pod, port) }}
 		routes = append(routes, tunnel)
-		if slices.Contains(d.Tunnelled(), pod) {
+		if d.prefersTunnel(address) {
 			slices.Reverse(routes)
 		}
 	}
@@ -166,12 +187,16 @@ func inconclusive(cause error) error {
 
 // placedToDial reports whether a failed direct dial is evidence.
 func (d *Dialer) placedToDial() bool {
-	select {
-	case <-d.placed:
-		return len(d.Tunnelled()) == 0
-	default:
-		return false
-	}
+	tunnels := len(d.Tunnelled())
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.dialled && tunnels == 0
+}
+
+func (d *Dialer) prefersTunnel(address string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.tunnelled[address].recent()
 }
 
 func (d *Dialer) reachedDirectly(host, address string) {
@@ -180,6 +205,7 @@ func (d *Dialer) reachedDirectly(host, address string) {
 	delete(d.tunnelled, address)
 	// An operator's own SSH tunnel to one member shows no way to the others.
 	if !slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, host) {
+		d.dialled = true
 		d.markPlaced()
 	}
 }
@@ -196,15 +222,25 @@ func (d *Dialer) worthTunnelling(address string) bool {
 // forward judges a tunnel by its first read: one to a closed port can open just
 // as well as any other.
 func (d *Dialer) forward(ctx context.Context, address, pod string, port int) (net.Conn, error) {
-	judge := func(works bool) {
+	judge := func(works bool) (closed func()) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		if !works {
 			d.broken[address] = time.Now()
-			return
+			return func() {}
 		}
-		d.tunnelled[address] = pod
+		mark := cmp.Or(d.tunnelled[address], &tunnelMark{})
+		if !mark.recent() {
+			mark.needed = time.Now()
+		}
+		mark.pod, d.tunnelled[address] = pod, mark
+		mark.open++
 		d.markPlaced()
+		return sync.OnceFunc(func() {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			mark.open--
+		})
 	}
 	conn, err := d.config.Forwarder.PortForward(ctx, pod, port)
 	if err != nil {
@@ -217,13 +253,21 @@ func (d *Dialer) forward(ctx context.Context, address, pod string, port int) (ne
 // tunnelConn blames the tunnel for whatever ends it.
 type tunnelConn struct {
 	net.Conn
-	judge  func(works bool)
+	judge  func(works bool) (closed func())
 	judged sync.Once
+	closed func()
+}
+
+// Close leaves a tunnel that was never read from unjudged.
+func (c *tunnelConn) Close() error {
+	c.judged.Do(func() { c.closed = func() {} })
+	c.closed()
+	return c.Conn.Close()
 }
 
 func (c *tunnelConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	c.judged.Do(func() { c.judge(n > 0) })
+	c.judged.Do(func() { c.closed = c.judge(n > 0) })
 	// A connection that was closed or timed out at this end was given up on.
 	if err != nil && !errors.Is(err, io.ErrClosedPipe) && !errors.Is(err, os.ErrDeadlineExceeded) {
 		err = inconclusive(err)

@@ -20,15 +20,17 @@ type Abandoned struct {
 // all that the probes of its addresses could tell. Short of that, it reports
 // what is still running there.
 func (old Abandoned) Check(obs Observation) (*Refusal, []Finding) {
-	var running, blocked, strangers []string
+	var running, unasked, strangers []string
 	var reason string
-	alive := map[MemberID]bool{}
+	alive, tried := map[MemberID]bool{}, map[MemberID]bool{}
+	// suspect notes a member that may be running, and may have a leader.
+	suspect := func(m Member, where, why string) {
+		unasked, reason, alive[m.ID] = append(unasked, where), cmp.Or(reason, why), true
+	}
 	for _, a := range obs.Answers {
 		owner := old.memberAt(a)
-		where := a.URL
-		if owner.Name != "" {
-			where = fmt.Sprintf("%s (%s)", owner.Name, a.URL)
-		}
+		where := owner.at(a.URL)
+		tried[owner.ID] = true
 		switch {
 		case a.Reach == Answered && !old.owns(a):
 			strangers = append(strangers, fmt.Sprintf("cluster %s at %s", a.ClusterID, a.URL))
@@ -40,24 +42,40 @@ func (old Abandoned) Check(obs Observation) (*Refusal, []Finding) {
 				Details: []string{where + " served a linearizable read. A recovered cluster would accept writes beside it"},
 				Remedy:  Remedy{"To go back to older data on purpose, stop every member first. Otherwise see what there is to mend", []string{old.Invocation.Command("status")}},
 			}, nil
-		case a.Reach == Blocked, a.Reach == Slow, a.Reach == HungUp, a.Status.Leader != 0 && !a.Status.Learner:
-			blocked, reason = append(blocked, where), cmp.Or(reason, a.Detail)
-		case a.Reach == Unreachable, a.Reach == Unresolved:
+		case a.Reach == Unreachable:
 			continue
+		case a.Reach == Unresolved:
+			suspect(owner, where, a.Detail)
+			continue
+		case a.Reach != Leaderless && (a.Reach != Answered || a.Status.Leader != 0 && !a.Status.Learner):
+			suspect(owner, where, a.Detail)
 		}
-		running = append(running, where)
-		alive[owner.ID] = true
+		running, alive[owner.ID] = append(running, where), true
+	}
+	for _, m := range old.Members {
+		for _, url := range m.PeerURLs {
+			switch p := obs.peerAnswer(url); {
+			case alive[m.ID]:
+			case p.Reach == Answered && (p.ClusterID == 0 || old.ID == 0 || p.ClusterID == old.ID) && len(strangers) == 0:
+				running = append(running, m.at(url))
+				suspect(m, m.at(url), "only its peer port replies")
+			case !tried[m.ID] && p.Reach != Unreachable:
+				suspect(m, m.at(url), cmp.Or(p.Detail, "it has no client URL"))
+			}
+		}
 	}
 
 	voters := filter(old.Members, func(m Member) bool { return !m.Learner })
-	if len(blocked) > 0 && count(voters, func(m Member) bool { return alive[m.ID] }) >= (Tally{Voters: len(voters)}).Quorum() {
+	possible := filter(voters, func(m Member) bool { return alive[m.ID] })
+	if len(unasked) > 0 && len(possible) >= (Tally{Voters: len(voters)}).Quorum() {
 		return &Refusal{
 			Outcome: Refused, Code: CodeQuorumHolds, Summary: "the cluster may still have quorum",
 			Details: []string{
-				"A majority of its voters is running: " + strings.Join(running, ", "),
-				fmt.Sprintf("%s could not be asked: %s", blocked[0], reason),
+				"A majority of its voters may be running: " + join(possible, ", ", Member.label),
+				fmt.Sprintf("%s could not be asked: %s", unasked[0], reason),
 			},
-			Remedy: Remedy{Text: "Stop them, or let quorate ask with --cacert, --cert and --key, --user, or a longer --probe-timeout"},
+			Remedy: Remedy{Text: "Stop them, or let quorate ask: from a host that resolves and reaches them, with --cacert, --cert and --key, --user, or a longer --probe-timeout. " +
+				"If you know that they are stopped, pass --offline"},
 		}, nil
 	}
 	var findings []Finding
@@ -90,9 +108,19 @@ func (old Abandoned) owns(a Answer) bool {
 // memberAt returns the member that gave an answer, or should have.
 func (old Abandoned) memberAt(a Answer) Member {
 	for _, m := range old.Members {
-		if m.ID == a.MemberID || a.Reach != Answered && hasSocket(m.ClientURLs, a.URL) {
+		// A localhost that every member advertises is none of theirs.
+		listed := hasSocket(m.ClientURLs, a.URL) && count(old.Members, func(o Member) bool { return hasSocket(o.ClientURLs, a.URL) }) == 1
+		if m.ID == a.MemberID || a.Reach != Answered && listed {
 			return m
 		}
 	}
 	return Member{}
+}
+
+// at names a URL of the member, which may be unknown.
+func (m Member) at(url string) string {
+	if m.Name == "" {
+		return url
+	}
+	return fmt.Sprintf("%s (%s)", m.Name, url)
 }

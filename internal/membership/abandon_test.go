@@ -1,6 +1,7 @@
 package membership
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -24,7 +25,12 @@ func TestAbandonedCheck(t *testing.T) {
 		answers []Answer
 		want    string
 	}{
-		"all are down":                         {7, []Answer{at("a", Unreachable), at("b", Unresolved)}, ""},
+		"all are down":                         {7, nil, ""},
+		"a minority that does not resolve":     {7, []Answer{at("b", Unresolved)}, ""},
+		"a majority that does not resolve":     {7, []Answer{at("b", Unresolved), at("c", Unresolved)}, "quorum-holds"},
+		"a majority that says nothing":         {7, []Answer{at("b", Mute), at("c", Mute)}, "quorum-holds"},
+		"a majority that was not tried":        {7, []Answer{at("b", ""), at("c", "")}, "quorum-holds"},
+		"a majority without a leader":          {7, []Answer{serving(7, 2, false), at("c", Leaderless)}, "still-running"},
 		"quorum":                               {7, []Answer{serving(7, 2, true)}, "quorum-holds"},
 		"quorum through a later member":        {7, []Answer{serving(7, 9, true)}, "quorum-holds"},
 		"a snapshot's member has quorum":       {0, []Answer{serving(7, 2, true)}, "quorum-holds"},
@@ -38,7 +44,13 @@ func TestAbandonedCheck(t *testing.T) {
 		"a cluster recovered already":          {7, []Answer{serving(8, 9, true)}, "foreign-cluster"},
 		"the same, seen from its snapshot":     {0, []Answer{serving(8, 9, true)}, "foreign-cluster"},
 	} {
-		refusal, findings := Abandoned{ID: tc.id, Members: members}.Check(Observation{Answers: tc.answers})
+		obs := Observation{Answers: tc.answers}
+		for _, m := range members {
+			if !slices.ContainsFunc(tc.answers, func(a Answer) bool { return a.URL == m.ClientURLs[0] }) {
+				obs.Answers = append(obs.Answers, at(m.Name, Unreachable))
+			}
+		}
+		refusal, findings := Abandoned{ID: tc.id, Members: members}.Check(obs)
 		var got []string
 		if refusal != nil {
 			got = append(got, string(refusal.Code))
@@ -48,6 +60,22 @@ func TestAbandonedCheck(t *testing.T) {
 		}
 		if strings.Join(got, " ") != tc.want {
 			t.Errorf("%s: got %v, want %q", name, got, tc.want)
+		}
+	}
+}
+
+func TestAbandonedClusterMayLiveBehindClosedClientPorts(t *testing.T) {
+	for reach, refused := range map[Reach]bool{Unreachable: false, Answered: true} {
+		var old Abandoned
+		var obs Observation
+		for i, host := range []string{"a", "b", "c"} {
+			m := Member{ID: MemberID(i + 1), Name: host, ClientURLs: []string{"https://" + host + ":2379"}, PeerURLs: []string{"https://" + host + ":2380"}}
+			old.Members = append(old.Members, m)
+			obs.Answers = append(obs.Answers, Answer{URL: m.ClientURLs[0], Reach: Unreachable})
+			obs.PeerAnswers = append(obs.PeerAnswers, PeerAnswer{URL: m.PeerURLs[0], Reach: reach})
+		}
+		if refusal, _ := old.Check(obs); (refusal != nil) != refused {
+			t.Errorf("with peer ports that are %s, the refusal is %v", reach, refusal)
 		}
 	}
 }

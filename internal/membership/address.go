@@ -45,6 +45,13 @@ func isIP(host string) bool {
 	return err == nil
 }
 
+// isLocalHost reports whether a host means a different machine on every machine.
+func isLocalHost(host string) bool {
+	return slices.Contains([]string{"localhost", "127.0.0.1", "::1", "0.0.0.0", "::"}, host)
+}
+
+func isLocal(url string) bool { return isLocalHost(parseAddress(url).host) }
+
 // hasSocket reports whether one of urls has the host and port of raw.
 func hasSocket(urls []string, raw string) bool {
 	want := parseAddress(raw)

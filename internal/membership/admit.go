@@ -1,8 +1,10 @@
 package membership
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // This file holds the arithmetic that every change must pass. etcd has checks of
@@ -19,9 +21,9 @@ func (p *planner) admitAny(r roster) *Refusal {
 		mend(Remedy{Text: "Mend those members, or run quorate where it can reach them, with credentials that they accept"})
 }
 
-// admitRemoval checks taking m out of r (rules 2 and 8).
+// admitRemoval checks taking m out of r (rules 2, 8, 18 and 19).
 func (p *planner) admitRemoval(r roster, m *MemberState) *Refusal {
-	if refusal := p.admitAny(r); refusal != nil {
+	if refusal := cmp.Or(p.admitAny(r), p.view.admitDrop(m)); refusal != nil {
 		return refusal
 	}
 	c, rest := r.cluster, r.without(m)
@@ -45,8 +47,24 @@ func (p *planner) admitRemoval(r roster, m *MemberState) *Refusal {
 			m.Label(), c.Spec.Name, before.Tolerance(), after.Tolerance()).
 			because("It would have %s, %d healthy, and --min-tolerance is %d", Plural(after.Voters, "voter"), after.Healthy, p.req.MinTolerance).
 			mend(Remedy{Text: "Add or mend a member first, or lower --min-tolerance"})
+	case m.healthyVoter():
+		return p.view.admitRemainder(rest.remainder(), "removing "+m.Label(), m)
 	}
 	return nil
+}
+
+// admitPeerURLs refuses a newcomer that could dial no voter, and so would never
+// start (rule 18).
+func (p *planner) admitPeerURLs(r roster, newcomer *MemberState, peerURL string) *Refusal {
+	up := r.remainder().up
+	if len(up) == 0 || slices.ContainsFunc(up, func(m *MemberState) bool {
+		return !m.unreachableByPeers() && (!isLocalHost(m.peerHost()) || isLocal(peerURL))
+	}) {
+		return nil
+	}
+	return r.cluster.refuse(CodePeerAddressDrift, up[0], "%s could not reach %s", newcomer.Label(), r.cluster.Spec.Name).
+		because("%s is listed with the peer URL %s, which does not lead to it from another machine", up[0].Label(), strings.Join(up[0].PeerURLs, ",")).
+		mend(p.view.mendPeerURL(up[0]))
 }
 
 // admitLearner checks adding a learner to r, and returns the members through

@@ -97,6 +97,9 @@ func (p *planner) addLearner(r *roster, m *MemberState) (Step, *Refusal) {
 		return Step{}, c.refuse(CodeNoPeerURL, holder, "%s cannot join %s at %s, which is the peer URL of %s", m.Label(), c.Spec.Name, url, holder.Label()).
 			mend(Remedy{"Correct the address, or if that member is stale", []string{p.view.removal(holder)}})
 	}
+	if refusal := p.admitPeerURLs(*r, m, url); refusal != nil {
+		return Step{}, refusal
+	}
 	via, refusal := p.admitLearner(*r, m)
 	if refusal != nil {
 		return Step{}, refusal
@@ -138,7 +141,7 @@ func (p *planner) promote(r *roster, m *MemberState) Step {
 	step.Via = ids(via)
 	switch {
 	case m.Health == Unstarted && !m.Silent && m.cluster.Leader != nil:
-		step.Awaits = fmt.Sprintf("%s to copy the database (%.1f MB) and start serving", m.Label(), float64(m.cluster.Leader.Status.DBSize)/1e6)
+		step.Awaits = fmt.Sprintf("%s to copy the database (%.1f MB) and start serving (if that takes too long, %s)", m.Label(), float64(m.cluster.Leader.Status.DBSize)/1e6, checkLargePackets)
 	case m.Health == Unstarted && m.Silent:
 		step.Awaits = m.Label() + " to come up (if it does not, its etcd's log says why)"
 	case !m.healthy():

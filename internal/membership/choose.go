@@ -123,16 +123,23 @@ func (p *planner) chooseByInventory(m *MemberState) {
 	case inv.Source == Observed && (p.req.Unattended || !slices.ContainsFunc(m.suspects, func(s *Machine) bool { return s.State == Leaving })):
 		if m.unmatched() && m.Silent && p.absentLongEnough(m) && (!m.Learner || !inv.Platform.OwnsLearners) {
 			p.condemn(m, "it has no machine and does not answer")
+		} else if m.unmatched() && !m.Silent && m.URL == "" && !m.Learner && !p.req.Unattended {
+			p.refuse(p.view.unverified(m, "has no machine")) // rule 13: "nothing to do" would be a guess
 		}
 	case m.Doubt != "":
 		p.refuse(c.refuse(CodeAmbiguousMember, m, "it is not clear whether member %s (%s) of %s is wanted", m.ID, m.Label(), c.Spec.Name).
 			because("It is left alone because %s", m.Doubt).mend(p.view.clarify(m)))
 	case !m.Silent && m.URL == "":
-		p.refuse(c.refuse(CodeUnverifiedMember, m, "%s is not in the inventory, but may still be serving %s", m.Label(), c.Spec.Name).
-			because("%s", m.condition()).mend(Remedy{"If you are sure, name it", []string{p.view.removal(m)}}))
+		p.refuse(p.view.unverified(m, "is not in the inventory"))
 	default:
 		p.condemn(m, "it is not in the inventory")
 	}
+}
+
+// unverified refuses to decide about an unwanted member that is neither reached nor dead.
+func (v *View) unverified(m *MemberState, unwanted string) *Refusal {
+	return m.cluster.refuse(CodeUnverifiedMember, m, "%s %s, but may still be serving %s", m.Label(), unwanted, m.Ref().Cluster).
+		because("%s", m.condition()).mend(Remedy{"If you are sure, name it", []string{v.removal(m)}})
 }
 
 func (p *planner) absentLongEnough(m *MemberState) bool {

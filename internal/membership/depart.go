@@ -74,7 +74,7 @@ func (p *planner) depart(from position, d move) (position, []Step, *Refusal) {
 		}
 		*r = r.without(m)
 		step := r.step(Remove, m, p.unwanted[m])
-		step.Via = ids(r.helpers(p.goes))
+		step.Via, step.Unchecked = ids(r.helpers(p.goes)), m.uncheckedRemoval(*r)
 		steps = append(steps, step)
 	}
 	if awaits := p.awaitedLearner(from, d); awaits != "" {
@@ -93,10 +93,28 @@ func (p *planner) handOver(r *roster) (Step, *Refusal) {
 			mend(Remedy{Text: "Stop etcd on it, so that the others elect a leader, and run this again"})
 	}
 	goesSoon := func(m *MemberState) bool { return p.goes(m) || m.leaving() }
-	r.leader = r.without(leader).helpers(goesSoon)[0] // admitRemoval found a healthy majority without it
-	step := r.step(MoveLeader, r.leader, leader.Label()+" leads and is to go")
+	// admitRemoval found a healthy majority without it.
+	return r.handOver(r.without(leader).remainder().successor(goesSoon), "go"), nil
+}
+
+// handOver makes successor the leader, because the present one is to go or stop.
+func (r *roster) handOver(successor *MemberState, fate string) Step {
+	leader := r.leader
+	r.leader = successor
+	step := r.step(MoveLeader, successor, leader.Label()+" leads and is to "+fate)
 	step.Via = []MemberID{leader.ID}
-	return step, nil
+	return step
+}
+
+// uncheckedRemoval says what could not be checked before the member's removal.
+func (m *MemberState) uncheckedRemoval(rest roster) []string {
+	switch {
+	case m.healthyVoter():
+		return rest.remainder().unchecked()
+	case m.unwitnessed != "":
+		return []string{fmt.Sprintf("whether the leader of %s still hears from %s (%s); only its silence from here shows that it is dead", m.Ref().Cluster, m.Label(), m.unwitnessed)}
+	}
+	return nil
 }
 
 // spareAgents refuses a live removal while a newcomer's agent waits for a seat.

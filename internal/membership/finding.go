@@ -69,9 +69,12 @@ func (v *View) Outcome() Outcome {
 func (v *View) clusterFindings(c *Cluster) []Finding {
 	var all []Finding
 	misfit := v.misfit(c)
-	for _, r := range []*Refusal{v.unproved(c), misfit} {
+	for _, r := range []*Refusal{v.unproved(c), misfit, v.diverged(c)} {
 		if r != nil {
 			f := r.Finding()
+			if f.Code == CodeDataUnverified {
+				f.Severity = Info // a suspicion is no finding until it is confirmed
+			}
 			if !strings.HasPrefix(f.Message, c.Spec.Name+" ") {
 				f.Message = strings.ToUpper(f.Message[:1]) + f.Message[1:]
 			}
@@ -85,7 +88,7 @@ func (v *View) clusterFindings(c *Cluster) []Finding {
 	all = append(all, v.alarmFindings(c)...)
 	if c.Standing != HasQuorum {
 		// No member can be removed or added now, so nothing else has a remedy.
-		if len(c.Members) > 0 {
+		if len(c.Members) > 0 && c.Standing != Split {
 			all = append(all, c.finding(CodeStaleView, Info, Remedy{Text: "Nothing is changed on the strength of this list"},
 				"The member list of %s is one member's own copy, not a linearizable read, and may be out of date", c.Spec.Name))
 		}

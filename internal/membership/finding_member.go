@@ -1,6 +1,14 @@
 package membership
 
-import "strings"
+import (
+	"net"
+	"strconv"
+	"strings"
+)
+
+// checkLargePackets is the advice for a learner that runs and gets nowhere.
+// Heartbeats are small, so they pass where the data does not.
+const checkLargePackets = "check the network between it and the leader: large packets may be lost, as with a wrong MTU"
 
 func (m *MemberState) finding(code Code, severity Severity, remedy Remedy, format string, args ...any) Finding {
 	f := m.cluster.finding(code, severity, remedy, format, args...)
@@ -38,11 +46,19 @@ func (v *View) memberFindings(m *MemberState, compare bool) []Finding {
 		add(CodeOrphanMember, Warning, remove("Find out why its machine is not listed. If it is meant to go"),
 			"%s has no machine, but is %s and so is kept", m.Label(), m.Health)
 	case m.drifted():
-		add(CodePeerAddressDrift, Warning, v.mendDrift(m), "%s has peer URL %s, but machine %s is at %s",
+		add(CodePeerAddressDrift, Warning, v.mendPeerURL(m), "%s has peer URL %s, but machine %s is at %s",
 			m.Label(), strings.Join(m.PeerURLs, ","), m.Machine.Name, strings.Join(m.Machine.Addresses, ", "))
 		if m.Silent {
 			return all // no wonder; and it must not be taken for dead
 		}
+	}
+
+	if m.unreachableByPeers() && (!compare || !m.drifted()) {
+		code := CodePeerURLUnreachable
+		if m.moved() {
+			code = CodePeerAddressDrift
+		}
+		add(code, Warning, v.mendPeerURL(m), "%s. It works only because it dials the others", m.flaw())
 	}
 
 	switch {
@@ -52,12 +68,16 @@ func (v *View) memberFindings(m *MemberState, compare bool) []Finding {
 			remedy = Remedy{"Promote it once it has caught up", []string{v.Command("apply")}}
 		}
 		add(CodeLearner, Info, remedy, "%s is a learner, with a lag of %d", m.Label(), m.Lag)
+	case m.Learner && m.Health == Unstarted && !m.Silent && !m.leaving():
+		stuck(Remedy{Text: "It runs, and has yet to receive the data. If that lasts, " + checkLargePackets})
 	case m.Learner && m.Health == Unstarted && m.Machine != nil && !m.leaving() && v.Inventory.Platform.QuorateAdds:
 		stuck(Remedy{"Start and promote it", []string{v.Command("apply")}})
 	case m.Learner && (orphan && m.Silent || m.leaving()):
 		stuck(remove("Remove it"))
 	case m.onOldData():
 		stuck(startAfresh)
+	case m.Learner && (m.peerOnly || m.Health == Isolated):
+		stuck(Remedy{Text: "It runs, but does not keep up with the leader. If that lasts, " + checkLargePackets})
 	case m.Learner:
 		stuck(v.rejoin(m, "Start etcd on it. If that cannot work"))
 	case m.Silent && !orphan:
@@ -79,11 +99,24 @@ func (v *View) clarify(m *MemberState) Remedy {
 	return Remedy{Text: "Correct the inventory, or remove the member that is stale, so that each machine has one"}
 }
 
-func (v *View) mendDrift(m *MemberState) Remedy {
-	url, refusal := m.cluster.peerURLFor(m.Machine)
+// mendPeerURL is the remedy for a member that is not where its peer URL says.
+func (v *View) mendPeerURL(m *MemberState) Remedy {
+	listed := parseAddress(m.PeerURLs[0])
+	url, lead := listed.scheme+"://"+net.JoinHostPort(m.servingHost(), strconv.Itoa(listed.port)), "If the machine has moved, tell its peers"
+	var refusal *Refusal
+	switch {
+	case m.drifted():
+		url, refusal = m.cluster.peerURLFor(m.Machine)
+	case !m.moved():
+		return Remedy{Text: "Compare that URL with its --listen-peer-urls, and check the firewall between it and the other members"}
+	}
 	// Before 3.5.31 and 3.6.12, updating a learner lists it as a voter.
 	if m.Learner || refusal != nil {
 		return v.rejoin(m, "If the machine's address is right")
 	}
-	return Remedy{"If the machine has moved, tell its peers", []string{m.cluster.etcdctl("member", "update", m.ID.String(), "--peer-urls="+url)}}
+	if _, rest, _ := strings.Cut(url, "://"); isLocalHost(listed.host) && m.URL != "" {
+		// That is etcd's default, and its scheme says nothing of how the member listens.
+		url, lead = parseAddress(m.URL).scheme+"://"+rest, "Give it the URL at which it listens for peers, which is probably this"
+	}
+	return Remedy{lead, []string{m.cluster.etcdctl("member", "update", m.ID.String(), "--peer-urls="+url)}}
 }

@@ -1,8 +1,6 @@
 package membership
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -17,12 +15,13 @@ func (v *View) unproved(c *Cluster) *Refusal {
 	case WrongCluster:
 		return c.refuse(CodeForeignCluster, nil, "%s should be cluster %s, but %s", c.Spec.Name, c.ID, c.Strangers[0].describe()).
 			mend(Remedy{Text: "Check the endpoints. If the cluster was rebuilt or recovered, put its new ID in the inventory"})
+	case Split:
+		return c.refuse(CodeSplit, nil, "%s is split into separate clusters that share their IDs", c.Spec.Name).
+			because("%s", c.Problem).
+			because("Each takes writes of its own. That happens when one snapshot is restored on several hosts without --name and --initial-cluster").
+			mend(Remedy{Text: "Save each with etcdctl snapshot save, and choose the one to keep. Stop etcd on the other hosts, move their data directories aside, and add them as new members"})
 	case Unknown:
-		r := c.refuse(CodeUnreachable, nil, "cannot read the members of %s", c.Spec.Name).because("%s", c.Problem).
-			mend(Remedy{Text: "Check the endpoints and credentials; one voter that answers is enough"})
-		if slices.ContainsFunc(c.obs.Answers, func(a Answer) bool { return a.Endpoint && parseAddress(a.URL).port == usualPeerPort }) {
-			r.Remedy.Text += fmt.Sprintf(". Port %d is as a rule for peers, not for clients", usualPeerPort)
-		}
+		r := c.refuse(CodeUnreachable, nil, "cannot read the members of %s", c.Spec.Name).because("%s", c.Problem).mend(v.reach(c))
 		r.Outcome = Failed
 		return r
 	case HasQuorum:
@@ -30,17 +29,26 @@ func (v *View) unproved(c *Cluster) *Refusal {
 	return nil
 }
 
-// untrusted refuses where two clusters answer or data is corrupt (rule 5).
+// untrusted refuses where two clusters answer, or data is corrupt or differs
+// (rules 5 and 19).
 func (v *View) untrusted(c *Cluster) *Refusal {
-	switch {
-	case len(c.Strangers) > 0 && c.Standing != WrongCluster:
-		return c.refuse(CodeForeignCluster, nil, "two clusters answer at the addresses of %s", c.Spec.Name).
-			because("It is cluster %s, but %s", c.ID, c.Strangers[0].describe()).mend(v.expelStranger(c))
-	case c.alarmed(Corruption):
+	if refusal := v.twoClusters(c); refusal != nil {
+		return refusal
+	}
+	if c.alarmed(Corruption) {
 		return c.refuse(CodeCorrupt, nil, "%s has a CORRUPT alarm", c.Spec.Name).
 			because("Until it is disarmed, only a member that you name can be removed").mend(v.mendCorruption(c))
 	}
-	return nil
+	return v.diverged(c)
+}
+
+// twoClusters refuses where another cluster answers beside this one.
+func (v *View) twoClusters(c *Cluster) *Refusal {
+	if len(c.Strangers) == 0 || c.Standing == WrongCluster {
+		return nil
+	}
+	return c.refuse(CodeForeignCluster, nil, "two clusters answer at the addresses of %s", c.Spec.Name).
+		because("It is cluster %s, but %s", c.ID, c.Strangers[0].describe()).mend(v.expelStranger(c))
 }
 
 // Unlockable refuses if an alarm forbids the write that a lock needs (rule 10).

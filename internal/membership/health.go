@@ -13,7 +13,7 @@ type Health string
 const (
 	// Healthy voters served a linearizable read; healthy learners know a leader.
 	Healthy Health = "healthy"
-	// Down members gave no sign of life on any port.
+	// Down members gave no sign of life, on any port or to the leader.
 	Down Health = "down"
 	// Unstarted members were added and have not yet announced themselves.
 	Unstarted Health = "unstarted"
@@ -34,14 +34,14 @@ const maxLearnerLag = 1000
 
 // assessMember judges one member by the answers of its own cluster, best first.
 // The reply's IDs say whose answer it is; the URL that was dialled does not.
-func (c *Cluster) assessMember(member Member, own []Answer, hasQuorum bool) *MemberState {
+func (c *Cluster) assessMember(member Member, own []Answer) *MemberState {
 	m := &MemberState{Member: member, cluster: c}
 	if i := slices.IndexFunc(own, func(a Answer) bool { return a.MemberID == m.ID }); i >= 0 {
 		m.judgeAnswer(own[i])
-	} else {
-		m.judgeSilence(hasQuorum)
+	} else if hasQuorum := len(own) > 0 && own[0].Linearizable; m.judgePorts(hasQuorum) {
+		m.judgeSilence(own, hasQuorum)
 	}
-	if !m.Silent && slices.Contains(c.Alarms, Alarm{Corruption, m.ID}) {
+	if !m.Silent && !m.awaitsWitness && slices.Contains(c.Alarms, Alarm{Corruption, m.ID}) {
 		m.Health, m.Detail = Corrupt, "a CORRUPT alarm names it"
 	}
 	return m
@@ -50,6 +50,8 @@ func (c *Cluster) assessMember(member Member, own []Answer, hasQuorum bool) *Mem
 func (m *MemberState) judgeAnswer(a Answer) {
 	m.URL, m.Status, m.Certificate = a.URL, a.Status, a.Certificate
 	switch {
+	case a.Status.Leader != 0 && len(a.Status.Errors) > 0:
+		m.Health, m.Detail = Unverified, "it reports an error that quorate does not know: "+a.Status.Errors[0]
 	case m.Learner && a.Status.Leader != 0, !m.Learner && a.Linearizable:
 		m.Health = Healthy
 	case a.Status.Leader == 0:
@@ -59,77 +61,120 @@ func (m *MemberState) judgeAnswer(a Answer) {
 	}
 }
 
-// judgeSilence judges a member that gave no answer under its own ID.
-func (m *MemberState) judgeSilence(hasQuorum bool) {
+// judgePorts judges a member that gave no answer under its own ID, and reports
+// whether every one of its ports is silent.
+func (m *MemberState) judgePorts(hasQuorum bool) (silent bool) {
 	c := m.cluster
 	m.Health = Unverified
 	var last Answer
-	for _, a := range c.obs.Answers {
-		if !slices.Contains(a.For, m.ID) {
-			continue
-		}
+	for _, a := range m.clientAnswers() {
 		switch {
 		case a.Reach == Answered && a.ClusterID != c.ID:
 			m.Health, m.Detail = Foreign, fmt.Sprintf("%s answers for cluster %s", a.URL, a.ClusterID)
-			return
+			return false
 		case a.Reach == Answered:
 			m.Health, m.Detail = Foreign, fmt.Sprintf("%s answers as member %s", a.URL, a.MemberID)
-			return
+			return false
 		case a.Reach == Leaderless:
 			m.Health, m.Detail = Isolated, "it has no leader"
-			return
-		case !c.provesSilence(a.Reach):
+			return false
+		case !a.Reach.silent():
 			m.Detail, m.Certificate = a.Detail, a.Certificate
-			return
+			return false
 		}
 		last = a
 	}
 
-	started := m.Name != ""
 	for _, url := range m.PeerURLs {
-		var p PeerAnswer
-		if i := slices.IndexFunc(c.obs.PeerAnswers, func(p PeerAnswer) bool { return hasSocket([]string{p.URL}, url) }); i >= 0 {
-			p = c.obs.PeerAnswers[i]
-		}
+		p := c.obs.peerAnswer(url)
 		switch {
-		case c.provesSilence(p.Reach):
+		case p.Reach.silent():
 			m.Detail = cmp.Or(last.Detail, p.Detail)
 			continue
 		case p.Reach != Answered:
 			m.Detail = "its peer port could not be checked: " + cmp.Or(p.Detail, "it was not tried")
 		case p.ClusterID != 0 && p.ClusterID != c.ID:
 			m.Health, m.Detail = Foreign, fmt.Sprintf("%s answers for cluster %s, as etcd does when it is started on old data", url, p.ClusterID)
-		case !started:
+		case m.Name == "":
 			m.Health, m.Detail = Unstarted, "its peer port replies, so it is starting"
 		case last.Reach == Mute && !hasQuorum:
 			m.Health, m.Detail = Isolated, "it accepts connections but answers no gRPC, as etcd does after a restart without quorum"
 		default:
 			m.peerOnly, m.Detail = true, "its peer port replies, but its client port does not: "+cmp.Or(last.Detail, "it was not tried")
 		}
-		return
+		return false
 	}
+	return true
+}
 
+// clientAnswers returns what was found at the member's client URLs. The localhost
+// of a member on another host is not here.
+func (m *MemberState) clientAnswers() []Answer {
+	return filter(m.cluster.obs.Answers, func(a Answer) bool {
+		return slices.Contains(a.For, m.ID) && (!isLocal(a.URL) || isLocalHost(m.peerHost()) || !hasSocket(m.ClientURLs, a.URL))
+	})
+}
+
+// judgeSilence decides whether a member whose ports are silent is dead. A firewall
+// or a slow link looks the same from here, so the leader must agree (rule 14).
+func (m *MemberState) judgeSilence(own []Answer, hasQuorum bool) {
+	hearing := m.cluster.obs.Testimony.Hearing
+	var atLeader []Answer
+	if hasQuorum && !slices.ContainsFunc(own, func(a Answer) bool { return a.MemberID == own[0].Status.Leader }) {
+		atLeader = filter(m.cluster.obs.Answers, func(a Answer) bool { return slices.Contains(a.For, own[0].Status.Leader) })
+		hearing = &Hearing{Problem: "the leader cannot be reached from here"}
+	}
+	doubt := func(why string) { m.Detail = fmt.Sprintf("quorate gets no reply (%s), but %s", m.Detail, why) }
 	switch {
-	case !started:
-		m.Health, m.Detail, m.Silent = Unstarted, "it has never started", true
-	case last.Reach == "":
-		m.Detail = "it has no client URL to try"
+	case hasQuorum && m.ID == own[0].Status.Leader:
+		doubt("the others follow it as their leader")
+	case slices.ContainsFunc(atLeader, func(a Answer) bool { return a.Reach.silent() }):
+		doubt("it gets none from the leader either, which is alive")
+	case hasQuorum && (hearing == nil || hearing.Deposed):
+		m.awaitsWitness = hearing == nil
+		doubt("the leader has not confirmed that it is dead")
+	case hasQuorum && hearing.Problem == "" && !slices.Contains(hearing.Unheard, m.ID):
+		if doubt("the leader hears from it"); m.Name == "" {
+			m.Health, m.Detail = Unstarted, "the leader hears from it, so it is starting"
+		}
+	case hasQuorum && hearing.Problem == "":
+		m.pronounceDead()
+	case !m.plainlySilent():
+		m.Detail += ", and the leader cannot confirm that it is dead"
 	default:
-		m.Health, m.Silent = Down, true
+		if m.pronounceDead(); hasQuorum {
+			m.unwitnessed = hearing.Problem
+		}
 	}
 }
 
-// provesSilence reports whether a probe that ended so is evidence of death. A
-// name that does not resolve is, but only where other members' names do:
-// elsewhere it is this host that cannot see them.
-func (c *Cluster) provesSilence(reach Reach) bool {
-	if reach == Unresolved {
-		return slices.ContainsFunc(c.obs.Answers, func(a Answer) bool {
-			host := parseAddress(a.URL).host
-			return a.Reach == Answered && len(a.For) > 0 && !isIP(host) && host != "localhost"
-		})
+// plainlySilent reports whether the member's silence can stand without a second
+// witness: every address that it has refused the connection, or sent nothing.
+func (m *MemberState) plainlySilent() bool {
+	answers := m.clientAnswers()
+	return (len(answers) > 0 || m.Name == "") &&
+		!slices.ContainsFunc(answers, func(a Answer) bool { return a.Reach == HungUp }) &&
+		!slices.ContainsFunc(m.PeerURLs, func(url string) bool { return m.cluster.obs.peerAnswer(url).Reach == HungUp })
+}
+
+func (m *MemberState) pronounceDead() {
+	m.Health, m.Silent = Down, true
+	if m.Name == "" {
+		m.Health, m.Detail = Unstarted, "it has never started"
 	}
-	return reach == Unreachable || reach == Mute || reach == Slow || reach == HungUp
+}
+
+// silent reports whether a probe that ended so got to the far end, and nothing
+// came back. A name that does not resolve says only that this host cannot see it
+// (rule 13).
+func (r Reach) silent() bool { return r == Unreachable || r == Mute || r == HungUp }
+
+// peerAnswer is zero for a URL that was not tried.
+func (o *Observation) peerAnswer(url string) PeerAnswer {
+	if i := slices.IndexFunc(o.PeerAnswers, func(p PeerAnswer) bool { return hasSocket([]string{p.URL}, url) }); i >= 0 {
+		return o.PeerAnswers[i]
+	}
+	return PeerAnswer{}
 }
 
 // onOldData reports whether another cluster's etcd runs where a learner should start.

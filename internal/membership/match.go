@@ -88,6 +88,9 @@ func (m *MemberState) drifted() bool {
 	if m.Machine == nil || len(m.PeerURLs) == 0 || m.cluster.Spec.hosts(m.Machine, m.PeerURLs) {
 		return false
 	}
-	peerIsIP := isIP(parseAddress(m.PeerURLs[0]).host)
+	if isLocalHost(m.peerHost()) {
+		return slices.ContainsFunc(m.Machine.Addresses, func(a string) bool { return !isLocalHost(canonicalHost(a)) })
+	}
+	peerIsIP := isIP(m.peerHost())
 	return slices.ContainsFunc(m.Machine.Addresses, func(a string) bool { return isIP(a) == peerIsIP })
 }

@@ -14,11 +14,26 @@ type Observation struct {
 	// PeerAnswers has one entry for each peer URL that was tried. A peer URL is
 	// tried only if its member is slow to prove itself at a client URL.
 	PeerAnswers []PeerAnswer
+	// Listeners has, in a round of [PeerPorts], one entry for each listed peer URL.
+	Listeners []Listener
+	// Testimony answers the inquiries that the probes gave rise to.
+	Testimony Testimony
 	// Pinned is the cluster that earlier rounds of this run settled on.
 	Pinned ClusterID
 	// ClientCertificate is the certificate that quorate presents, if any.
 	ClientCertificate Certificate
 }
+
+// Scope says what a round probes.
+type Scope int
+
+const (
+	// HealthOnly tries a member's peer port only if its client port fails.
+	HealthOnly Scope = iota
+	// PeerPorts also connects to every listed peer URL, but does not wait for one
+	// that is slower than the client ports.
+	PeerPorts
+)
 
 // Member is an entry of etcd's member list.
 type Member struct {
@@ -43,7 +58,7 @@ const (
 	// a frozen process or a member restarted without quorum.
 	Mute Reach = "mute"
 	// Slow means that a reply had begun when time ran out, or that the time was too
-	// short for silence to tell much.
+	// short for silence to tell much. It is no sign of death.
 	Slow Reach = "slow"
 	// HungUp means that the connection was accepted and closed with nothing sent, as
 	// by a proxy with nobody behind it, or by etcd when the URL has the wrong scheme.
@@ -69,6 +84,8 @@ type Answer struct {
 	Detail string
 	// Certificate is the one that the server presented, even if it was rejected.
 	Certificate Certificate
+	// Issuer is, of the CAs that vouched for it, the first to expire.
+	Issuer Certificate
 
 	// The rest is set only if Reach is Answered.
 
@@ -92,8 +109,11 @@ type Status struct {
 	Term         uint64
 	CommitIndex  uint64
 	AppliedIndex uint64
+	Revision     int64
 	// Alarms are the whole cluster's, as far as this member knows.
 	Alarms []Alarm
+	// Errors are those that it reports and quorate does not know.
+	Errors []string
 }
 
 // PeerAnswer is the result of probing one peer URL.
@@ -105,6 +125,17 @@ type PeerAnswer struct {
 	// ClusterID and Members are set if the peer accepted quorate's certificate.
 	ClusterID ClusterID
 	Members   []Member
+}
+
+// Listener is the result of connecting to a listed peer URL, which goes no
+// further than the server's certificate.
+type Listener struct {
+	URL string
+	// Reach is Unreachable if the far end turned the connection down, and Mute if
+	// time ran out.
+	Reach       Reach
+	Detail      string
+	Certificate Certificate
 }
 
 // AlarmType is a kind of etcd alarm.
@@ -120,12 +151,4 @@ const (
 type Alarm struct {
 	Type   AlarmType
 	Member MemberID
-}
-
-// Certificate is what findings need to know of an X.509 certificate. The zero
-// value is no certificate.
-type Certificate struct {
-	// Name is its file, or else its subject.
-	Name     string
-	NotAfter time.Time
 }

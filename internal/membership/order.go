@@ -146,7 +146,8 @@ func (s *search) covered(d move, pending []int) bool {
 // shape is equal for moves that the search cannot tell apart.
 func (s *search) shape(m move) string {
 	return join(slices.Concat(m.leavers, m.joiners), ",", func(o *MemberState) string {
-		return fmt.Sprintf("%q %q %s %t %t", o.cluster.Spec.Name, o.Zone(), o.Health, o.Learner, o.leads())
+		cut := filter(o.cluster.Members, o.cutFrom)
+		return fmt.Sprintf("%q %q %s %t %t %t %t %v", o.cluster.Spec.Name, o.Zone(), o.Health, o.Learner, o.leads(), o.odd, o.flaw() != "", ids(cut))
 	})
 }
 

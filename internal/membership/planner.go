@@ -30,7 +30,8 @@ func (v *View) Plan(req Request) Plan {
 // still wanted and is safe in this view. Nothing else may be sent until it has
 // settled (rule 9), even if a fresh plan would now start differently.
 func (v *View) Repeat(step Step, req Request) (Step, bool) {
-	steps := v.Plan(req).Steps
+	plan, _ := v.Next(req)
+	steps := plan.Steps
 	i := slices.IndexFunc(steps, step.Same)
 	if i < 0 || steps[i].Awaits != "" {
 		return Step{}, false

@@ -88,6 +88,7 @@ func TestOrderOfInputDoesNotMatter(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		w := membershiptest.Parse(t, drawWorld(rt)...)
 		observations := w.Observe()
+		w.Ask(observations, new(membership.Request).Concern)
 		want := describe(membership.Assess(w.Inventory, observations))
 
 		w.Inventory.Machines = shuffle(rt, w.Inventory.Machines)

@@ -71,8 +71,7 @@ func (v *View) rejoin(m *MemberState, lead string) Remedy {
 
 func (v *View) expelStranger(c *Cluster) Remedy {
 	if c.rivalled() {
-		return Remedy{Text: fmt.Sprintf("Find out which one holds the data in use before stopping either: %s (%s) is only the one that quorate was pointed at. "+
-			"Then give an endpoint of the right one, and stop the other", c.ID, labels(c.Members))}
+		return v.chooseCluster(c)
 	}
 	remedy := Remedy{Text: fmt.Sprintf("Stop etcd at %s, or correct the address", strings.Join(c.Strangers[0].URLs, ", "))}
 	if m := find(c.Members, func(m *MemberState) bool { return m.Health == Foreign }); m != nil && c.Standing == HasQuorum {
@@ -80,6 +79,11 @@ func (v *View) expelStranger(c *Cluster) Remedy {
 		remedy.Commands = []string{v.removal(m)}
 	}
 	return remedy
+}
+
+func (v *View) chooseCluster(c *Cluster) Remedy {
+	return Remedy{Text: fmt.Sprintf("Find out which one holds the data in use before stopping either: %s (%s) is only the one that quorate was pointed at. "+
+		"Then give an endpoint of the right one, and stop the other", c.ID, labels(c.Members))}
 }
 
 func (v *View) mendCorruption(c *Cluster) Remedy {

@@ -66,12 +66,7 @@ func (v *View) regainQuorum(c *Cluster) Remedy {
 		text, commands = text+"take a snapshot, then ", []string{snapshot}
 	}
 	text += "stop etcd on every machine and rebuild from "
-	// These run on the survivor. A platform's files give the credentials there, and
-	// the flags may be a workstation's.
-	dataDir, again, assumed := v.Inventory.Platform.DataDir, v.Inventory.Invocation.Offline(), ""
-	if dataDir == "" {
-		dataDir, again, assumed = usualDataDir, v.Inventory.Invocation, ", taken here to be "+usualDataDir
-	}
+	dataDir, again, assumed := v.onSurvivor()
 	switch len(left) {
 	case 0:
 		text += "a survivor's data directory"
@@ -83,4 +78,34 @@ func (v *View) regainQuorum(c *Cluster) Remedy {
 		commands = append(commands, again.Offline().Command("inspect", dataDir))
 	}
 	return Remedy{text + assumed, append(commands, again.Command("recover", "--data-dir", dataDir, "--out", dataDir+"-recovered"))}
+}
+
+// onSurvivor returns the data directory and the invocation for commands that run on
+// a member's host. A platform's files give the credentials there, and the flags may
+// be a workstation's.
+func (v *View) onSurvivor() (dataDir string, again Invocation, assumed string) {
+	if dir := v.Inventory.Platform.DataDir; dir != "" {
+		return dir, v.Inventory.Invocation.Offline(), ""
+	}
+	return usualDataDir, v.Inventory.Invocation, ", taken here to be " + usualDataDir
+}
+
+// reach is the remedy for a cluster of which nothing is known.
+func (v *View) reach(c *Cluster) Remedy {
+	answers := c.obs.Answers
+	switch {
+	case slices.ContainsFunc(answers, func(a Answer) bool { return a.Endpoint && parseAddress(a.URL).port == usualPeerPort }):
+		return Remedy{Text: fmt.Sprintf("Check the endpoints and credentials; one voter that answers is enough. Port %d is as a rule for peers, not for clients", usualPeerPort)}
+	case len(answers) == 0 || slices.ContainsFunc(answers, func(a Answer) bool { return a.Reach != Unreachable }):
+		return Remedy{Text: "Check the endpoints and credentials; one voter that answers is enough"}
+	}
+	text := "Check the endpoints; one voter that answers is enough. If they are right, etcd is not running, and its log on that host says why. If it will not start, "
+	if advice := v.Inventory.Platform.RecoveryAdvice; advice != "" {
+		return Remedy{Text: text + advice}
+	}
+	dataDir, again, assumed := v.onSurvivor()
+	return Remedy{text + "examine its data directory" + assumed + ", and see what a recovery would keep", []string{
+		again.Offline().Command("inspect", dataDir),
+		again.Command("recover", "--data-dir", dataDir, "--out", dataDir+"-recovered", "--dry-run"),
+	}}
 }

@@ -70,6 +70,9 @@ type DataDir struct {
 	MemberID  MemberID
 }
 
+// Concern is the request's [Question]: that of its whole plan.
+func (r *Request) Concern(v *View) Concern { return new(v.Plan(*r)).Concern() }
+
 func (r *Request) covers(c *Cluster) bool {
 	return len(r.Clusters) == 0 || slices.Contains(r.Clusters, c.Spec.Name)
 }

@@ -29,7 +29,7 @@ func (r roster) without(m *MemberState) roster {
 // will be by the time that its promotion is sent.
 func (r roster) promoted(learner *MemberState) roster {
 	voter := *learner
-	voter.Learner, voter.Health, voter.Silent = false, Healthy, false
+	voter.Learner, voter.Health, voter.Silent, voter.planned = false, Healthy, false, true
 	return r.without(learner).with(&voter)
 }
 

@@ -69,6 +69,7 @@ func statements(block string) []string {
 // scenario is what one block of a file leaves for the next.
 type scenario struct {
 	inventory, clusters []string
+	world               *membershiptest.World
 	view                *membership.View
 	absences            membership.Absences
 	// last is the latest plan that was not itself asked with "confirmed".
@@ -86,8 +87,8 @@ func (s *scenario) set(t *testing.T, lines []string) {
 	if len(lines) > 0 {
 		s.clusters = lines
 	}
-	w := membershiptest.Parse(t, slices.Concat(s.inventory, s.clusters)...)
-	s.view = membership.Assess(w.Inventory, w.Observe())
+	s.world = membershiptest.Parse(t, slices.Concat(s.inventory, s.clusters)...)
+	s.view = s.world.Look(nil)
 	s.absences = s.absences.After(s.view)
 }
 
@@ -102,20 +103,34 @@ func (s *scenario) ask(t *testing.T, question string) string {
 		out.findings(s.view.Findings())
 		out.line("=> %s", s.view.Outcome())
 	case "check-stop":
-		outage := membership.Outage{Zone: words.Value("zone"), MinTolerance: words.Int("min-tolerance")}
+		outage := membership.Outage{Zone: words.Value("zone"), MinTolerance: words.Int("min-tolerance"), Advisory: !words.Flag("acts")}
 		outage.Machines = words.Rest()
-		out.verdict(s.view.CheckStop(outage))
+		check := membership.Check(func(v *membership.View) membership.Verdict { return v.CheckStop(outage) })
+		verdict := check(s.world.Look(check.Concern))
+		for _, step := range verdict.HandOvers {
+			if !outage.Advisory {
+				out.line("first %s: %s", step, step.Reason)
+			}
+		}
+		out.verdict(verdict)
+	case "snapshot":
+		if source, err := s.view.Clusters[0].SnapshotSource(); err != nil {
+			out.line("%v", err)
+		} else {
+			out.line("from %s", source.MemberID)
+		}
 	case "check-destroy":
 		out.verdict(s.view.CheckDestroy(words.Rest()))
 	case "turn":
-		out.turn(s.view.Turn(s.request(t, "plan", words)))
+		req := s.request(t, "plan", words)
+		out.turn(s.world.Look(func(v *membership.View) membership.Concern { return new(v.Turn(req)).Concern() }).Turn(req))
 	default:
 		confirmed, routes := words.Flag("confirmed"), words.Flag("routes")
 		req := s.request(t, verb, words)
 		if confirmed {
 			req.Confirmed = &s.last
 		}
-		plan := s.view.Plan(req)
+		plan := s.world.Look(req.Concern).Plan(req)
 		if !confirmed {
 			s.last = plan
 		}
@@ -205,7 +220,16 @@ func (o *output) refusals(refusals membership.Refusals) {
 
 func (o *output) verdict(verdict membership.Verdict) {
 	o.lines = append(o.lines, verdict.Notes...)
+	if len(verdict.Refusals) == 0 {
+		o.unchecked(verdict.Unchecked)
+	}
 	o.refusals(verdict.Refusals)
+}
+
+func (o *output) unchecked(gaps []string) {
+	for _, gap := range gaps {
+		o.line("not checked: %s", gap)
+	}
 }
 
 func (o *output) plan(plan membership.Plan, routes bool) {
@@ -230,6 +254,7 @@ func (o *output) plan(plan membership.Plan, routes bool) {
 			o.line("  sent through %v; lock held through %s", step.Via, plan.Routes[step.Cluster])
 		}
 	}
+	o.unchecked(plan.Unchecked())
 	for _, w := range plan.Warnings {
 		o.line("%s %s: %s", w.Severity, w.Code, w.Message)
 	}

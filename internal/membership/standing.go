@@ -5,6 +5,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+)
+
+// How long a cluster that is caught half way is given to settle.
+const (
+	// secondLook is for what one more round will decide.
+	secondLook = 100 * time.Millisecond
+	// electionPatience is several election timeouts at etcd's defaults.
+	electionPatience = 5 * time.Second
+	// deposalPatience is for members that still name a leader which has lost its
+	// quorum. That lasts up to two election timeouts, which are 5 s on k3s and RKE2.
+	deposalPatience = 15 * time.Second
 )
 
 // Stranger is another cluster that answered at one of a cluster's addresses.
@@ -42,7 +54,13 @@ func (c *Cluster) assess() {
 
 	c.Alarms = alarmsOf(own)
 	for _, m := range c.memberList(own) {
-		c.Members = append(c.Members, c.assessMember(m, own, proved))
+		c.Members = append(c.Members, c.assessMember(m, own))
+	}
+	c.addPeerStrangers()
+	c.assessListeners()
+	if twins := findSplit(own); twins != nil {
+		c.Standing, c.Problem = Split, describeSplit(twins)
+		return
 	}
 	if !proved {
 		c.judgeWithoutQuorum(own)
@@ -51,12 +69,17 @@ func (c *Cluster) assess() {
 	c.Standing = HasQuorum
 	c.Leader = c.Member(own[0].Status.Leader)
 	c.measureLag(own)
-	c.InFlux = c.Leader == nil || c.Leader.Silent || slices.ContainsFunc(c.Members, func(m *MemberState) bool {
-		return !m.Learner && m.Status.Learner // promoted, and about to hear of it
-	})
+	c.assessCopies()
+	promoted := func(m *MemberState) bool { return !m.Learner && m.Status.Learner } // and about to hear of it
+	switch hearing := c.obs.Testimony.Hearing; {
+	case c.Leader == nil, hearing != nil && hearing.Deposed, slices.ContainsFunc(c.Members, promoted):
+		c.Patience = electionPatience
+	case c.Leader.URL == "":
+		c.Patience = secondLook // it is out of reach, or has died since the reads
+	}
 	for _, a := range own[1:] {
 		if a.Linearizable && !sameConfiguration(a.Members, own[0].Members) {
-			c.Standing, c.InFlux = Unknown, true
+			c.Standing, c.Patience = Unknown, electionPatience
 			c.Problem = fmt.Sprintf("%s and %s give different member lists", own[0].URL, a.URL)
 		}
 	}
@@ -103,6 +126,17 @@ func (c *Cluster) addStranger(a Answer) {
 	s.HasQuorum = s.HasQuorum || a.Linearizable
 	if s.Members == nil {
 		s.Members = a.Members
+	}
+}
+
+// addPeerStrangers adds the clusters that show only at a peer port, as one does
+// that has restarted without quorum. A learner on old data is a fault of its own.
+func (c *Cluster) addPeerStrangers() {
+	for _, p := range c.obs.PeerAnswers {
+		known := slices.ContainsFunc(c.Strangers, func(s Stranger) bool { return s.ID == p.ClusterID })
+		if m := c.memberAt(p.URL); p.ClusterID != 0 && p.ClusterID != c.ID && !known && (m == nil || !m.onOldData()) {
+			c.addStranger(Answer{URL: p.URL, ClusterID: p.ClusterID, Members: p.Members})
+		}
 	}
 }
 
@@ -175,14 +209,15 @@ func (c *Cluster) judgeWithoutQuorum(all []Answer) {
 	case learner >= 0 && !leaderless:
 		c.Problem = all[learner].URL + " is a learner, which cannot list the members; give a voter's endpoint"
 	case led >= 0:
-		// A deposed leader names itself for an election timeout or two.
-		c.InFlux = true
+		c.Patience = deposalPatience
 		c.Problem = own[led].URL + " names a leader but served no linearizable read: " + own[led].Detail
 	case leaderless && unverified >= quorum:
 		c.Problem = "The members that answer have no leader, and a majority could not be verified"
 	case leaderless:
 		c.Standing = NoQuorum
-		c.InFlux = isolated >= quorum // enough are up to hold an election
+		if isolated >= quorum { // enough are up to hold an election
+			c.Patience = electionPatience
+		}
 	case len(c.Strangers) > 0:
 		c.Standing = WrongCluster
 	default:

@@ -138,7 +138,11 @@ func newState(members []kind) state {
 }
 
 func (s state) view() *membership.View {
-	return membership.Assess(s.inv, []membership.Observation{s.Observe(mainCluster, s.inv.Machines)})
+	return s.look(nil)
+}
+
+func (s state) look(question membership.Question) *membership.View {
+	return model.Look(s.inv, []*model.Etcd{s.Etcd}, []membership.Observation{s.Observe(mainCluster, s.inv.Machines, membership.PeerPorts)}, question)
 }
 
 // after returns the state that a step leads to.

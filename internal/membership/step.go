@@ -31,6 +31,8 @@ type Step struct {
 	After Tally
 	// FragileZones are those whose loss would then cost quorum.
 	FragileZones []string
+	// Unchecked lists what could not be checked from where quorate runs.
+	Unchecked []string
 
 	// PeerURL is the newcomer's, for AddLearner.
 	PeerURL string

@@ -34,6 +34,8 @@ type Departure struct {
 	// "waiting for".
 	Refusal *Refusal
 	Awaits  string
+	// removal is the plan that would take a live machine out.
+	removal Plan
 }
 
 // Turn is what an unattended actor may do in one view.
@@ -50,7 +52,7 @@ type Turn struct {
 // deletion. [View.Plan] refuses a goal that cannot be reached whole, which suits
 // a person; with nobody there, what can safely be done is done.
 func (v *View) Turn(req Request) Turn {
-	req.Unattended, req.Spared = true, nil
+	req.Unattended, req.Spared, req.Confirmed = true, nil, nil
 	queue := v.deletionQueue()
 	live := filter(queue, func(m *Machine) bool {
 		return m.State == Leaving && slices.ContainsFunc(v.membersOn(m), (*MemberState).healthyVoter)
@@ -107,6 +109,38 @@ func (v *View) Turn(req Request) Turn {
 	}
 	turn.recallFirst()
 	return turn
+}
+
+// Concern is that of every removal that the turn makes or leaves to the provider.
+func (t *Turn) Concern() Concern {
+	concern := t.Plan.Concern()
+	for _, d := range t.Departures {
+		concern.Losing = append(concern.Losing, d.removal.Concern().Losing...)
+	}
+	return concern
+}
+
+// Next is the plan for one round of a run. An unattended run decides afresh in each
+// round whose turn it is, and ends when that is not what it set out to do.
+func (v *View) Next(req Request) (Plan, Concern) {
+	if !req.Unattended {
+		plan := v.Plan(req)
+		return plan, v.nextConcern(plan)
+	}
+	turn := v.Turn(req)
+	unconfirmed := slices.IndexFunc(turn.Plan.Steps, func(s Step) bool {
+		return req.Confirmed != nil && s.Action == Remove && !req.Confirmed.Removes(MemberRef{s.Cluster, s.Member})
+	})
+	if unconfirmed >= 0 {
+		turn.Plan.Steps = turn.Plan.Steps[:unconfirmed]
+		if unconfirmed > 0 && turn.Plan.Steps[unconfirmed-1].Action == MoveLeader {
+			turn.Plan.Steps = turn.Plan.Steps[:unconfirmed-1]
+		}
+	}
+	if len(turn.Plan.Steps) == 0 {
+		return turn.Plan, Concern{}
+	}
+	return turn.Plan, turn.Concern()
 }
 
 // recallFirst postpones a hand-over while another machine has yet to be taken
@@ -167,7 +201,7 @@ func (v *View) providerStalls(queue []*Machine, m *Machine) bool {
 
 // liveFate judges a live machine by the plan that would take it out.
 func liveFate(m *Machine, plan Plan) Departure {
-	d := Departure{Machine: m, Fate: Hold}
+	d := Departure{Machine: m, Fate: Hold, removal: plan}
 	switch {
 	case len(plan.Refusals) > 0:
 		d.Refusal = plan.Refusals[0]
@@ -190,12 +224,9 @@ func (v *View) spent(m *Machine, repairs *Plan) Departure {
 		return d
 	}
 	for _, c := range v.Clusters {
-		d.Refusal = cmp.Or(d.Refusal, v.unproved(c), v.misfit(c), v.mayServe(c, m))
-		if len(c.Strangers) > 0 {
-			d.Refusal = cmp.Or(d.Refusal, v.untrusted(c))
-		}
+		d.Refusal = cmp.Or(d.Refusal, v.unaccountable(c))
 	}
-	switch {
+	switch d.Refusal = cmp.Or(d.Refusal, v.mayServe(m)); {
 	case d.Refusal != nil:
 	case len(members) == 0:
 		d.Fate = Release
@@ -205,22 +236,6 @@ func (v *View) spent(m *Machine, repairs *Plan) Departure {
 		d.Refusal = v.stillMember(m.Name, members)
 	}
 	return d
-}
-
-// mayServe refuses if a member that is not known to be dead might be the
-// machine's. A dead one holds nothing up: once the machine is gone it is an
-// orphan, and rule 4 removes it.
-func (v *View) mayServe(c *Cluster, machine *Machine) *Refusal {
-	nameless := machine.Deletion != nil && machine.Deletion.Nameless && c.MemberOn(machine) == nil
-	m := find(c.Members, func(m *MemberState) bool {
-		return !m.Silent && (slices.Contains(m.suspects, machine) || nameless && !m.Learner && m.unmatched())
-	})
-	if m == nil {
-		return nil
-	}
-	return c.refuse(CodeAmbiguousMember, m, "it is not clear whether member %s (%s) of %s is %s's", m.ID, m.Label(), c.Spec.Name, machine.Name).
-		because("It is left alone because %s", cmp.Or(m.Doubt, "it has no machine, and "+machine.Name+" has no known member")).
-		mend(Remedy{"If it is", []string{v.removal(m)}})
 }
 
 // membersOn returns the members that clearly are the machine's.
@@ -236,14 +251,24 @@ func (v *View) membersOn(machine *Machine) []*MemberState {
 // provider now, and if so returns it.
 func (v *View) CheckHandOver(name string, req Request) (*Machine, Verdict) {
 	refusal := &Refusal{Outcome: Refused, Code: CodeNotConfirmed, Summary: "it is no longer the turn of " + name}
-	for _, d := range v.Turn(req).Departures {
+	turn := v.Turn(req)
+	for _, d := range turn.Departures {
 		switch {
 		case d.Machine.Name != name:
 		case d.Fate == HandOver:
-			return d.Machine, Verdict{Routes: v.routes((*MemberState).leaving)}
+			return d.Machine, Verdict{
+				HandOvers: filter(d.removal.Steps, func(s Step) bool { return s.Action == MoveLeader && v.leadsFrom(s, d.Machine) }),
+				Unchecked: d.removal.Unchecked(), Concern: turn.Concern(), Routes: v.Routes(),
+			}
 		default:
 			refusal = cmp.Or(d.Refusal, refusal)
 		}
 	}
 	return nil, Verdict{Refusals: Refusals{refusal}}
+}
+
+// leadsFrom reports whether a step takes the leadership off that machine.
+func (v *View) leadsFrom(step Step, machine *Machine) bool {
+	leader := v.Cluster(step.Cluster).Leader
+	return leader.Machine == machine && step.Via[0] == leader.ID
 }

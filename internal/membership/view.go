@@ -27,6 +27,8 @@ const (
 	NoQuorum Standing = "no-quorum"
 	// WrongCluster means that only other clusters answered.
 	WrongCluster Standing = "wrong-cluster"
+	// Split means that several clusters answer under the same IDs (rule 19).
+	Split Standing = "split"
 	// Unknown means that nothing was proved.
 	Unknown Standing = "unknown"
 )
@@ -36,11 +38,11 @@ type Cluster struct {
 	Spec     ClusterSpec
 	ID       ClusterID
 	Standing Standing
-	// Problem says why the standing is Unknown.
+	// Problem says why the standing is Unknown or Split.
 	Problem string
-	// InFlux is set if the round caught an election or a change half way, so
-	// that another look will probably see something else.
-	InFlux bool
+	// Patience is set if the round caught an election or a change half way. For
+	// that long, another look will probably see something else.
+	Patience time.Duration
 	// Members are ordered by name. Without quorum the list may be stale.
 	Members []*MemberState
 	// Leader is nil if there is none.
@@ -49,7 +51,8 @@ type Cluster struct {
 	// Strangers are the other clusters that answered at this one's addresses.
 	Strangers []Stranger
 
-	obs Observation
+	view *View
+	obs  Observation
 	// committed is the highest commit index that any member gave.
 	committed uint64
 }
@@ -60,8 +63,8 @@ type MemberState struct {
 	Health Health
 	// Detail says why the member is not healthy.
 	Detail string
-	// Silent is set if every port of the member was tried and none gave a sign
-	// of life. Only then is it taken for dead (rule 5).
+	// Silent is set if no port of the member gave a sign of life, and the leader
+	// does not hear it either. Only then is it taken for dead (rules 5 and 14).
 	Silent bool
 	// URL is where the member answered under its own ID, if it did. Status and
 	// Lag are known only then.
@@ -81,6 +84,16 @@ type MemberState struct {
 	group    *group
 	// peerOnly is set if it replied on its peer port, and on no other.
 	peerOnly bool
+	// awaitsWitness is set if its ports are silent and the leader has yet to be asked.
+	awaitsWitness bool
+	// unwitnessed says why the leader could not be asked about a Silent member.
+	unwitnessed string
+	// listener is what is at its peer URL.
+	listener Listener
+	// odd is set if its data is not the cluster's (rule 19).
+	odd bool
+	// planned is set for a voter that is one only in a plan.
+	planned bool
 }
 
 // Assess draws the conclusions from one round of probes. A cluster that has no
@@ -88,7 +101,7 @@ type MemberState struct {
 func Assess(inv Inventory, observations []Observation) *View {
 	v := &View{Inventory: inv}
 	for _, spec := range inv.Clusters {
-		c := &Cluster{Spec: spec}
+		c := &Cluster{Spec: spec, view: v}
 		for _, obs := range observations {
 			if obs.Cluster == spec.Name {
 				c.obs = obs
@@ -124,9 +137,13 @@ func (v *View) Cluster(name string) *Cluster {
 	return find(v.Clusters, func(c *Cluster) bool { return c.Spec.Name == name })
 }
 
-// InFlux reports whether any cluster is worth another look. See [Cluster.InFlux].
-func (v *View) InFlux() bool {
-	return slices.ContainsFunc(v.Clusters, func(c *Cluster) bool { return c.InFlux })
+// Patience is the longest of the clusters'. See [Cluster.Patience].
+func (v *View) Patience() time.Duration {
+	var longest time.Duration
+	for _, c := range v.Clusters {
+		longest = max(longest, c.Patience)
+	}
+	return longest
 }
 
 // allHaveQuorum reports whether every member list is linearizable.

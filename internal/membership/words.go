@@ -1,6 +1,7 @@
 package membership
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -14,6 +15,8 @@ func join[T any](items []T, separator string, text func(T) string) string {
 }
 
 func labels(members []*MemberState) string { return join(members, ", ", (*MemberState).Label) }
+
+func (m Member) label() string { return cmp.Or(m.Name, m.ID.String()) }
 
 func conditions(members []*MemberState) string { return join(members, "; ", (*MemberState).condition) }
 
@@ -43,12 +46,7 @@ func (t Tally) need() string {
 func (s Stranger) describe() string {
 	text := fmt.Sprintf("cluster %s answers at %s", s.ID, strings.Join(s.URLs, ", "))
 	if len(s.Members) > 0 {
-		text += " with members " + join(s.Members, ", ", func(m Member) string {
-			if m.Name == "" {
-				return m.ID.String()
-			}
-			return m.Name
-		})
+		text += " with members " + join(s.Members, ", ", Member.label)
 	}
 	if s.HasQuorum {
 		text += ", and has quorum"

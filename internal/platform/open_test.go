@@ -119,7 +119,7 @@ func look(ctx context.Context, opts platform.Options) (*membership.View, error) 
 	}
 	session := cp.Open("test", 0)
 	defer session.Close()
-	return session.Look(ctx)
+	return session.Look(ctx, nil)
 }
 
 func TestKubeadmHostOnRealEtcd(t *testing.T) {

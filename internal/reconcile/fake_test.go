@@ -25,6 +25,7 @@ type plane struct {
 	world        *model.World
 	main, events *fake
 	req          membership.Request
+	announce     func(membership.Verdict)
 	// interrupt ends the run's context, as Ctrl-C does.
 	interrupt context.CancelFunc
 
@@ -52,6 +53,9 @@ func bubble(t *testing.T, world string, test func(*testing.T, *plane)) {
 				if e.Kind == reconcile.Waiting {
 					p.waits = append(p.waits, e.For)
 				}
+				if e.Kind == reconcile.StepDone && e.Step.Action == membership.Remove && p.Clusters[e.Step.Cluster].(*fake).volatile {
+					t.Errorf("%s: reported before it was durable", e.Step)
+				}
 			},
 		}
 		for _, spec := range p.world.Inventory.Clusters {
@@ -68,7 +72,7 @@ func (p *plane) begin() (context.Context, *membership.View) {
 	ctx, cancel := context.WithTimeout(p.t.Context(), timeout)
 	p.interrupt = cancel
 	p.t.Cleanup(cancel)
-	view, err := p.Look(ctx)
+	view, err := p.Look(ctx, p.req.Concern)
 	if err != nil {
 		p.t.Fatal(err)
 	}
@@ -118,7 +122,8 @@ func wantSteps(t *testing.T, result reconcile.Result, want ...string) {
 }
 
 // fake is a [reconcile.Cluster] over the model. Whatever the test, it fails one
-// in which a step costs quorum or is sent without a freshly verified lock.
+// in which a step costs quorum or is sent without a freshly verified lock, or a
+// removal is reported before it is durable.
 type fake struct {
 	*model.Etcd
 	plane *plane
@@ -128,10 +133,13 @@ type fake struct {
 	onObserve func()
 	onLock    func() error
 	onVerify  func() error
+	onFlush   func() error
 	// onSend replaces the call. etcd does what etcd would, if it is called.
 	onSend func(step membership.Step, etcd func() error) error
 
 	route string
+	// volatile is set while a removal is not on disk.
+	volatile bool
 	// sentVia has an entry for each step that was sent.
 	sentVia []string
 	// Each of these holds only while the one before it does.
@@ -161,7 +169,7 @@ func (f *fake) after(d time.Duration, change func()) {
 	}
 }
 
-func (f *fake) Observe(_ context.Context, spec membership.ClusterSpec, machines []membership.Machine) membership.Observation {
+func (f *fake) Observe(_ context.Context, spec membership.ClusterSpec, machines []membership.Machine, scope membership.Scope) membership.Observation {
 	at := time.Now()
 	time.Sleep(time.Millisecond)
 	f.plane.mu.Lock()
@@ -169,9 +177,25 @@ func (f *fake) Observe(_ context.Context, spec membership.ClusterSpec, machines 
 	if f.onObserve != nil {
 		f.onObserve()
 	}
-	obs := f.Etcd.Observe(spec, machines)
+	obs := f.Etcd.Observe(spec, machines, scope)
 	obs.At, f.observed, f.verified = at, f.locked, false
 	return obs
+}
+
+func (f *fake) Inquire(_ context.Context, q membership.Inquiry) membership.Testimony {
+	f.plane.mu.Lock()
+	defer f.plane.mu.Unlock()
+	return f.Etcd.Inquire(q)
+}
+
+func (f *fake) Flush(context.Context, string) error {
+	if f.onFlush != nil {
+		if err := f.onFlush(); err != nil {
+			return err
+		}
+	}
+	f.volatile = false
+	return nil
 }
 
 func (f *fake) Send(ctx context.Context, step membership.Step, via string) error {
@@ -185,6 +209,7 @@ func (f *fake) Send(ctx context.Context, step membership.Step, via string) error
 	etcd := func() error {
 		err := f.Admit(step, f.At(via).ID)
 		if err == nil {
+			f.volatile = step.Action == membership.Remove
 			if f.Apply(f.spec, step); !f.HasQuorum() {
 				t.Errorf("%s: it cost quorum", step)
 			}
@@ -216,6 +241,8 @@ func (f *fake) TryLock(context.Context, string) error {
 }
 
 func (f *fake) VerifyLock(context.Context) error {
+	f.plane.mu.Lock()
+	defer f.plane.mu.Unlock()
 	if f.onVerify != nil {
 		if err := f.onVerify(); err != nil {
 			return err

@@ -2,50 +2,138 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
-// Hold takes the lock, makes the check under it, and only if the check passes
-// runs do, still under it.
-func (l *Loop) Hold(ctx context.Context, view *membership.View, check func(*membership.View) membership.Verdict, do func(membership.Verdict) error) Result {
-	r := &run{Loop: l, req: membership.Request{Confirmed: &membership.Plan{}}, locks: locks{loop: l}, view: view}
-	var end *ending
-	for end == nil {
-		if end = r.holdRound(ctx, check, do); end == nil {
-			end = r.observeAgain(ctx)
-		}
-	}
-	return r.finish(ctx, end)
+const (
+	// lockWatch is how often the lock is verified while an act is under way.
+	lockWatch = 250 * time.Millisecond
+	// returnPatience is how long stopped members are given to return after it.
+	returnPatience = 5 * time.Second
+)
+
+// An Act is something that may be done only while a check says yes.
+type Act struct {
+	Check membership.Check
+	// NoLock does without the lock.
+	NoLock bool
+	// Announce, if set, is called once before Do. It may block.
+	Announce func(membership.Verdict)
+	// Do must not block before it has begun (rule 20).
+	Do func() error
+	// Temporary is set if the members that the check was about should be back when Do
+	// returns. Those that are not are in the result's Warnings.
+	Temporary bool
 }
 
-func (r *run) holdRound(ctx context.Context, check func(*membership.View) membership.Verdict, do func(membership.Verdict) error) *ending {
-	verdict := check(r.view)
-	if refusal := r.view.Unlockable(); refusal != nil && len(verdict.Refusals) == 0 {
+// A holding is the state of one call of [Loop.Hold].
+type holding struct {
+	*run
+	Act
+	warnings []membership.Finding
+}
+
+// Hold takes the lock, makes the check under it, moves leadership off the members
+// that the act will stop, checks again, and only then does the act, still under it.
+func (l *Loop) Hold(ctx context.Context, view *membership.View, act Act) Result {
+	h := &holding{run: l.newRun(view, membership.Request{Confirmed: &membership.Plan{}, NoLock: act.NoLock}), Act: act}
+	h.question = act.Check.Concern
+	result := h.repeat(ctx, h.round)
+	result.Warnings = h.warnings
+	return result
+}
+
+func (h *holding) round(ctx context.Context) *ending {
+	if end := h.reckon(ctx); end != nil {
+		return end
+	}
+	verdict := h.Check(h.view)
+	if refusal := h.view.Unlockable(); refusal != nil && len(verdict.Refusals) == 0 && !h.NoLock {
 		verdict.Refusals = membership.Refusals{refusal}
 	}
 	if len(verdict.Refusals) > 0 {
 		return &ending{outcome: verdict.Refusals.Outcome(), refusals: verdict.Refusals}
 	}
-	r.plan.Routes = verdict.Routes
-	r.locks.route(verdict.Routes)
-	if fresh, err := r.locks.take(ctx, verdict.Routes); err != nil {
-		return r.lockTrouble(ctx, membership.Step{}, err)
-	} else if fresh {
-		return nil
+	h.plan.Routes = verdict.Routes
+	h.locks.route(verdict.Routes)
+	if len(verdict.HandOvers) > 0 {
+		return h.pursue(ctx, verdict.HandOvers[0])
 	}
-	return r.onFreshEvidence(ctx, membership.Step{}, func() *ending { return r.doHolding(ctx, verdict, do) })
+	if held, end := h.holdLocks(ctx, membership.Step{}); !held {
+		return end
+	}
+	if fresh, end := h.fresh(ctx, membership.Step{}); fresh && h.Announce != nil {
+		h.Announce(verdict)
+		h.Announce = nil
+	} else if !fresh {
+		return end
+	}
+	if fresh, end := h.fresh(ctx, membership.Step{}); !fresh {
+		return end
+	}
+	return h.do(ctx, verdict)
 }
 
-func (r *run) doHolding(ctx context.Context, verdict membership.Verdict, do func(membership.Verdict) error) *ending {
-	if err := do(verdict); err != nil && ctx.Err() != nil {
+func (h *holding) do(ctx context.Context, verdict membership.Verdict) *ending {
+	lost, err := h.watchLock(ctx)
+	if err != nil && ctx.Err() != nil {
 		return &ending{outcome: membership.Waiting, err: err}
-	} else if err != nil {
+	}
+	if lost == nil {
+		lost = h.locks.verify(context.WithoutCancel(ctx), verdict.Routes)
+	}
+	if h.Temporary {
+		h.awaitReturn(ctx, verdict.Concern.Losing)
+	}
+	if err == nil && lost != nil {
+		err = fmt.Errorf("the command ran, but perhaps not alone: %w", lost)
+	}
+	if err != nil {
 		return &ending{outcome: membership.Failed, err: err}
 	}
-	if err := r.locks.verify(context.WithoutCancel(ctx), verdict.Routes); err != nil {
-		return &ending{outcome: membership.Failed, err: fmt.Errorf("the command ran, but perhaps not alone: %w", err)}
-	}
 	return &ending{outcome: membership.OK}
+}
+
+// watchLock does the act, and says at once if the lock is lost meanwhile. The act
+// is left to finish: half a reboot or upgrade is worse than a whole one.
+func (h *holding) watchLock(ctx context.Context) (lost, err error) {
+	done, watched := make(chan struct{}), make(chan error, 1)
+	go func() {
+		defer close(watched)
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(lockWatch):
+			}
+			if err := h.locks.verify(ctx, h.plan.Routes); errors.Is(err, membership.ErrLockLost) {
+				h.notify(Event{Kind: LockLost})
+				watched <- err
+				return
+			}
+		}
+	}()
+	err = h.Do()
+	close(done)
+	return <-watched, err
+}
+
+// awaitReturn gives the stopped members a moment, and warns of those still away.
+func (h *holding) awaitReturn(ctx context.Context, stopped []membership.MemberRef) {
+	h.question = nil
+	for since := time.Now(); ; pause(ctx, since) {
+		view, err := h.look(ctx, h.view)
+		if err != nil {
+			h.warnings = []membership.Finding{membership.ReturnUnknown(err)}
+			return
+		}
+		h.view, h.warnings = view, view.NotBack(stopped)
+		if len(h.warnings) == 0 || time.Since(since) > returnPatience {
+			return
+		}
+	}
 }

@@ -118,24 +118,81 @@ func TestJoinLetsGoWhileItWaitsItsTurn(t *testing.T) {
 // hold runs a command if cp-3 may be stopped.
 func (p *plane) hold(command func() error) reconcile.Result {
 	ctx, view := p.begin()
-	check := func(v *membership.View) membership.Verdict {
+	act := reconcile.Act{NoLock: p.req.NoLock, Announce: p.announce, Temporary: true}
+	act.Check = func(v *membership.View) membership.Verdict {
 		return v.CheckStop(membership.Outage{Machines: []string{"cp-3"}})
 	}
-	return p.Hold(ctx, view, check, func(membership.Verdict) error {
-		if p.calls = append(p.calls, "command"); !p.main.verified {
+	act.Do = func() error {
+		if p.calls = append(p.calls, "command"); !p.main.verified && !p.req.NoLock {
 			p.t.Error("the command ran without a check under a verified lock")
 		}
 		return command()
-	})
+	}
+	return p.Hold(ctx, view, act)
 }
 
 func TestHold(t *testing.T) {
-	const three = "inventory none\ncluster main: cp-1, cp-2, cp-3 leader"
+	const three = "inventory none\ncluster main: cp-1, cp-2, cp-3"
 	succeed := func() error { return nil }
 	for name, test := range map[string]func(*testing.T, *plane){
-		"runs the command under a lock that outlasts the machine": func(_ *testing.T, p *plane) {
-			p.expect(p.hold(func() error { p.main.set(3, model.Down); return nil }), membership.OK)
-			p.wantCalls("lock main", "command", "unlock main")
+		"hands over, runs the command under a lock that outlasts the machine, and misses it": func(t *testing.T, p *plane) {
+			p.main.Leader = 0xa3
+			result := p.expect(p.hold(func() error { p.main.set(3, model.Down); return nil }), membership.OK)
+			p.wantCalls("lock main", "move the leadership of main to cp-1", "command", "unlock main")
+			if len(result.Warnings) != 1 || result.Warnings[0].Code != membership.CodeNotBack {
+				t.Errorf("the warnings are %v", result.Warnings)
+			}
+		},
+		"waits for a member that is on its way back": func(t *testing.T, p *plane) {
+			result := p.hold(func() error {
+				p.main.set(3, model.Down)
+				p.main.after(2*time.Second, func() { p.main.set(3, model.Up) })
+				return nil
+			})
+			if p.expect(result, membership.OK); len(result.Warnings) > 0 {
+				t.Errorf("the warnings are %v", result.Warnings)
+			}
+		},
+		"refuses if the new leader does not reach the other follower": func(_ *testing.T, p *plane) {
+			p.main.Leader = 0xa3
+			p.main.onSend = func(_ membership.Step, etcd func() error) error {
+				defer p.main.set(2, model.Isolated)
+				return etcd()
+			}
+			p.expect(p.hold(succeed), membership.Refused, "cp-2 is isolated")
+			p.wantCalls("lock main", "move the leadership of main to cp-1", "unlock main")
+		},
+		"checks again after an announcement that blocked": func(_ *testing.T, p *plane) {
+			p.announce = func(membership.Verdict) {
+				time.Sleep(time.Second)
+				p.main.set(2, model.Down)
+			}
+			p.expect(p.hold(succeed), membership.Refused, "cp-2 is down")
+			p.wantCalls("lock main", "unlock main")
+		},
+		"tells of a lost lock while the command still runs": func(_ *testing.T, p *plane) {
+			told := make(chan struct{})
+			p.Notify = func(e reconcile.Event) {
+				if e.Kind == reconcile.LockLost {
+					close(told)
+				}
+			}
+			p.expect(p.hold(func() error {
+				p.mu.Lock()
+				p.main.onVerify = func() error { return membership.ErrLockLost }
+				p.mu.Unlock()
+				select {
+				case <-told:
+					return nil
+				case <-time.After(time.Second):
+					return errors.New("nobody was told")
+				}
+			}), membership.Failed, "perhaps not alone")
+		},
+		"does without the lock if it is told to": func(_ *testing.T, p *plane) {
+			p.main.Alarms, p.req.NoLock = []membership.Alarm{{Type: membership.NoSpace}}, true
+			p.expect(p.hold(succeed), membership.OK)
+			p.wantCalls("command")
 		},
 		"checks again once it has the lock": func(_ *testing.T, p *plane) {
 			p.main.onLock = func() error { p.main.set(2, model.Down); return nil }

@@ -5,8 +5,6 @@ package reconcile
 
 import (
 	"context"
-	"fmt"
-	"sync"
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -15,9 +13,12 @@ import (
 // Cluster is a connection to one etcd cluster. Members are addressed by the URL
 // at which they answered in the last round.
 type Cluster interface {
-	Observe(ctx context.Context, spec membership.ClusterSpec, machines []membership.Machine) membership.Observation
+	Observe(ctx context.Context, spec membership.ClusterSpec, machines []membership.Machine, scope membership.Scope) membership.Observation
+	Inquire(ctx context.Context, q membership.Inquiry) membership.Testimony
 	// Send returns an error of one of membership's classes, or a plain failure.
 	Send(ctx context.Context, step membership.Step, via string) error
+	// Flush makes all that is committed durable.
+	Flush(ctx context.Context, via string) error
 
 	// Route sets the member through which the lock is taken, kept and freed.
 	Route(via string)
@@ -47,53 +48,6 @@ type Loop struct {
 	// Impatient ends a run as Waiting where it would wait for a machine or for
 	// the lock, for callers that come back by themselves.
 	Impatient bool
-}
-
-// fluxPatience is how long an election is given to end before it counts as lost
-// quorum: several election timeouts at etcd's defaults.
-const fluxPatience = 5 * time.Second
-
-// Look observes every cluster. It writes nothing.
-func (l *Loop) Look(ctx context.Context) (*membership.View, error) { return l.look(ctx, nil) }
-
-// look observes until the view is steady. The clusters must still be those of the
-// earlier view, if there is one.
-func (l *Loop) look(ctx context.Context, earlier *membership.View) (*membership.View, error) {
-	var since time.Time
-	for {
-		view, err := l.observe(ctx, earlier)
-		if since.IsZero() {
-			since = time.Now()
-		}
-		if err != nil || !view.InFlux() || time.Since(since) > fluxPatience {
-			return view, err
-		}
-		pause(ctx, since)
-	}
-}
-
-func (l *Loop) observe(ctx context.Context, earlier *membership.View) (*membership.View, error) {
-	inv, err := l.Inventory(ctx)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	} else if err != nil {
-		return nil, fmt.Errorf("listing the machines: %w", err)
-	}
-	observations := make([]membership.Observation, len(inv.Clusters))
-	var wg sync.WaitGroup
-	for i, spec := range inv.Clusters {
-		wg.Go(func() {
-			observations[i] = l.Clusters[spec.Name].Observe(ctx, spec, inv.Machines)
-			if earlier != nil && earlier.Cluster(spec.Name) != nil {
-				observations[i].Pinned = earlier.Cluster(spec.Name).ID
-			}
-		})
-	}
-	wg.Wait()
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	return membership.Assess(inv, observations), nil
 }
 
 // pause spaces out the rounds of a wait that began at since: closely at first,

@@ -28,6 +28,10 @@ type Result struct {
 	Steps []Record
 	// View is the last one that was complete.
 	View *membership.View
+	// Absences is the request's record, as of that view.
+	Absences membership.Absences
+	// Warnings are what an [Act] left amiss.
+	Warnings []membership.Finding
 }
 
 // Preview is the result of a plan that is not carried out.
@@ -51,6 +55,8 @@ const (
 	StepFailed EventKind = "failed"
 	// Waiting is reported in every round in which the next step cannot be taken.
 	Waiting EventKind = "waiting"
+	// LockLost is reported if the lock is lost while an [Act] is under way.
+	LockLost EventKind = "lock-lost"
 )
 
 // Event is one moment of a run.

@@ -10,13 +10,9 @@ import (
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
-// maxEvidenceAge is how old a round may be when it is acted on. A round that
-// waited for a silent member is older, and the next is quick.
-const maxEvidenceAge = 500 * time.Millisecond
-
 // run is the state of one call of [Loop.Run].
 type run struct {
-	*Loop
+	observer
 	req   membership.Request
 	locks locks
 	view  *membership.View
@@ -25,13 +21,15 @@ type run struct {
 	taken []Record
 	// current is the step in hand, which may take many rounds.
 	current attempt
-	// removed are the removals that etcd acknowledged and no view has yet confirmed.
-	removed []membership.Step
+	// removed are the removals that have yet to be reported.
+	removed []*removal
 	// lastRemoval is when a removal was last recorded.
 	lastRemoval time.Time
 	// prepared is set once BeforeVoterRemoval has been called.
 	prepared bool
-	// tooOld is the age of the last round, if it was repeated for being old.
+	// looked is when the view was complete, if this run took it.
+	looked time.Time
+	// tooOld is the age of the last round that was repeated for being old.
 	tooOld time.Duration
 	// justLocked is set while the view is older than the lock.
 	justLocked bool
@@ -53,40 +51,69 @@ type ending struct {
 // It removes no member that req.Confirmed does not, or if that is nil, that the
 // plan for this view does not. When ctx ends it stops between two steps.
 func (l *Loop) Run(ctx context.Context, view *membership.View, req membership.Request) Result {
-	r := &run{Loop: l, req: req, locks: locks{loop: l}, view: view}
 	if req.Confirmed == nil {
-		r.req.Confirmed = new(view.Plan(req))
+		plan, _ := view.Next(req)
+		req.Confirmed = &plan
 	}
+	r := l.newRun(view, req)
+	r.question = r.concern
+	return r.repeat(ctx, r.round)
+}
+
+func (l *Loop) newRun(view *membership.View, req membership.Request) *run {
+	return &run{observer: observer{Loop: l, scope: membership.HealthOnly}, req: req, locks: locks{loop: l}, view: view}
+}
+
+// repeat takes rounds, each with a view of its own, until one ends the run.
+func (r *run) repeat(ctx context.Context, round func(context.Context) *ending) Result {
+	r.pauses = watchPauses()
+	defer r.pauses.close()
 	var end *ending
 	for end == nil {
-		if end = r.round(ctx); end == nil {
+		if end = round(ctx); end == nil {
 			end = r.observeAgain(ctx)
 		}
 	}
 	return r.finish(ctx, end)
 }
 
+// concern is that of the step that the run would take next in a view.
+func (r *run) concern(view *membership.View) membership.Concern {
+	req := r.req
+	req.Absences = req.Absences.After(view)
+	plan, concern := view.Next(req)
+	if r.current.unclear != nil {
+		return plan.Concern() // the step to repeat may be any of them
+	}
+	return concern
+}
+
 // round does the one thing that the current view allows.
 func (r *run) round(ctx context.Context) *ending {
-	if end := r.reckon(); end != nil {
+	if end := r.reckon(ctx); end != nil {
 		return end
 	}
 	r.forgetOvertakenStarts()
-	r.plan = r.view.Plan(r.req)
+	r.plan, _ = r.view.Next(r.req)
 	r.locks.route(r.plan.Routes)
 
-	if r.current.unclear != nil {
+	switch {
+	case r.current.unclear != nil:
 		step, safe := r.view.Repeat(r.current.step, r.req)
 		if !safe {
 			return r.wait(ctx, r.current.step, "the last step to settle")
 		}
 		return r.guard(ctx, step)
+	case len(r.plan.Steps) > 0:
+		return r.pursue(ctx, r.plan.Steps[0])
+	case len(r.plan.Refusals) == 0 && len(r.removed) > 0:
+		return r.wait(ctx, r.removed[0].Step, "the removal to be written to disk")
 	}
-	if len(r.plan.Steps) == 0 {
-		return &ending{outcome: r.plan.Refusals.Outcome(), refusals: r.plan.Refusals}
-	}
+	return &ending{outcome: r.plan.Refusals.Outcome(), refusals: r.plan.Refusals}
+}
 
-	step := r.plan.Steps[0]
+// pursue makes a step the one in hand, and takes it once it can be taken.
+func (r *run) pursue(ctx context.Context, step membership.Step) *ending {
 	if !step.Same(r.current.step) {
 		r.current = attempt{step: step}
 	}
@@ -97,78 +124,6 @@ func (r *run) round(ctx context.Context) *ending {
 		r.locks.release(ctx, r.plan.Routes)
 	}
 	return r.waitForOthers(ctx, step, step.Awaits)
-}
-
-// reckon brings the books up to date with the view.
-func (r *run) reckon() *ending {
-	for _, step := range slices.Clone(r.removed) {
-		if r.view.Cluster(step.Cluster).Standing != membership.HasQuorum {
-			continue
-		}
-		r.removed = slices.DeleteFunc(r.removed, step.Same)
-		if !r.view.Shows(step) {
-			return r.fail(step, fmt.Errorf("etcd says that %s (%s) is removed, but %s still lists it. "+
-				"Its members disagree about the membership; compare `etcdctl member list` on each before going on", step.Name, step.Member, step.Cluster))
-		}
-		r.record(step, Done)
-	}
-	// Already done is success, whoever did it and whatever the reply was.
-	if r.current.step.Action != "" && r.view.Shows(r.current.step) {
-		r.record(r.current.step, Done)
-	}
-	return nil
-}
-
-// guard takes the step if the lock is held and the evidence is fresh, and
-// otherwise does what is needed to get there.
-func (r *run) guard(ctx context.Context, step membership.Step) *ending {
-	if ctx.Err() != nil {
-		return r.stopped(ctx)
-	}
-	// Waiting for one more lock may mean letting go of the unclear step's.
-	if !r.req.NoLock && r.current.unclear == nil {
-		if fresh, err := r.locks.take(ctx, r.plan.Routes); err != nil {
-			return r.lockTrouble(ctx, step, err)
-		} else if fresh {
-			r.justLocked = true
-			return nil
-		}
-	}
-	if step.Action == membership.Remove && r.BeforeVoterRemoval != nil && !r.prepared && !r.view.Cluster(step.Cluster).Member(step.Member).Learner {
-		r.prepared = true
-		if err := r.BeforeVoterRemoval(ctx, r.view); err != nil {
-			return &ending{outcome: membership.Failed, err: err}
-		}
-		return nil
-	}
-	return r.onFreshEvidence(ctx, step, func() *ending { return r.take(ctx, step) })
-}
-
-// onFreshEvidence acts if the lock is still held and the view is still recent.
-func (r *run) onFreshEvidence(ctx context.Context, step membership.Step, act func() *ending) *ending {
-	if err := r.locks.verify(ctx, r.plan.Routes); err != nil || ctx.Err() != nil {
-		return r.lockTrouble(ctx, step, err)
-	}
-	// Over a slow link every round is old. One that is about as old as the last is
-	// as good as they get; one that is much older has stalled.
-	if age := time.Since(r.view.At); age > max(maxEvidenceAge, r.tooOld*3/2) {
-		r.tooOld = age
-		return nil
-	}
-	r.tooOld = 0
-	return act()
-}
-
-func (r *run) lockTrouble(ctx context.Context, step membership.Step, err error) *ending {
-	switch what := awaited(err); {
-	case ctx.Err() != nil:
-		return r.stopped(ctx)
-	case what != "":
-		return r.waitForOthers(ctx, step, what)
-	case errors.Is(err, membership.ErrLockLost):
-		return &ending{outcome: membership.Waiting, err: err}
-	}
-	return &ending{outcome: membership.Failed, err: err}
 }
 
 // waitForOthers waits for something that may take any time.
@@ -193,7 +148,7 @@ func (r *run) observeAgain(ctx context.Context) *ending {
 	view, err := r.look(ctx, r.view)
 	switch {
 	case err == nil:
-		r.view, r.req.Earlier = view, r.view
+		r.view, r.req.Earlier, r.req.Absences, r.looked = view, r.view, r.req.Absences.After(view), time.Now()
 		if r.justLocked {
 			r.req.Earlier, r.justLocked = nil, false
 		}
@@ -219,17 +174,17 @@ func (r *run) finish(ctx context.Context, end *ending) Result {
 		last, cancel := detach(ctx)
 		if view, err := r.observe(last, r.view); err == nil {
 			r.view = view
-			if failed := r.reckon(); failed != nil {
+			if failed := r.reckon(ctx); failed != nil {
 				end = failed
 			}
 		}
 		cancel()
 	}
-	for _, step := range r.removed {
-		r.record(step, Done)
-	}
 	routes := r.plan.Routes
 	outcome := membership.Worst(end.outcome, end.refusals.Outcome())
+	if err := r.closeRemovals(); err != nil {
+		outcome, end.err = membership.Worst(outcome, membership.Unsettled), errors.Join(end.err, err)
+	}
 	if cause := r.current.unclear; cause != nil {
 		// The lock is left to expire, which gives the call that long to land.
 		routes, outcome = nil, membership.Unsettled
@@ -240,7 +195,7 @@ func (r *run) finish(ctx context.Context, end *ending) Result {
 	}
 	r.locks.release(ctx, routes)
 
-	result := Result{Outcome: outcome, Err: errors.Join(r.hookErr, end.err), Refusals: end.refusals, Steps: r.taken, View: r.view}
+	result := Result{Outcome: outcome, Err: errors.Join(r.hookErr, end.err), Refusals: end.refusals, Steps: r.taken, View: r.view, Absences: r.req.Absences}
 	left := r.plan.Steps
 	if len(left) == 0 && outcome != membership.OK {
 		left = r.req.Confirmed.Steps // a refusal has overtaken these

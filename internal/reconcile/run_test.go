@@ -131,8 +131,8 @@ func TestDifferingMemberListsStopTheRun(t *testing.T) {
 // splitList is a cluster whose second member lists one member too few.
 type splitList struct{ *fake }
 
-func (s splitList) Observe(ctx context.Context, spec membership.ClusterSpec, machines []membership.Machine) membership.Observation {
-	obs := s.fake.Observe(ctx, spec, machines)
+func (s splitList) Observe(ctx context.Context, spec membership.ClusterSpec, machines []membership.Machine, scope membership.Scope) membership.Observation {
+	obs := s.fake.Observe(ctx, spec, machines, scope)
 	obs.Answers[1].Members = obs.Answers[1].Members[:2]
 	return obs
 }

@@ -15,8 +15,9 @@ const admissionPatience = 20 * time.Second
 
 // An attempt is the history of the step in hand.
 type attempt struct {
-	step  membership.Step
-	sends int
+	step      membership.Step
+	announced bool
+	sends     int
 	// declinedSince is when etcd first turned the step down.
 	declinedSince time.Time
 	// unclear is the reply that left the outcome open. Until a view shows the
@@ -27,11 +28,7 @@ type attempt struct {
 // take sends the step, or runs its hook.
 func (r *run) take(ctx context.Context, step membership.Step) *ending {
 	a := &r.current
-	a.step = step
-	if a.sends == 0 {
-		r.waitingFor = ""
-		r.notify(Event{Kind: StepBegan, Step: step})
-	}
+	a.step, r.tooOld = step, 0
 	if step.Action == membership.Start || step.Action == membership.Stop {
 		return r.runHook(ctx, step)
 	}
@@ -45,7 +42,9 @@ func (r *run) take(ctx context.Context, step membership.Step) *ending {
 
 	switch {
 	case step.Action == membership.Remove && (err == nil || errors.Is(err, membership.ErrNotFound)):
-		r.removed, r.current = append(r.removed, step), attempt{}
+		rm := &removal{step, errNotFlushed}
+		r.removed, r.current = append(r.removed, rm), attempt{}
+		r.flush(ctx, rm, via.URL)
 	case err == nil:
 		r.record(step, Done)
 	case errors.Is(err, membership.ErrUnclear):

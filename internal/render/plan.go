@@ -37,12 +37,18 @@ func (p *Printer) Plan(view *membership.View, plan membership.Plan) {
 	if plan.Note != "" {
 		p.Text(2, Plain, strings.TrimSpace(plan.Note))
 	}
+	for _, gap := range plan.Unchecked() {
+		p.Text(2, Warn, Unchecked(gap))
+	}
 	if len(plan.Warnings) > 0 {
 		p.Blank()
 		p.Text(0, Strong, "Afterwards")
 		p.Findings(plan.Warnings)
 	}
 }
+
+// Unchecked is the sentence for something that could not be checked.
+func Unchecked(gap string) string { return "Not checked: " + gap + "." }
 
 func tolerance(step membership.Step, zoned bool) Cell {
 	text := strconv.Itoa(step.After.Tolerance())

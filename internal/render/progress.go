@@ -36,7 +36,7 @@ func NewProgress(p *Printer) *Progress { return &Progress{printer: p} }
 // Notify writes one event.
 func (g *Progress) Notify(e reconcile.Event) {
 	p := g.printer
-	if !e.Step.Same(g.step) {
+	if e.Step.Action != "" && !e.Step.Same(g.step) {
 		g.step, g.waiting = e.Step, ""
 		p.Text(0, Strong, "-> "+e.Step.String())
 		g.settings = membership.Settings{}
@@ -52,6 +52,8 @@ func (g *Progress) Notify(e reconcile.Event) {
 		p.Text(3, Bad, "failed")
 	case reconcile.Waiting:
 		g.wait(e.For)
+	case reconcile.LockLost:
+		p.Text(0, Bad, "The lock was lost. The command goes on, but others are now free to stop or remove members.")
 	}
 }
 

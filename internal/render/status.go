@@ -86,6 +86,8 @@ func margin(c *membership.Cluster) (Tone, string) {
 		return Bad, "Quorum is lost: nothing can be written."
 	case membership.WrongCluster:
 		return Bad, "Only another cluster answers."
+	case membership.Split:
+		return Bad, "Several clusters answer as this one."
 	case membership.Unknown:
 		return Bad, "Its state could not be read."
 	case membership.HasQuorum:

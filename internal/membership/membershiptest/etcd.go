@@ -33,10 +33,23 @@ const (
 	BadTLS Condition = "bad-tls"
 	// Walled members work, but their client port is closed to quorate.
 	Walled Condition = "walled"
-	// Unresolved members have a host name that gives no address.
+	// Hidden members work, but both of their ports drop quorate's packets.
+	Hidden Condition = "hidden"
+	// Slow members work, but their replies reach quorate too late.
+	Slow Condition = "slow"
+	// Unresolved members work, but their host name gives quorate no address.
 	Unresolved Condition = "unresolved"
 	// Reborn members lost their data and started afresh as a cluster of one.
 	Reborn Condition = "reborn"
+)
+
+// Firewall is what happens to quorate's packets to a peer port.
+type Firewall string
+
+// The zero Firewall lets them through.
+const (
+	Dropped  Firewall = "drops"
+	Rejected Firewall = "rejects"
 )
 
 // Member is a member of the model.
@@ -49,13 +62,20 @@ type Member struct {
 	// Leaderless is set for a learner that has heard from no leader since it started.
 	Leaderless bool
 	// AlsoAt are client URLs that reach it though it does not advertise them.
-	AlsoAt      []string
-	Certificate membership.Certificate
+	AlsoAt                       []string
+	Certificate, PeerCertificate membership.Certificate
+	// Deaf is set if it does not listen at its peer URL. It still dials the others.
+	Deaf     bool
+	PeerPort Firewall
+	// Cut are the members with which it has no link.
+	Cut []membership.MemberID
+	// Missing is how many revisions its data lacks, though it follows the log.
+	Missing int64
 }
 
 // Working reports whether the member takes part in raft.
 func (m Member) Working() bool {
-	return m.Condition == Up || m.Condition == BadTLS || m.Condition == Walled
+	return slices.Contains([]Condition{Up, BadTLS, Walled, Hidden, Slow, Unresolved}, m.Condition)
 }
 
 func (m Member) started() bool   { return m.Condition != Unstarted && m.Condition != Starting }
@@ -73,6 +93,15 @@ type Etcd struct {
 	// Committed is the index of the last committed entry.
 	Committed uint64
 	Alarms    []membership.Alarm
+	// NoMetrics and NoReads are set if quorate cannot read the metrics, or any key.
+	NoMetrics, NoReads bool
+	LockHolder         string
+}
+
+// Linked reports whether two members can exchange messages.
+func (e *Etcd) Linked(a, b membership.MemberID) bool {
+	x, y := e.Member(a), e.Member(b)
+	return a == b || !slices.Contains(x.Cut, b) && !slices.Contains(y.Cut, a) && (!x.Deaf || !y.Deaf)
 }
 
 // Clone returns a cluster that can be changed without changing e.

@@ -11,7 +11,7 @@ const rebornCluster = 0xbad
 
 // Observe returns what probing every member and every machine would learn. The
 // first member's client URL stands for the operator's endpoint.
-func (e *Etcd) Observe(spec membership.ClusterSpec, machines []membership.Machine) membership.Observation {
+func (e *Etcd) Observe(spec membership.ClusterSpec, machines []membership.Machine, scope membership.Scope) membership.Observation {
 	obs := membership.Observation{Cluster: spec.Name}
 	list := e.list()
 	var urls []string
@@ -43,6 +43,8 @@ func (e *Etcd) Observe(spec membership.ClusterSpec, machines []membership.Machin
 	for _, m := range e.Members {
 		if m.Condition != Up && m.Condition != Isolated {
 			obs.PeerAnswers = append(obs.PeerAnswers, e.peerAnswer(m, list))
+		} else if scope == membership.PeerPorts {
+			obs.Listeners = append(obs.Listeners, m.listener())
 		}
 	}
 	return obs
@@ -80,6 +82,10 @@ func (e *Etcd) answer(url string, list []membership.Member) membership.Answer {
 	case Down, Unstarted, Walled:
 	case Frozen, Starting, Restarted:
 		a.Reach, a.Detail = membership.Mute, "no reply within 2s"
+	case Hidden:
+		a.Detail = "no connection within 2s"
+	case Slow:
+		a.Reach, a.Detail = membership.Slow, "no reply within 2s"
 	case Unresolved:
 		a.Reach, a.Detail = membership.Unresolved, "the name does not resolve"
 	case BadTLS:
@@ -89,7 +95,7 @@ func (e *Etcd) answer(url string, list []membership.Member) membership.Answer {
 		self.ID = rebornCluster
 		return membership.Answer{
 			URL: url, Reach: membership.Answered, ClusterID: rebornCluster, MemberID: self.ID,
-			Status: membership.Status{Version: e.Version, Leader: self.ID}, Members: []membership.Member{self}, Linearizable: true,
+			Status: membership.Status{Version: e.Version, Leader: self.ID, Revision: 1}, Members: []membership.Member{self}, Linearizable: true,
 		}
 	case Up, Isolated:
 		index := e.Committed - min(m.Lag, e.Committed)
@@ -97,6 +103,7 @@ func (e *Etcd) answer(url string, list []membership.Member) membership.Answer {
 			URL: url, Reach: membership.Answered, ClusterID: e.ID, MemberID: m.ID, Certificate: m.Certificate,
 			Status: membership.Status{
 				Version: e.Version, DBSize: 20e6, Learner: m.Learner, Term: 2, CommitIndex: index, AppliedIndex: index, Alarms: e.Alarms,
+				Revision: int64(index) - m.Missing,
 			},
 		}
 		if !m.Learner {
@@ -117,6 +124,8 @@ func (e *Etcd) peerAnswer(m Member, list []membership.Member) membership.PeerAns
 		p.Reach, p.Detail = membership.Unreachable, "connection refused"
 	case Frozen:
 		p.Reach, p.Detail = membership.Mute, "no reply within 2s"
+	case Hidden, Slow:
+		p.Reach, p.Detail = membership.Unreachable, "no connection within 2s"
 	case Unresolved:
 		p.Reach, p.Detail = membership.Unresolved, "the name does not resolve"
 	case Restarted:

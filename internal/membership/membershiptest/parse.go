@@ -30,11 +30,25 @@ type World struct {
 func (w *World) Observe() []membership.Observation {
 	var all []membership.Observation
 	for _, spec := range w.Inventory.Clusters {
-		obs := w.Clusters[spec.Name].Observe(spec, w.Inventory.Machines)
+		obs := w.Clusters[spec.Name].Observe(spec, w.Inventory.Machines, membership.PeerPorts)
 		obs.At, obs.ClientCertificate = w.at, w.certificate
 		all = append(all, obs)
 	}
 	return all
+}
+
+// Look is one round for a question.
+func (w *World) Look(question membership.Question) *membership.View {
+	return w.Ask(w.Observe(), question)
+}
+
+// Ask completes a round's observations with the testimony that a question needs.
+func (w *World) Ask(observations []membership.Observation, question membership.Question) *membership.View {
+	var clusters []*Etcd
+	for _, spec := range w.Inventory.Clusters {
+		clusters = append(clusters, w.Clusters[spec.Name])
+	}
+	return Look(w.Inventory, clusters, observations, question)
 }
 
 // Parse reads a world from "inventory" and "cluster" lines, which are described
@@ -82,7 +96,7 @@ func (w *World) parseInventory(head *Words, machines []*Words) {
 		inv.Unseen = []string{"The API server does not answer"}
 	}
 	inv.Invocation.Flags = head.Value("flags")
-	w.at, w.certificate = Epoch.Add(head.Duration("at")), head.certificate("client.crt")
+	w.at, w.certificate = Epoch.Add(head.Duration("at")), head.certificate("expires", "client.crt")
 
 	for _, words := range machines {
 		m := membership.Machine{Name: words.Next(), Zone: words.Value("zone"), Aliases: strings.Fields(words.Value("alias"))}
@@ -119,6 +133,7 @@ func (w *World) parseCluster(head *Words, members []*Words) {
 		ID:      membership.ClusterID(cmp.Or(head.Hex("id"), 0xc0ffee0+uint64(nth))),
 		Version: cmp.Or(head.Value("version"), "3.7.4"), Committed: 50000,
 	}
+	e.NoMetrics, e.NoReads, e.LockHolder = head.Flag("no-metrics"), head.Flag("no-reads"), head.Value("locked")
 	e.StrictAdd = e.Version == "3.5.21"
 	if departed := head.Hex("nospace"); departed != 0 {
 		e.Alarms = append(e.Alarms, membership.Alarm{Type: membership.NoSpace, Member: membership.MemberID(departed)})
@@ -141,8 +156,16 @@ func (e *Etcd) parseMember(words *Words, spec membership.ClusterSpec, firstID ui
 		ClientURLs: []string{url(host, spec.ClientPort)},
 		PeerURLs:   []string{cmp.Or(words.Value("peer"), url(host, spec.ClientPort+1))},
 	}}
-	m.Certificate, m.Leaderless = words.certificate("CN="+machine), words.Flag("leaderless")
-	for _, c := range []Condition{Up, Down, Frozen, Isolated, Unstarted, Starting, Restarted, BadTLS, Walled, Unresolved, Reborn} {
+	m.Certificate, m.Leaderless = words.certificate("expires", "CN="+machine), words.Flag("leaderless")
+	m.PeerCertificate, m.Deaf = words.certificate("peer-expires", "CN="+machine+"-peer"), words.Flag("deaf")
+	m.PeerPort, m.Missing = Firewall(words.Value("peer-port")), int64(words.Int("missing"))
+	for other := range strings.FieldsFuncSeq(words.Value("cut"), func(r rune) bool { return r == '+' }) {
+		m.Cut = append(m.Cut, membership.MemberID(firstID+uint64(number(other))))
+	}
+	if words.Flag("localhost") {
+		m.ClientURLs = append(m.ClientURLs, url("127.0.0.1", spec.ClientPort))
+	}
+	for _, c := range []Condition{Up, Down, Frozen, Isolated, Unstarted, Starting, Restarted, BadTLS, Walled, Hidden, Slow, Unresolved, Reborn} {
 		if words.Flag(string(c)) {
 			m.Condition = c
 		}
@@ -244,8 +267,8 @@ func (w *Words) host(name string) string {
 	return cmp.Or(w.Value("host"), fmt.Sprint("192.0.2.", number(name)))
 }
 
-func (w *Words) certificate(name string) membership.Certificate {
-	if left := w.Duration("expires"); left != 0 {
+func (w *Words) certificate(key, name string) membership.Certificate {
+	if left := w.Duration(key); left != 0 {
 		return membership.Certificate{Name: name, NotAfter: Epoch.Add(left)}
 	}
 	return membership.Certificate{}

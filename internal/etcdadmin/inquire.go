@@ -1,0 +1,45 @@
+package etcdadmin
+
+import (
+	"context"
+	"sync"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// Inquire puts further questions to members that have just been observed.
+func (c *Cluster) Inquire(ctx context.Context, q membership.Inquiry) membership.Testimony {
+	var (
+		t  membership.Testimony
+		wg sync.WaitGroup
+	)
+	if len(q.Silent) > 0 {
+		leader := c.link(q.Leader.URL)
+		wg.Go(func() { t.Hearing = new(c.witness.hear(ctx, leader, q)) })
+	}
+	if len(q.PeerURLs) > 0 {
+		t.Listeners = make([]membership.Listener, len(q.PeerURLs))
+		for i, url := range q.PeerURLs {
+			wg.Go(func() { t.Listeners[i] = c.connectPatiently(ctx, url) })
+		}
+	}
+	if len(q.Links) > 0 {
+		t.Links = make([]membership.LinkReport, len(q.Links))
+		for i, m := range q.Links {
+			wg.Go(func() { t.Links[i] = c.reportLinks(ctx, m, q.Links) })
+		}
+	}
+	if len(q.Copies) > 0 {
+		var voters []voter
+		for _, m := range q.Copies {
+			voters = append(voters, voter{m.ID, c.link(m.URL)})
+		}
+		wg.Go(func() { t.Comparison = new(c.compare(ctx, voters)) })
+	}
+	if q.Lock != "" {
+		via := c.link(q.Lock)
+		wg.Go(func() { t.Lock = new(c.readLock(ctx, via)) })
+	}
+	wg.Wait()
+	return t
+}

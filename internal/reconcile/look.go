@@ -1,0 +1,81 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// Look observes every cluster, and gathers what else the question needs. It writes
+// nothing.
+func (l *Loop) Look(ctx context.Context, question membership.Question) (*membership.View, error) {
+	o := observer{Loop: l, pauses: watchPauses(), scope: membership.PeerPorts, question: question}
+	defer o.pauses.close()
+	return o.look(ctx, nil)
+}
+
+// An observer takes the looks for one question.
+type observer struct {
+	*Loop
+	pauses   *pauseWatch
+	scope    membership.Scope
+	question membership.Question
+}
+
+// look observes until the view is steady. The clusters must still be those of the
+// earlier view, if there is one.
+func (o *observer) look(ctx context.Context, earlier *membership.View) (*membership.View, error) {
+	var since time.Time
+	var patience time.Duration
+	for {
+		began := time.Now()
+		view, err := o.observe(ctx, earlier)
+		if err != nil {
+			return nil, err
+		}
+		if o.pauses.pausedSince(began) {
+			continue
+		}
+		if since.IsZero() {
+			since = time.Now()
+		}
+		if patience = max(patience, view.Patience()); view.Patience() == 0 || time.Since(since) > patience {
+			return view, nil
+		}
+		pause(ctx, since)
+	}
+}
+
+// observe is one round: the probes, and then whatever they leave to be asked.
+func (o *observer) observe(ctx context.Context, earlier *membership.View) (*membership.View, error) {
+	inv, err := o.Inventory(ctx)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil {
+		return nil, fmt.Errorf("listing the machines: %w", err)
+	}
+	observations := make([]membership.Observation, len(inv.Clusters))
+	var wg sync.WaitGroup
+	for i, spec := range inv.Clusters {
+		wg.Go(func() {
+			observations[i] = o.Clusters[spec.Name].Observe(ctx, spec, inv.Machines, o.scope)
+			if earlier != nil && earlier.Cluster(spec.Name) != nil {
+				observations[i].Pinned = earlier.Cluster(spec.Name).ID
+			}
+		})
+	}
+	for wg.Wait(); ctx.Err() == nil; wg.Wait() {
+		view := membership.Assess(inv, observations)
+		inquiries := view.Inquiries(o.question)
+		if inquiries == nil {
+			return view, nil
+		}
+		for i, q := range inquiries {
+			wg.Go(func() { observations[i].Testimony.Add(o.Clusters[inv.Clusters[i].Name].Inquire(ctx, q)) })
+		}
+	}
+	return nil, context.Cause(ctx)
+}
