@@ -2,7 +2,6 @@ package platform
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -48,8 +47,8 @@ func NewGuide(name Name, rootDir string) (Guide, error) {
 	}
 	// Beside kubeadm too, etcd may be a service of the host, as with kubespray.
 	g.services, g.Unread = etcdServices(g.root)
-	if _, statErr := os.Stat(g.root.Path("/")); errors.Is(err, ErrNotDetected) || statErr == nil && (len(g.services) > 0 || g.Unread != nil) {
-		return g, nil
+	if errors.Is(err, ErrNotDetected) || len(g.services) > 0 || g.Unread != nil {
+		err = nil // a host of no platform will do
 	}
 	return g, err
 }
