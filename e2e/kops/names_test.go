@@ -37,6 +37,15 @@ func TestLiveMemberWithoutANode(t *testing.T) {
 	s.Kill("c")
 	s.awaitHealthy("a", "b")
 	s.wantHealth("b", "down", "etcd-c", "etcd-events-c")
+
+	// Once the managers have dropped its name, only the operator can say that it is gone.
+	delete(s.managers, "c")
+	s.writeHosts()
+	s.wantHealth("b", "unverified", "etcd-c", "etcd-events-c")
+	s.on("b", "quorate apply --yes").Want(t, 3, "does not resolve")
+	s.wantVoters("a", "b", "c")
+	s.on("b", "quorate remove c --yes").Want(t, 0)
+	s.wantVoters("a", "b")
 }
 
 func TestRecoverSeesTheMajority(t *testing.T) {

@@ -215,13 +215,13 @@ func (s *site) seat(name string) {
 }
 
 // deleteGroup ends a machine as kops delete instancegroup does: without a word to etcd.
+// Its name stays in the other managers' hosts files until they next write them.
 func (s *site) deleteGroup(name string) {
 	s.Kill(name)
 	for _, listener := range s.managers[name] {
 		sandboxtest.Check(s.t, listener.Close())
 	}
 	delete(s.managers, name)
-	s.writeHosts()
 	if s.api != nil {
 		s.api.DeleteNode(s.t, nodeOf(name))
 	}
