@@ -3,6 +3,8 @@ package cli_test
 import (
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -49,11 +51,20 @@ func TestWaiterNamesTheHolderAndOutlivesIt(t *testing.T) {
 }
 
 func TestInterruptFreesTheLockAndGivesAnAccount(t *testing.T) {
-	p := lax(t, machines(3))
-	run, _ := p.holder()
-	run.Signal(os.Interrupt)
-	run.Wait().Want(t, 5, "interrupted", "done     add cp-4 to main", "not done start cp-4", "not done promote cp-4", "same command again")
-	want(t, "lock keys", len(p.lockKeys(p.Main()).Kvs), 0)
+	for _, sig := range []os.Signal{os.Interrupt, syscall.SIGHUP} {
+		t.Run(sig.String(), func(t *testing.T) {
+			if sig == syscall.SIGHUP {
+				// Under nohup, quorate would inherit an ignored signal, and leave it so.
+				signal.Notify(make(chan os.Signal, 1), sig)
+				defer signal.Reset(sig)
+			}
+			p := lax(t, machines(3))
+			run, _ := p.holder()
+			run.Signal(sig)
+			run.Wait().Want(t, 5, "interrupted", "done     add cp-4 to main", "not done start cp-4", "not done promote cp-4", "same command again")
+			want(t, "lock keys", len(p.lockKeys(p.Main()).Kvs), 0)
+		})
+	}
 }
 
 func TestNothingIsSentOnceTheLockIsLost(t *testing.T) {

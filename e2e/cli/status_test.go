@@ -157,9 +157,7 @@ func TestAlarms(t *testing.T) {
 			p := lax(t, machines(3))
 			p.lead("cp-1")
 			id := p.member("cp-3").ID()
-			_, err := pb.NewMaintenanceClient(p.member("cp-1").Client().ActiveConnection()).Alarm(p.ctx(),
-				&pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, MemberID: uint64(id), Alarm: alarm})
-			p.must(err)
+			p.raise(alarm, id)
 
 			want(t, "member", st.RunJSON(t, 2, p.direct("status")...).Finding(t, code).Member, id.String())
 			st.Run(t, p.direct("remove", "cp-3", "--yes")...).Want(t, 3, "--no-lock")

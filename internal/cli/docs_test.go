@@ -91,6 +91,28 @@ func TestExamplesParse(t *testing.T) {
 	}
 }
 
+// TestRemediesParse does the same for every command that the planner's scenarios advise.
+func TestRemediesParse(t *testing.T) {
+	paths, _ := filepath.Glob("../membership/testdata/*.txt") // the pattern is well formed
+	advised := regexp.MustCompile(`(?m)(?::|&&) quorate ([^&\n)]+)`)
+	checked := 0
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range advised.FindAllStringSubmatch(string(text), -1) {
+			checked++
+			if err := parseOnly(strings.Fields(match[1])); err != nil {
+				t.Errorf("%s: quorate %s: %v", path, match[1], err)
+			}
+		}
+	}
+	if checked < 40 {
+		t.Errorf("only %d remedies were found", checked)
+	}
+}
+
 func parseOnly(args []string) error {
 	root := (&app{}).rootCommand()
 	root.InitDefaultCompletionCmd()

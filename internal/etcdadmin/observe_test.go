@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http/httptrace"
 	"slices"
 	"syscall"
 	"testing"
@@ -82,6 +83,20 @@ func TestOnlyTheFarEndIsEvidence(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestNameServerThatHangsIsNotTheMember(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := New(Config{Dial: func(ctx context.Context, _ string) (net.Conn, error) {
+			httptrace.ContextClientTrace(ctx).DNSStart(httptrace.DNSStartInfo{})
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}})
+		defer c.Close()
+		if obs, _ := observeMachines(t, c, 1); obs.Answers[0].Reach != membership.Unresolved {
+			t.Errorf("got %s (%s)", obs.Answers[0].Reach, obs.Answers[0].Detail)
+		}
+	})
 }
 
 // Only etcd that is waiting for quorum accepts a connection and then sends nothing.

@@ -107,6 +107,34 @@ func TestDialerRemembersWhatWorked(t *testing.T) {
 	})
 }
 
+func TestTunnelMarkDoesNotOutliveItsNeed(t *testing.T) {
+	for name, onControlPlane := range map[string]bool{"on a control-plane host": true, "on a workstation": false} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := &network{routes: map[string]behaviour{"etcd-a": works, "etcd-b": works}}
+				d := n.dialer(onControlPlane)
+				_, _ = reach(t, d, "b:2379") // its machine then goes for good
+				conn, err := d.Dial(t.Context(), "a:2379")
+				if err != nil {
+					t.Fatal(err)
+				}
+				_, _ = conn.Read(make([]byte, 64))
+				if time.Sleep(tunnelMemory); !slices.Equal(d.Tunnelled(), []string{"etcd-a"}) {
+					t.Errorf("with one tunnel open, the tunnels are %v", d.Tunnelled())
+				}
+				_ = conn.Close()
+				if _, err := reach(t, d, "c:2379"); errors.Is(err, syscall.ECONNREFUSED) != onControlPlane {
+					t.Errorf("with no tunnel left, a refusal is %v", err)
+				}
+				n.routes["a:2379"] = works
+				if got, _ := reach(t, d, "a:2379"); got != "a:2379" {
+					t.Errorf("the direct route works again, and %q answered", got)
+				}
+			})
+		})
+	}
+}
+
 // Member c never answers. Whether that is evidence depends on how the others did.
 func TestFailedDialIsEvidenceOnlyWhereMembersCanBeDialled(t *testing.T) {
 	for name, tc := range map[string]struct {

@@ -124,12 +124,12 @@ func (m *MemberState) judgeSilence(own []Answer, hasQuorum bool) {
 		atLeader = filter(m.cluster.obs.Answers, func(a Answer) bool { return slices.Contains(a.For, own[0].Status.Leader) })
 		hearing = &Hearing{Problem: "the leader cannot be reached from here"}
 	}
-	doubt := func(why string) { m.Detail = fmt.Sprintf("quorate gets no reply (%s), but %s", m.Detail, why) }
+	doubt := func(why string) { m.Detail = fmt.Sprintf("it does not reply here (%s), but %s", m.Detail, why) }
 	switch {
 	case hasQuorum && m.ID == own[0].Status.Leader:
 		doubt("the others follow it as their leader")
 	case slices.ContainsFunc(atLeader, func(a Answer) bool { return a.Reach.silent() }):
-		doubt("it gets none from the leader either, which is alive")
+		doubt("nor does the leader, which is alive")
 	case hasQuorum && (hearing == nil || hearing.Deposed):
 		m.awaitsWitness = hearing == nil
 		doubt("the leader has not confirmed that it is dead")

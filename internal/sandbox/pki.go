@@ -32,8 +32,8 @@ type CertSpec struct {
 	Organizations []string
 	// Hosts are IP addresses and DNS names.
 	Hosts []string
-	// NotAfter defaults to a year ahead.
-	NotAfter time.Time
+	// NotBefore defaults to a year ago, and NotAfter to a year ahead.
+	NotBefore, NotAfter time.Time
 	// CertFile defaults to the common name plus ".crt", beside the authority's
 	// files and the key. Missing directories are made.
 	CertFile string
@@ -68,7 +68,7 @@ func (p *PKI) Issue(spec CertSpec) (KeyPair, error) {
 	}
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: spec.CommonName, Organization: spec.Organizations},
-		NotBefore:   time.Now().Add(-year),
+		NotBefore:   cmp.Or(spec.NotBefore, time.Now().Add(-year)),
 		NotAfter:    cmp.Or(spec.NotAfter, time.Now().Add(year)),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
