@@ -58,6 +58,9 @@ linters:
             - go.etcd.io/etcd/api
             - go.etcd.io/etcd/client
             - google.golang.org/grpc
+            - github.com/prometheus/client_model/go$
+            - github.com/prometheus/common
+            - golang.org/x/sync/errgroup$
         inventory:
           files: ["**/internal/inventory/*.go", "!$test"]
           list-mode: strict

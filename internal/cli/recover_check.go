@@ -2,10 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"net"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
+	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
@@ -32,6 +36,7 @@ func (r *rescue) checkAbandoned(ctx context.Context, guide platform.Guide, sourc
 		}
 		old.Members = append(old.Members, m)
 	}
+	cfg.Dial = takingRefusals(cfg.Dial)
 	// Here silence lets the run go on, so haste would be no caution.
 	cfg.ProbeTimeout = max(r.probeTimeout, etcdadmin.DefaultProbeTimeout)
 	cluster := etcdadmin.New(cfg)
@@ -45,6 +50,21 @@ func (r *rescue) checkAbandoned(ctx context.Context, guide platform.Guide, sourc
 		return nil, refusal
 	}
 	return findings, nil
+}
+
+// takingRefusals has a refused connection count wherever quorate runs. With every
+// member stopped, no dial can show that the members are within reach.
+func takingRefusals(dial etcdadmin.DialFunc) etcdadmin.DialFunc {
+	if dial == nil {
+		return nil
+	}
+	return func(ctx context.Context, hostPort string) (net.Conn, error) {
+		conn, err := dial(ctx, hostPort)
+		if _, refused := errors.AsType[kube.RefusedError](err); refused {
+			err = syscall.ECONNREFUSED
+		}
+		return conn, err
+	}
 }
 
 // connection returns the way to the source's cluster. Unlike other commands it

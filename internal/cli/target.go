@@ -49,7 +49,7 @@ func (a *app) target(cmd *cobra.Command) *target {
 	f.StringVar(&t.platform.Kubeconfig, "kubeconfig", "", "kubeconfig `FILE`; on a control-plane host, the default is the host's own [$KUBECONFIG]")
 	f.StringVar(&t.platform.Context, "context", "", "`NAME` of the kubeconfig's context")
 	f.StringVar(&t.platform.WorkloadCluster, "workload-cluster", "", "cluster-api: the Cluster, as `[NAMESPACE/]NAME`; not needed if there is only one")
-	spanFlag(f, &t.probeTimeout, "probe-timeout", etcdadmin.DefaultProbeTimeout, "how long a member has to answer [$QUORATE_PROBE_TIMEOUT]")
+	spanFlag(f, &t.probeTimeout, "probe-timeout", etcdadmin.DefaultProbeTimeout, "how long a member has for each reply [$QUORATE_PROBE_TIMEOUT]")
 	f.VisitAll(markConnection)
 	cmd.Flags().AddFlagSet(f)
 	completeFlag(cmd, "platform", platform.Names()...)

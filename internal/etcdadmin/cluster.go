@@ -25,6 +25,9 @@ const DefaultProbeTimeout = 2 * time.Second
 // the far end.
 var ErrTunnel = errors.New("tunnel failed")
 
+// DialFunc makes a connection.
+type DialFunc func(ctx context.Context, hostPort string) (net.Conn, error)
+
 // Config says how to reach one etcd cluster.
 type Config struct {
 	// Cluster is the name of the cluster's membership.ClusterSpec.
@@ -39,7 +42,7 @@ type Config struct {
 	CertificateFile string
 	User, Password  string
 	// Dial, if set, replaces a direct TCP connection, for peer ports too.
-	Dial func(ctx context.Context, hostPort string) (net.Conn, error)
+	Dial DialFunc
 	// ClientURLs, if set, replaces the client URLs that a member advertises.
 	ClientURLs func(membership.Member) []string
 	// ProbeTimeout is DefaultProbeTimeout if zero.

@@ -43,7 +43,7 @@ func (t *trace) note(change func()) {
 	change()
 }
 
-func (t *trace) dial(ctx context.Context, dial func(context.Context, string) (net.Conn, error), hostPort string) (net.Conn, error) {
+func (t *trace) dial(ctx context.Context, dial DialFunc, hostPort string) (net.Conn, error) {
 	t.note(func() {
 		t.dialErr, t.resolving, t.connected, t.heard, t.tlsErr = nil, false, false, false, nil
 		t.member, t.removed = 0, time.Time{}

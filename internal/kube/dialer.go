@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
@@ -171,13 +172,24 @@ func (d *Dialer) Dial(ctx context.Context, address string) (net.Conn, error) {
 	switch {
 	case d.placedToDial():
 		return nil, direct.err
-	case tunnel != nil:
-		return nil, inconclusive(tunnel.err)
 	case errors.Is(direct.err, context.Canceled):
 		direct.err = context.Cause(bounded)
 	}
-	return nil, inconclusive(fmt.Errorf("members cannot be dialled from here (%w), and no port-forward leads to %s", direct.err, address))
+	err = inconclusive(fmt.Errorf("members cannot be dialled from here (%w), and no port-forward leads to %s", direct.err, address))
+	if tunnel != nil {
+		err = inconclusive(tunnel.err)
+	}
+	if errors.Is(direct.err, syscall.ECONNREFUSED) {
+		err = RefusedError{err}
+	}
+	return nil, err
 }
+
+// RefusedError is an inconclusive failure in which the direct dial was refused. A
+// firewall may have done that, but so would a host whose etcd is stopped.
+type RefusedError struct{ error }
+
+func (e RefusedError) Unwrap() error { return e.error }
 
 // inconclusive keeps only the text of its cause, so that nobody can take the
 // API server's "connection refused" for the member's.

@@ -50,7 +50,7 @@ func (c *Cluster) assessMember(member Member, own []Answer) *MemberState {
 func (m *MemberState) judgeAnswer(a Answer) {
 	m.URL, m.Status, m.Certificate = a.URL, a.Status, a.Certificate
 	switch {
-	case a.Status.Leader != 0 && len(a.Status.Errors) > 0:
+	case len(a.Status.Errors) > 0 && (a.Linearizable || m.Learner):
 		m.Health, m.Detail = Unverified, "it reports an error that quorate does not know: "+a.Status.Errors[0]
 	case m.Learner && a.Status.Leader != 0, !m.Learner && a.Linearizable:
 		m.Health = Healthy

@@ -66,7 +66,7 @@ func (v *View) regainQuorum(c *Cluster) Remedy {
 		text, commands = text+"take a snapshot, then ", []string{snapshot}
 	}
 	text += "stop etcd on every machine and rebuild from "
-	dataDir, again, assumed := v.onSurvivor()
+	dataDir, again, assumed := v.onSurvivor(c)
 	switch len(left) {
 	case 0:
 		text += "a survivor's data directory"
@@ -83,11 +83,19 @@ func (v *View) regainQuorum(c *Cluster) Remedy {
 // onSurvivor returns the data directory and the invocation for commands that run on
 // a member's host. A platform's files give the credentials there, and the flags may
 // be a workstation's.
-func (v *View) onSurvivor() (dataDir string, again Invocation, assumed string) {
-	if dir := v.Inventory.Platform.DataDir; dir != "" {
-		return dir, v.Inventory.Invocation.Offline(), ""
+func (v *View) onSurvivor(c *Cluster) (dataDir string, again Invocation, assumed string) {
+	dataDir, again = v.Inventory.Platform.DataDir, v.Inventory.Invocation.Offline()
+	known := dataDir != ""
+	if !known {
+		dataDir, again = usualDataDir, v.Inventory.Invocation
 	}
-	return usualDataDir, v.Inventory.Invocation, ", taken here to be " + usualDataDir
+	if c != v.Clusters[0] {
+		dataDir, known = dataDir+"-"+c.Spec.Name, false // that one holds the first cluster's data
+	}
+	if !known {
+		assumed = ", taken here to be " + dataDir
+	}
+	return dataDir, again, assumed
 }
 
 // reach is the remedy for a cluster of which nothing is known.
@@ -103,7 +111,7 @@ func (v *View) reach(c *Cluster) Remedy {
 	if advice := v.Inventory.Platform.RecoveryAdvice; advice != "" {
 		return Remedy{Text: text + advice}
 	}
-	dataDir, again, assumed := v.onSurvivor()
+	dataDir, again, assumed := v.onSurvivor(c)
 	return Remedy{text + "examine its data directory" + assumed + ", and see what a recovery would keep", []string{
 		again.Offline().Command("inspect", dataDir),
 		again.Command("recover", "--data-dir", dataDir, "--out", dataDir+"-recovered", "--dry-run"),

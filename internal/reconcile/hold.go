@@ -42,12 +42,12 @@ type holding struct {
 func (l *Loop) Hold(ctx context.Context, view *membership.View, act Act) Result {
 	h := &holding{run: l.newRun(view, membership.Request{Confirmed: &membership.Plan{}, NoLock: act.NoLock}), Act: act}
 	h.question = act.Check.Concern
-	result := h.repeat(ctx, h.round)
+	result := h.repeat(ctx, h.holdRound)
 	result.Warnings = h.warnings
 	return result
 }
 
-func (h *holding) round(ctx context.Context) *ending {
+func (h *holding) holdRound(ctx context.Context) *ending {
 	if end := h.reckon(ctx); end != nil {
 		return end
 	}
