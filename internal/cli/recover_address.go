@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/quorate-etcd/quorate/internal/etcdadmin"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/recovery"
 	"github.com/quorate-etcd/quorate/internal/render"
@@ -58,7 +56,6 @@ func (r *rescue) readInventory(ctx context.Context, source recovery.State) (memb
 	if err != nil {
 		return membership.Inventory{}, err
 	}
-	i := slices.IndexFunc(plane.Connections, func(c etcdadmin.Config) bool { return servesPortOf(c, source.Members) })
-	r.way = &plane.Connections[max(i, 0)]
+	r.chooseWay(ctx, plane, source)
 	return plane.Inventory(ctx)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
 	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -76,8 +77,7 @@ func (r *rescue) connection(ctx context.Context, guide platform.Guide, source re
 	if len(r.files) > 0 || guide.OnHost {
 		plane, err := r.controlPlane(ctx)
 		if err == nil {
-			i := slices.IndexFunc(plane.Connections, func(c etcdadmin.Config) bool { return servesPortOf(c, source.Members) })
-			r.way = &plane.Connections[max(i, 0)]
+			r.chooseWay(ctx, plane, source)
 			return *r.way, nil
 		}
 		if len(r.files) > 0 {
@@ -93,6 +93,24 @@ func (r *rescue) connection(ctx context.Context, guide platform.Guide, source re
 	cfg, _, err := flags.Or(ambient).Resolve(membership.MainCluster)
 	r.way = &cfg
 	return cfg, err
+}
+
+// chooseWay picks the source's cluster among a control plane's. The machines of an
+// inventory file are endpoints too: the members may have moved there.
+func (r *rescue) chooseWay(ctx context.Context, plane *controlplane.ControlPlane, source recovery.State) {
+	i := slices.IndexFunc(plane.Connections, func(c etcdadmin.Config) bool { return servesPortOf(c, source.Members) })
+	r.way = &plane.Connections[max(i, 0)]
+	if len(r.files) == 0 {
+		return
+	}
+	inv, _ := plane.Inventory(ctx) // without it, the stored addresses remain
+	for _, spec := range inv.Clusters {
+		for i := range inv.Machines {
+			if url := spec.ClientURL(&inv.Machines[i]); spec.Name == r.way.Cluster && url != "" {
+				r.way.Endpoints = append(r.way.Endpoints, url)
+			}
+		}
+	}
 }
 
 // servesPortOf tells a control plane's clusters apart, which share their machines.

@@ -103,6 +103,9 @@ func (t *target) oneCluster(name *string) func(*controlplane.ControlPlane) error
 	return func(plane *controlplane.ControlPlane) error {
 		switch names := plane.ClusterNames(); {
 		case *name != "":
+		case len(names) > 1 && plane.DefaultCluster != "":
+			*name = plane.DefaultCluster
+			t.note(render.Warn, fmt.Sprintf("This is for %s alone. The clusters are %s; --cluster picks another.", *name, strings.Join(names, ", ")))
 		case len(names) > 1:
 			return fmt.Errorf("%s takes one cluster at a time; pass --cluster with one of %s", t.cmd.Name(), strings.Join(names, ", "))
 		default:

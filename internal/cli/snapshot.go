@@ -151,11 +151,6 @@ func snapshotPath(dir, cluster string, taken time.Time) string {
 
 // snapshot saves one cluster, and adds the file to the command's result.
 func (s *session) snapshot(ctx context.Context, cluster *membership.Cluster, path string) error {
-	if dir := s.cmd.Flag("snapshot-dir"); dir != nil {
-		if err := checkLocal(dir.Value.String(), uploadAfterwards); err != nil {
-			return fmt.Errorf("--snapshot-dir: %w", err)
-		}
-	}
 	source, err := cluster.SnapshotSource()
 	if err != nil {
 		return err

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"net/url"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -18,13 +16,13 @@ func (c *change) snapshotFirst(s *session) {
 		return
 	}
 	s.BeforeVoterRemoval = func(ctx context.Context, view *membership.View) error {
-		stamp := time.Now().UTC().Format("20060102T150405.000Z")
+		now := time.Now()
 		for _, cluster := range view.Clusters {
 			name := cluster.Spec.Name
 			if cluster.Standing != membership.HasQuorum || len(c.req.Clusters) > 0 && !slices.Contains(c.req.Clusters, name) {
 				continue
 			}
-			if err := s.snapshot(ctx, cluster, filepath.Join(c.snapshotDir, url.PathEscape(name)+"-"+stamp+".db")); err != nil {
+			if err := s.snapshot(ctx, cluster, snapshotPath(c.snapshotDir, name, now)); err != nil {
 				return fmt.Errorf("%w. No voter was removed", err)
 			}
 		}

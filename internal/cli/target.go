@@ -69,6 +69,11 @@ func (t *target) checkFlags() error {
 	if err := rejectEmpty(t.cmd, "file", "endpoints", "platform", "root", "kubeconfig", "context", "workload-cluster", "snapshot-dir"); err != nil {
 		return err
 	}
+	if dir := t.cmd.Flag("snapshot-dir"); dir != nil {
+		if err := checkLocal(dir.Value.String(), uploadAfterwards); err != nil {
+			return fmt.Errorf("--snapshot-dir: %w", err)
+		}
+	}
 	return t.checkClusterAPIFlags()
 }
 

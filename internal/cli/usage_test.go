@@ -43,7 +43,7 @@ func TestBadInput(t *testing.T) {
 		"check stpo cp-1" + at:             `no check "stpo"; the checks are stop, `,
 		"status --endpoint 127.0.0.1:1":    "did you mean --endpoints?",
 		"remove cp-1 --snapshot-dir=" + at: "--snapshot-dir is empty",
-		"join --name a --address ::1 --write /no/such/file" + at: "--write: stat /no/such",
+		"join --name a --address ::1 --write /no/such/file" + at: "--write: /no/such",
 		"check stpo cp-1":                            `no check "stpo"`,
 		"check stop" + at:                            "machines or --zone",
 		"check stop cp-1 --zone a" + at:              "not both",

@@ -197,6 +197,11 @@ func (w *warden) connect(ctx context.Context) error {
 			return err
 		}
 		w.opened = time.Now()
+		if notes := w.controlPlane.Notes; notes != nil {
+			for _, note := range notes() {
+				w.report.log.Warn(note)
+			}
+		}
 	}
 	if w.session == nil {
 		w.session = w.controlPlane.Open("quorate controller", w.probeTimeout)

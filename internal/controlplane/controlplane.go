@@ -24,6 +24,8 @@ type ControlPlane struct {
 	Inventory func(context.Context) (membership.Inventory, error)
 	// Connections has one entry for each cluster of the inventory.
 	Connections []etcdadmin.Config
+	// DefaultCluster, if set, is the one that a command for one cluster means.
+	DefaultCluster string
 	// Hooks are those that the inventory's Platform announces.
 	Hooks inventory.Hooks
 	// Self is this machine's member, if this machine has etcd settings.

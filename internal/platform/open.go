@@ -83,6 +83,9 @@ func Open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error)
 		OnControlPlane: s.runsOnHost(), Timeout: opts.ProbeTimeout * 3 / 4,
 	})
 	cp := &controlplane.ControlPlane{Description: s.describe(evidence), Inventory: s.inventory, Notes: s.notes}
+	if p.name == Kubeadm {
+		cp.DefaultCluster = membership.MainCluster // it is the only one that kubeadm manages
+	}
 	if opts.Manifests != nil {
 		s.declareManifests(cp)
 	}

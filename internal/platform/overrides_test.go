@@ -66,6 +66,9 @@ func TestGivenEndpointsLeaveEachClusterItsScheme(t *testing.T) {
 		cp := openPatiently(t, platform.Options{Root: string(root), Connection: controlplane.Connection{
 			Endpoints: []string{given}, CACert: pair.CAFile, Cert: pair.CertFile, Key: pair.KeyFile,
 		}})
+		if cp.DefaultCluster != "main" {
+			t.Errorf("a command for one cluster takes %q", cp.DefaultCluster)
+		}
 		if got := slices.Concat(cp.Connections[0].Endpoints, cp.Connections[1].Endpoints); !slices.Equal(got, []string{"https://127.0.0.9:1", "http://127.0.0.9:3"}) {
 			t.Errorf("%s: got %v", given, got)
 		}
