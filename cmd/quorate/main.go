@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/quorate-etcd/quorate/internal/cli"
-	_ "github.com/quorate-etcd/quorate/internal/quickstart" // see its comment
 )
 
 func main() {

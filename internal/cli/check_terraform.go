@@ -10,7 +10,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/document"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/kops"
-	"github.com/quorate-etcd/quorate/internal/terraform"
+	"github.com/quorate-etcd/quorate/internal/platform/kops/terraform"
 )
 
 func (a *app) checkTerraformCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
-	"github.com/quorate-etcd/quorate/internal/terraform"
+	"github.com/quorate-etcd/quorate/internal/platform/kops/terraform"
 )
 
 // change writes an entry of resource_changes. before and after are the insides of

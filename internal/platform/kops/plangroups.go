@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
-	"github.com/quorate-etcd/quorate/internal/terraform"
+	"github.com/quorate-etcd/quorate/internal/platform/kops/terraform"
 )
 
 // weighGroup records one changed group. Its machine holds a member of every etcd

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
-	"github.com/quorate-etcd/quorate/internal/terraform"
+	"github.com/quorate-etcd/quorate/internal/platform/kops/terraform"
 )
 
 // maxUnclear keeps the refusal of a large plan readable.

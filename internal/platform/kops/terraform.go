@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/platform/kops/terraform"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
-	"github.com/quorate-etcd/quorate/internal/terraform"
 )
 
 // CheckPlan says whether a Terraform plan spares the volumes and groups of every

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
-	"github.com/quorate-etcd/quorate/internal/terraform"
+	"github.com/quorate-etcd/quorate/internal/platform/kops/terraform"
 )
 
 // observe returns a healthy control plane of k.test. Each of members lists one
