@@ -8,14 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/quorate-etcd/quorate/internal/datadir"
 	"github.com/quorate-etcd/quorate/internal/membership"
-	"github.com/quorate-etcd/quorate/internal/recovery"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
 type inspection struct {
-	Directories []recovery.Ranked         `json:"directories"`
-	Snapshots   []recovery.StoredSnapshot `json:"snapshots,omitempty"`
+	Directories []datadir.Ranked         `json:"directories"`
+	Snapshots   []datadir.StoredSnapshot `json:"snapshots,omitempty"`
 }
 
 func (a *app) inspectCommand() *cobra.Command {
@@ -57,7 +57,7 @@ Exits 1 if one cannot be read; the others are still shown.`,
 		a.report.Result = result
 		result.Directories = a.inspectDirectories(ctx, dirs, *walDirs)
 		for _, file := range files {
-			snapshot, err := recovery.InspectSnapshot(ctx, file)
+			snapshot, err := datadir.InspectSnapshot(ctx, file)
 			if err != nil {
 				a.fail(err)
 				continue
@@ -74,11 +74,11 @@ Exits 1 if one cannot be read; the others are still shown.`,
 }
 
 // inspectDirectories shows those that can be read, and reports the others.
-func (a *app) inspectDirectories(ctx context.Context, dirs, walDirs []string) []recovery.Ranked {
-	var states []recovery.State
+func (a *app) inspectDirectories(ctx context.Context, dirs, walDirs []string) []datadir.Ranked {
+	var states []datadir.State
 	var failures []error
 	for i, dir := range dirs {
-		source, err := recovery.OpenDirectory(ctx, dir, walDirs[i])
+		source, err := datadir.OpenDirectory(ctx, dir, walDirs[i])
 		if err != nil {
 			failures = append(failures, err)
 			continue
@@ -86,9 +86,9 @@ func (a *app) inspectDirectories(ctx context.Context, dirs, walDirs []string) []
 		source.Close()
 		states = append(states, source.State)
 	}
-	ranked := recovery.Rank(states)
+	ranked := datadir.Rank(states)
 	a.out.Directories(ranked)
-	if slices.ContainsFunc(states, func(s recovery.State) bool { return s.ClusterID != states[0].ClusterID }) {
+	if slices.ContainsFunc(states, func(s datadir.State) bool { return s.ClusterID != states[0].ClusterID }) {
 		a.warn(a.out, membership.Finding{
 			Code: membership.CodeForeignCluster, Severity: membership.Warning,
 			Message: "These directories belong to different clusters, whose logs cannot be compared",

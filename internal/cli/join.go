@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/datadir"
 	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
-	"github.com/quorate-etcd/quorate/internal/recovery"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
@@ -157,8 +157,8 @@ func (j *joining) readSelf() (err error) {
 	if j.dataDir = cmp.Or(j.dataDir, j.Getenv("ETCD_DATA_DIR")); j.dataDir == "" {
 		return nil
 	}
-	identity, err := recovery.ReadIdentity(cmp.Or(j.Getenv("ETCD_WAL_DIR"), j.dataDir))
-	if err != nil && !errors.Is(err, recovery.ErrNoData) {
+	identity, err := datadir.ReadIdentity(cmp.Or(j.Getenv("ETCD_WAL_DIR"), j.dataDir))
+	if err != nil && !errors.Is(err, datadir.ErrNoData) {
 		return fmt.Errorf("--data-dir: %w", err)
 	}
 	j.req.Data = &membership.DataDir{Path: j.dataDir, ClusterID: identity.ClusterID, MemberID: identity.MemberID}

@@ -10,18 +10,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/quorate-etcd/quorate/internal/datadir"
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
-	"github.com/quorate-etcd/quorate/internal/recovery"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
 // A rescue is one run of recover.
 type rescue struct {
 	*target
-	opts                      recovery.Options
+	opts                      datadir.Options
 	dataDir, walDir, snapshot string
 	skipHashCheck, offline    bool
 	yes, dryRun               bool
@@ -30,14 +30,14 @@ type rescue struct {
 }
 
 type rescueResult struct {
-	Source recovery.State `json:"source"`
+	Source datadir.State `json:"source"`
 	Output struct {
 		Path     string   `json:"path"`
 		Name     string   `json:"name"`
 		PeerURLs []string `json:"peerURLs"`
 	} `json:"output"`
-	Recovered *recovery.Result `json:"recovered,omitempty"`
-	NextSteps []nextStep       `json:"nextSteps"`
+	Recovered *datadir.Result `json:"recovered,omitempty"`
+	NextSteps []nextStep      `json:"nextSteps"`
 }
 
 type nextStep struct {
@@ -73,7 +73,7 @@ the members that the source lists, with the connection flags.`,
 	f.StringVar(&r.opts.Out, "out", "", "the new data `DIR`, which must not exist")
 	f.StringVar(&r.opts.Name, "name", "", "the new member's `NAME` (default: the survivor's)")
 	f.StringSliceVar(&r.opts.PeerURLs, "peer-url", nil, "the new member's peer `URL` (default: the inventory's, else the survivor's)")
-	f.Int64Var(&r.opts.Bump, "bump-revision", recovery.DefaultBump, "add `N` to the revision, to pass any that clients have seen")
+	f.Int64Var(&r.opts.Bump, "bump-revision", datadir.DefaultBump, "add `N` to the revision, to pass any that clients have seen")
 	f.StringVar(&r.opts.EtcdBinary, "etcd-binary", "", "have the etcd at `PATH` replay the log, by its own rules")
 	f.BoolVar(&r.offline, "offline", false, "do not check that the cluster has lost quorum, as when rehearsing on a copy")
 	f.BoolVarP(&r.yes, "yes", "y", false, "do not ask: every other member is stopped, and will stay so")
@@ -84,7 +84,7 @@ the members that the source lists, with the connection flags.`,
 		if ctx.Err() != nil && err != nil {
 			err = fmt.Errorf("%w; %s was not made", context.Cause(ctx), r.opts.Out)
 		}
-		return recovery.Explain(err)
+		return datadir.Explain(err)
 	})
 	return cmd
 }
@@ -161,7 +161,7 @@ func (r *rescue) recover(ctx context.Context) error {
 	return nil
 }
 
-func (r *rescue) nextSteps(guide platform.Guide, source recovery.State, plan *recovery.Plan) []membership.Remedy {
+func (r *rescue) nextSteps(guide platform.Guide, source datadir.State, plan *datadir.Plan) []membership.Remedy {
 	made := layout.Recovered{
 		Out: plan.Out, Name: plan.Name, PeerURLs: plan.PeerURLs, ClientURLs: recoveredURLs(source, plan),
 		SourceDir: r.dataDir, WALDir: r.walDir,
@@ -170,16 +170,16 @@ func (r *rescue) nextSteps(guide platform.Guide, source recovery.State, plan *re
 	return guide.Steps(made, r.Getenv)
 }
 
-func (r *rescue) openSource(ctx context.Context) (*recovery.Source, error) {
+func (r *rescue) openSource(ctx context.Context) (*datadir.Source, error) {
 	if r.snapshot != "" {
-		return recovery.OpenSnapshot(ctx, r.snapshot, recovery.SnapshotOptions{Bare: r.skipHashCheck, Scratch: filepath.Dir(filepath.Clean(r.opts.Out))})
+		return datadir.OpenSnapshot(ctx, r.snapshot, datadir.SnapshotOptions{Bare: r.skipHashCheck, Scratch: filepath.Dir(filepath.Clean(r.opts.Out))})
 	}
-	return recovery.OpenDirectory(ctx, r.dataDir, r.walDir)
+	return datadir.OpenDirectory(ctx, r.dataDir, r.walDir)
 }
 
 // propose checks that quorum is lost, shows the plan with all that speaks
 // against it, and reports whether there is leave to carry it out.
-func (r *rescue) propose(ctx context.Context, guide platform.Guide, source recovery.State, plan *recovery.Plan) (bool, error) {
+func (r *rescue) propose(ctx context.Context, guide platform.Guide, source datadir.State, plan *datadir.Plan) (bool, error) {
 	warnings, err := r.checkAbandoned(ctx, guide, source)
 	if err != nil {
 		return false, err

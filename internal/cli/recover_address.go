@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/quorate-etcd/quorate/internal/datadir"
 	"github.com/quorate-etcd/quorate/internal/membership"
-	"github.com/quorate-etcd/quorate/internal/recovery"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
 // takeInventoryAddress gives the new member the address that -f has for its
 // machine, unless --peer-url says otherwise. It says whatever it decides.
-func (r *rescue) takeInventoryAddress(ctx context.Context, source *recovery.Source) error {
+func (r *rescue) takeInventoryAddress(ctx context.Context, source *datadir.Source) error {
 	stored := source.Self(r.opts.Name)
 	name := cmp.Or(r.opts.Name, stored.Name)
 	if len(r.files) == 0 || len(r.opts.PeerURLs) > 0 || name == "" {
@@ -50,7 +50,7 @@ func (r *rescue) takeInventoryAddress(ctx context.Context, source *recovery.Sour
 
 // readInventory also settles the way to the source's cluster, since the files
 // and a password can be read only once.
-func (r *rescue) readInventory(ctx context.Context, source recovery.State) (membership.Inventory, error) {
+func (r *rescue) readInventory(ctx context.Context, source datadir.State) (membership.Inventory, error) {
 	r.quiet = r.offline
 	plane, err := r.controlPlane(ctx)
 	if err != nil {

@@ -9,17 +9,17 @@ import (
 	"syscall"
 
 	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/datadir"
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
 	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
-	"github.com/quorate-etcd/quorate/internal/recovery"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
 // checkAbandoned probes the source's members, and refuses if they have quorum.
-func (r *rescue) checkAbandoned(ctx context.Context, guide platform.Guide, source recovery.State) ([]membership.Finding, error) {
+func (r *rescue) checkAbandoned(ctx context.Context, guide platform.Guide, source datadir.State) ([]membership.Finding, error) {
 	if r.offline {
 		r.note(render.Warn, "With --offline, nothing has checked that the cluster has lost quorum.")
 		return nil, nil
@@ -70,7 +70,7 @@ func takingRefusals(dial etcdadmin.DialFunc) etcdadmin.DialFunc {
 
 // connection returns the way to the source's cluster. Unlike other commands it
 // has no default endpoint, since the source says where to look.
-func (r *rescue) connection(ctx context.Context, guide platform.Guide, source recovery.State) (etcdadmin.Config, error) {
+func (r *rescue) connection(ctx context.Context, guide platform.Guide, source datadir.State) (etcdadmin.Config, error) {
 	if r.way != nil {
 		return *r.way, nil
 	}
@@ -97,7 +97,7 @@ func (r *rescue) connection(ctx context.Context, guide platform.Guide, source re
 
 // chooseWay picks the source's cluster among a control plane's. The machines of an
 // inventory file are endpoints too: the members may have moved there.
-func (r *rescue) chooseWay(ctx context.Context, plane *controlplane.ControlPlane, source recovery.State) {
+func (r *rescue) chooseWay(ctx context.Context, plane *controlplane.ControlPlane, source datadir.State) {
 	i := slices.IndexFunc(plane.Connections, func(c etcdadmin.Config) bool { return servesPortOf(c, source.Members) })
 	r.way = &plane.Connections[max(i, 0)]
 	if len(r.files) == 0 {
@@ -114,17 +114,17 @@ func (r *rescue) chooseWay(ctx context.Context, plane *controlplane.ControlPlane
 }
 
 // servesPortOf tells a control plane's clusters apart, which share their machines.
-func servesPortOf(cfg etcdadmin.Config, members []recovery.Member) bool {
+func servesPortOf(cfg etcdadmin.Config, members []datadir.Member) bool {
 	port := func(raw string) int {
 		endpoint, _ := layout.ParseEndpoint(raw)
 		return endpoint.Port
 	}
-	return len(cfg.Endpoints) > 0 && slices.ContainsFunc(members, func(m recovery.Member) bool {
+	return len(cfg.Endpoints) > 0 && slices.ContainsFunc(members, func(m datadir.Member) bool {
 		return len(m.ClientURLs) > 0 && port(m.ClientURLs[0]) == port(cfg.Endpoints[0])
 	})
 }
 
-func clientURLs(members []recovery.Member) []string {
+func clientURLs(members []datadir.Member) []string {
 	var urls []string
 	for _, m := range members {
 		urls = append(urls, m.ClientURLs...)
@@ -134,7 +134,7 @@ func clientURLs(members []recovery.Member) []string {
 
 // recoveredURLs guesses where the new member will serve: as the old ones did, on
 // the host of its own peer URL.
-func recoveredURLs(source recovery.State, plan *recovery.Plan) []string {
+func recoveredURLs(source datadir.State, plan *datadir.Plan) []string {
 	for _, m := range source.Members {
 		if slices.Equal(m.PeerURLs, plan.PeerURLs) {
 			return m.ClientURLs

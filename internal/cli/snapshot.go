@@ -13,8 +13,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/quorate-etcd/quorate/internal/datadir"
 	"github.com/quorate-etcd/quorate/internal/membership"
-	"github.com/quorate-etcd/quorate/internal/recovery"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
@@ -26,7 +26,7 @@ type snapshotResult struct {
 type savedSnapshot struct {
 	Cluster string              `json:"cluster"`
 	Member  membership.MemberID `json:"member"`
-	recovery.Snapshot
+	datadir.Snapshot
 }
 
 func (a *app) snapshotCommand() *cobra.Command {
@@ -133,8 +133,8 @@ func (t *target) saveSnapshots(ctx context.Context, name, path string) error {
 		}
 		// One cluster's trouble is no reason to leave the others unsaved.
 		switch err := s.snapshot(ctx, cluster, file); {
-		case errors.Is(err, recovery.ErrExists):
-			t.fail(recovery.Explain(err))
+		case errors.Is(err, datadir.ErrExists):
+			t.fail(datadir.Explain(err))
 		case err != nil:
 			t.fail(err)
 		case cluster.Standing != membership.HasQuorum:
@@ -159,7 +159,7 @@ func (s *session) snapshot(ctx context.Context, cluster *membership.Cluster, pat
 	if m := cluster.Member(source.MemberID); m != nil {
 		from = m.Label()
 	}
-	saved, err := recovery.SaveSnapshot(ctx, path, func(w io.Writer) error {
+	saved, err := datadir.SaveSnapshot(ctx, path, func(w io.Writer) error {
 		s.log.Textf(0, render.Strong, "-> snapshot %s from %s", name, from)
 		return s.Admins[name].Snapshot(ctx, source.URL, w, render.NewMeter(s.log).Update)
 	})

@@ -8,20 +8,20 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/quorate-etcd/quorate/internal/recovery"
+	"github.com/quorate-etcd/quorate/internal/datadir"
 )
 
 // Directories writes stopped members' states, cluster by cluster.
-func (p *Printer) Directories(all []recovery.Ranked) {
+func (p *Printer) Directories(all []datadir.Ranked) {
 	for rest := slices.Clone(all); len(rest) > 0; {
 		if len(rest) < len(all) {
 			p.Blank()
 		}
 		cluster := rest[0].ClusterID
 		table := Table{Header: []string{"DIRECTORY", "MEMBER", "ID", "LAST TERM", "LAST INDEX", "COMMIT", "APPLIED", "REVISION"}, Optional: []string{"APPLIED", "ID", "REVISION", "COMMIT"}}
-		var best recovery.Ranked
+		var best datadir.Ranked
 		var equals []string
-		rest = slices.DeleteFunc(rest, func(d recovery.Ranked) bool {
+		rest = slices.DeleteFunc(rest, func(d datadir.Ranked) bool {
 			if d.ClusterID != cluster {
 				return false
 			}
@@ -57,7 +57,7 @@ func (p *Printer) Directories(all []recovery.Ranked) {
 }
 
 // StoredSnapshot writes what a snapshot file holds.
-func (p *Printer) StoredSnapshot(s recovery.StoredSnapshot) {
+func (p *Printer) StoredSnapshot(s datadir.StoredSnapshot) {
 	p.Textf(0, Strong, "Snapshot %s, etcd %s", s.Path, s.Version)
 	p.Textf(2, Plain, "Its database is %s, at revision %d and applied index %d.", humanize.Bytes(uint64(s.Size)), s.Revision, s.AppliedIndex)
 	if s.Checksum {
@@ -71,7 +71,7 @@ func (p *Printer) StoredSnapshot(s recovery.StoredSnapshot) {
 
 func number(n uint64) Cell { return Cell{Text: strconv.FormatUint(n, 10)} }
 
-func role(s recovery.State) string {
+func role(s datadir.State) string {
 	name := cmp.Or(s.Name, s.MemberID.String())
 	switch {
 	case s.Removed:
@@ -82,7 +82,7 @@ func role(s recovery.State) string {
 	return name
 }
 
-func (p *Printer) storedMembers(members []recovery.Member) {
+func (p *Printer) storedMembers(members []datadir.Member) {
 	table := Table{Header: []string{"MEMBER", "ID", "ROLE", "PEER URLS"}}
 	for _, m := range members {
 		kind := "voter"

@@ -7,15 +7,15 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/quorate-etcd/quorate/internal/datadir"
 	"github.com/quorate-etcd/quorate/internal/membership"
-	"github.com/quorate-etcd/quorate/internal/recovery"
 )
 
 // shownRejections keeps the next steps on the screen. JSON has them all.
 const shownRejections = 10
 
 // RecoveryPlan writes what a recovery starts from and what it will make.
-func (p *Printer) RecoveryPlan(source recovery.State, plan *recovery.Plan) {
+func (p *Printer) RecoveryPlan(source datadir.State, plan *datadir.Plan) {
 	p.Text(0, Strong, "From "+source.Path)
 	if source.ClusterID != 0 {
 		p.Textf(2, Plain, "Member %s, of cluster %s.", role(source), source.ClusterID)
@@ -34,7 +34,7 @@ func (p *Printer) RecoveryPlan(source recovery.State, plan *recovery.Plan) {
 }
 
 // Recovered writes what a recovery made.
-func (p *Printer) Recovered(source recovery.State, plan *recovery.Plan, r recovery.Result) {
+func (p *Printer) Recovered(source datadir.State, plan *datadir.Plan, r datadir.Result) {
 	p.Textf(0, Good, "Recovered into %s: cluster %s, revision %d.", plan.Out, r.ClusterID, r.Revision)
 	if source.ClusterID != 0 {
 		p.Textf(2, Plain, "Log entries replayed: %d. Entries past the recorded commit index, all kept: %d.", r.Replayed, r.PastCommit)
@@ -46,7 +46,7 @@ func (p *Printer) Recovered(source recovery.State, plan *recovery.Plan, r recove
 	p.Textf(2, Plain, "%s was not changed.", source.Path)
 }
 
-func (p *Printer) rejections(all []recovery.Rejection) {
+func (p *Printer) rejections(all []datadir.Rejection) {
 	switch {
 	case all == nil:
 		p.Text(2, Plain, "etcd did the replay, and does not tell which entries it rejected.")

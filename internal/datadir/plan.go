@@ -1,0 +1,162 @@
+package datadir
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/client/pkg/v3/types"
+	"go.etcd.io/etcd/server/v3/storage/wal"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// DefaultBump outruns a cluster that made a thousand writes a second for eleven
+// days after the source was last up to date.
+const DefaultBump = 1_000_000_000
+
+// Options say what to make of a source.
+type Options struct {
+	// Out is the new data directory, which must not exist.
+	Out string
+	// Name and PeerURLs are those of the new cluster's only member. They
+	// default to the source's own.
+	Name     string
+	PeerURLs []string
+	// Bump is added to the revision, to put it past any that a client has seen.
+	Bump int64
+	// EtcdBinary, if set, replays the log in place of the linked-in packages.
+	EtcdBinary string
+}
+
+// Plan is a recovery that has passed every check that can be made offline.
+type Plan struct {
+	// Options has its defaults filled in and its paths made absolute.
+	Options
+	// Warnings are what to know before agreeing to it.
+	Warnings []membership.Finding
+	source   *Source
+}
+
+// Plan checks that s can be recovered as opts ask. It writes nothing.
+func (s *Source) Plan(ctx context.Context, opts Options) (*Plan, error) {
+	if newestKnown.before(s.Version) {
+		return nil, fmt.Errorf("%s was written by etcd %s, and this quorate knows etcd up to %s", s.Path, s.Version, newestKnown)
+	}
+	if opts.Bump < 1 || opts.Bump > math.MaxInt64/2-s.Revision {
+		return nil, fmt.Errorf("cannot bump the revision by %d: it must be at least 1, and leave room for later writes", opts.Bump)
+	}
+	p := &Plan{Options: opts, source: s}
+	if err := p.settleMember(); err != nil {
+		return nil, err
+	}
+	if err := p.settleOutput(); err != nil {
+		return nil, err
+	}
+	if p.EtcdBinary != "" {
+		var err error
+		if p.EtcdBinary, err = checkBinary(ctx, p.EtcdBinary, s.Version); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.db.verify(ctx); err != nil {
+		return nil, err
+	}
+	p.noteWarnings()
+	return p, nil
+}
+
+func (p *Plan) settleMember() error {
+	self := p.source.Self(p.Name)
+	p.Name = cmp.Or(p.Name, self.Name)
+	if len(p.PeerURLs) == 0 {
+		p.PeerURLs = self.PeerURLs
+	}
+	if p.Name == "" || len(p.PeerURLs) == 0 {
+		return fmt.Errorf("%s does not say which member it is for: give --name and --peer-url", p.source.Path)
+	}
+	if strings.ContainsAny(p.Name, ",=") || strings.ContainsFunc(p.Name, unicode.IsControl) {
+		return fmt.Errorf("the name %q cannot stand in etcd's --initial-cluster, so no member could join", p.Name)
+	}
+	urls, err := types.NewURLs(p.PeerURLs)
+	if err != nil {
+		return fmt.Errorf("bad peer URL: %w", err)
+	}
+	p.PeerURLs = urls.StringSlice()
+	return nil
+}
+
+func (p *Plan) settleOutput() (err error) {
+	if p.Out == "" {
+		return errors.New("no output directory was given")
+	}
+	if p.Out, err = filepath.Abs(p.Out); err != nil {
+		return err
+	}
+	if err := checkAbsent(p.Out); err != nil {
+		return err
+	}
+	s := p.source
+	inputs := []string{s.Path}
+	if s.log != nil {
+		inputs = append(inputs, s.log.dir())
+	}
+	for _, in := range inputs {
+		if isWithin(p.Out, in) {
+			return fmt.Errorf("%s is inside %s, and the source is never written to: choose a directory beside it", p.Out, in)
+		}
+		if isWithin(in, workspaceDir(p.Out)) {
+			return fmt.Errorf("%s is part of an unfinished run, which this one would discard", in)
+		}
+	}
+	// Replayed values take up to twice their size in pages and once more in the
+	// log that an etcd binary reads. A new log preallocates two files, and
+	// bbolt grows in steps of 16 MiB.
+	return checkSpace(p.Out, uint64(s.Size+3*s.pendingBytes+2*wal.SegmentSizeBytes+16<<20))
+}
+
+func (p *Plan) noteWarnings() {
+	s := p.source
+	note := func(code membership.Code, remedy, format string, args ...any) {
+		p.Warnings = append(p.Warnings, membership.Finding{
+			Code: code, Severity: membership.Warning, Member: s.MemberID, Message: fmt.Sprintf(format, args...), Remedy: membership.Remedy{Text: remedy},
+		})
+	}
+	if s.pendingRequests > 0 && p.EtcdBinary == "" {
+		const remedy = "Pass --etcd-binary with the etcd that this member ran, to have it replay the log"
+		switch {
+		case s.Version.before(v3_5):
+			note(codeReplayMayDiffer, remedy, "The log's etcd version is %s, and it is replayed by the rules of %s. The outcome can differ from what clients were told", s.Version, newestKnown)
+		case s.Auth:
+			note(codeReplayMayDiffer, remedy, "etcd authentication is on, and permission rules differ between releases. Replay can reject a write that the cluster accepted")
+		}
+	}
+	const another = "If another member's data survives, compare the two with quorate inspect"
+	if s.log != nil && s.log.snapshot().index > s.AppliedIndex {
+		note(codeSourceBehind, "Nothing is lost. If nobody replaced the database with an older copy, check the disk before you use it again",
+			"The database ends at entry %d, before the log's snapshot at entry %d, so etcd cannot start on it. The log has every entry since, and all are replayed",
+			s.AppliedIndex, s.log.snapshot().index)
+	}
+	if s.leftOut != nil {
+		note(codeLogLeftOut, "If the log can be read, --data-dir keeps them", "The log beside this database is not used, so %s", s.leftOut)
+	}
+	if s.Removed {
+		note(codeSourceRemoved, another, "This member was removed from the cluster, and has none of the writes made since")
+	}
+	if s.Learner {
+		note(codeSourceLearner, another, "This member is a learner. No write waited for it, so it can be far behind")
+	}
+	for _, alarm := range s.db.alarms {
+		id := membership.MemberID(alarm.MemberID)
+		if alarm.Alarm == etcdserverpb.AlarmType_CORRUPT && (s.log == nil || id == s.MemberID || id == 0) {
+			note(codeSourceCorrupt, another, "A CORRUPT alarm says that this data may differ from the other members'. Recovery clears the alarm, not its cause")
+			break
+		}
+	}
+}
