@@ -107,7 +107,9 @@ func (c *change) carryOut(ctx context.Context, s *session, plan *membership.Plan
 	defer cancel()
 	req := c.req
 	req.Confirmed = plan
-	c.snapshotFirst(s)
+	if c.snapshotDir != "" {
+		s.saver().SaveBeforeRemoval(c.snapshotDir, req.Clusters)
+	}
 	return s.Run(ctx, c.report.View, req)
 }
 

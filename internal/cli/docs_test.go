@@ -41,7 +41,7 @@ func TestDocsLinkToFilesThatExist(t *testing.T) {
 func TestEveryCodeIsDocumented(t *testing.T) {
 	pages := readDocs(t)
 	for pkg, listedIn := range map[string][]string{
-		"membership": {"findings", "recovery"}, "recovery": {"recovery"}, "platform/kops": {"kops"},
+		"membership": {"findings", "recovery"}, "datadir": {"recovery"}, "platform/kops": {"kops"},
 	} {
 		source, err := os.ReadFile("../" + pkg + "/code.go")
 		codes := regexp.MustCompile(`Code = "([a-z-]+)"`).FindAllSubmatch(source, -1)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,22 +13,18 @@ import (
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform"
-	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/recovery"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
-// A rescue is one run of recover.
-type rescue struct {
+// recovering is the state of the recover command.
+type recovering struct {
 	*target
-	opts                      datadir.Options
-	dataDir, walDir, snapshot string
-	skipHashCheck, offline    bool
-	yes, dryRun               bool
-	// way is kept, since finding it may read standard input or ask for a password.
-	way *etcdadmin.Config
+	opts        recovery.Options
+	yes, dryRun bool
 }
 
-type rescueResult struct {
+type recoverResult struct {
 	Source datadir.State `json:"source"`
 	Output struct {
 		Path     string   `json:"path"`
@@ -64,18 +59,18 @@ the members that the source lists, with the connection flags.`,
   quorate recover --snapshot backup.db --out new --name cp-1 --peer-url https://192.0.2.1:2380`,
 		Args: noArgs,
 	}
-	r := &rescue{target: a.target(cmd)}
+	r := &recovering{target: a.target(cmd)}
 	f := cmd.Flags()
-	f.StringVar(&r.dataDir, "data-dir", "", "the stopped survivor's data `DIR`")
-	f.StringVar(&r.walDir, "wal-dir", "", "the survivor's log `DIR`, if etcd ran with --wal-dir")
-	f.StringVar(&r.snapshot, "snapshot", "", "recover from this snapshot `FILE` instead, which may be in a zip or gzip file")
-	f.BoolVar(&r.skipHashCheck, "skip-hash-check", false, "accept a snapshot that has no checksum, such as a member/snap/db")
+	f.StringVar(&r.opts.DataDir, "data-dir", "", "the stopped survivor's data `DIR`")
+	f.StringVar(&r.opts.WALDir, "wal-dir", "", "the survivor's log `DIR`, if etcd ran with --wal-dir")
+	f.StringVar(&r.opts.Snapshot, "snapshot", "", "recover from this snapshot `FILE` instead, which may be in a zip or gzip file")
+	f.BoolVar(&r.opts.SkipHashCheck, "skip-hash-check", false, "accept a snapshot that has no checksum, such as a member/snap/db")
 	f.StringVar(&r.opts.Out, "out", "", "the new data `DIR`, which must not exist")
 	f.StringVar(&r.opts.Name, "name", "", "the new member's `NAME` (default: the survivor's)")
 	f.StringSliceVar(&r.opts.PeerURLs, "peer-url", nil, "the new member's peer `URL` (default: the inventory's, else the survivor's)")
 	f.Int64Var(&r.opts.Bump, "bump-revision", datadir.DefaultBump, "add `N` to the revision, to pass any that clients have seen")
 	f.StringVar(&r.opts.EtcdBinary, "etcd-binary", "", "have the etcd at `PATH` replay the log, by its own rules")
-	f.BoolVar(&r.offline, "offline", false, "do not check that the cluster has lost quorum, as when rehearsing on a copy")
+	f.BoolVar(&r.opts.Offline, "offline", false, "do not check that the cluster has lost quorum, as when rehearsing on a copy")
 	f.BoolVarP(&r.yes, "yes", "y", false, "do not ask: every other member is stopped, and will stay so")
 	f.BoolVar(&r.dryRun, "dry-run", false, "make every check, show what would be done, and stop")
 	cmd.PreRunE = func(*cobra.Command, []string) error { return r.checkOwnFlags() }
@@ -89,24 +84,24 @@ the members that the source lists, with the connection flags.`,
 	return cmd
 }
 
-func (r *rescue) checkOwnFlags() error {
+func (r *recovering) checkOwnFlags() error {
 	if err := cmp.Or(r.checkFlags(), rejectEmpty(r.cmd, "wal-dir", "name", "peer-url", "etcd-binary")); err != nil {
 		return err
 	}
 	switch {
-	case (r.dataDir == "") == (r.snapshot == ""):
+	case (r.opts.DataDir == "") == (r.opts.Snapshot == ""):
 		return errors.New("recover needs either --data-dir or --snapshot")
 	case r.opts.Out == "":
 		return errors.New("recover needs --out, the new data directory")
-	case r.snapshot != "" && (r.walDir != "" || r.opts.EtcdBinary != ""):
+	case r.opts.Snapshot != "" && (r.opts.WALDir != "" || r.opts.EtcdBinary != ""):
 		return errors.New("a snapshot has no log, so --wal-dir and --etcd-binary do not go with --snapshot")
-	case r.dataDir != "" && r.skipHashCheck:
+	case r.opts.DataDir != "" && r.opts.SkipHashCheck:
 		return errors.New("--skip-hash-check goes with --snapshot")
 	}
-	return cmp.Or(checkLocal(r.snapshot, downloadFirst), checkLocal(r.dataDir, downloadFirst), checkLocal(r.opts.Out, giveAPath))
+	return cmp.Or(checkLocal(r.opts.Snapshot, downloadFirst), checkLocal(r.opts.DataDir, downloadFirst), checkLocal(r.opts.Out, giveAPath))
 }
 
-func (r *rescue) recover(ctx context.Context) error {
+func (r *recovering) recover(ctx context.Context) error {
 	guide, err := platform.NewGuide(r.platform.Platform, r.platform.Root)
 	if err != nil {
 		return err
@@ -115,24 +110,20 @@ func (r *rescue) recover(ctx context.Context) error {
 		// Only the steps have a use for a host of no platform. Other commands reject it.
 		r.platform.Root, r.where.Lookup("root").Changed = "", false
 	}
-	source, err := r.openSource(ctx)
+	r.quiet = r.opts.Offline // no member is asked, so no password is needed
+	job, err := recovery.Open(ctx, r.opts, r.env(guide))
 	if err != nil {
 		return err
 	}
-	defer source.Close()
-	result := &rescueResult{Source: source.State, NextSteps: []nextStep{}}
+	defer job.Close()
+	result := &recoverResult{Source: job.Source(), NextSteps: []nextStep{}}
 	r.report.Result = result
-	if !guide.Native() {
-		if err := r.takeInventoryAddress(ctx, source); err != nil {
-			return err
-		}
-	}
-	plan, err := source.Plan(ctx, r.opts)
+	plan, err := job.Plan(ctx)
 	if err != nil {
 		return err
 	}
 	result.Output.Path, result.Output.Name, result.Output.PeerURLs = plan.Out, plan.Name, plan.PeerURLs
-	if proceed, err := r.propose(ctx, guide, source.State, plan); !proceed || err != nil {
+	if proceed, err := r.propose(ctx, job, plan); !proceed || err != nil {
 		return err
 	}
 
@@ -147,12 +138,12 @@ func (r *rescue) recover(ctx context.Context) error {
 		return err
 	}
 	result.Recovered = &recovered
-	steps := r.nextSteps(guide, source.State, plan)
+	steps := job.NextSteps(plan, r.Getenv)
 	for _, step := range steps {
 		result.NextSteps = append(result.NextSteps, nextStep{step.Text, append([]string{}, step.Commands...)})
 	}
 	r.out.Blank()
-	r.out.Recovered(source.State, plan, recovered)
+	r.out.Recovered(job.Source(), plan, recovered)
 	r.note(render.Warn, "Writes that only the lost members held are gone.")
 	if guide.Unread != nil {
 		r.note(render.Warn, "These steps may not fit the way in which this host runs etcd: "+guide.Unread.Error()+".")
@@ -161,37 +152,36 @@ func (r *rescue) recover(ctx context.Context) error {
 	return nil
 }
 
-func (r *rescue) nextSteps(guide platform.Guide, source datadir.State, plan *datadir.Plan) []membership.Remedy {
-	made := layout.Recovered{
-		Out: plan.Out, Name: plan.Name, PeerURLs: plan.PeerURLs, ClientURLs: recoveredURLs(source, plan),
-		SourceDir: r.dataDir, WALDir: r.walDir,
+// env gives a recovery what the connection flags say.
+func (r *recovering) env(guide platform.Guide) recovery.Env {
+	return recovery.Env{
+		Guide: guide, HasInventory: len(r.files) > 0, ControlPlane: r.controlPlane, ProbeTimeout: r.probeTimeout,
+		Warn: func(text string) { r.note(render.Warn, text) },
+		Direct: func(ctx context.Context) (etcdadmin.Config, error) {
+			flags, ambient, err := r.connections(ctx)
+			if err != nil {
+				return etcdadmin.Config{}, err
+			}
+			cfg, _, err := flags.Or(ambient).Resolve(membership.MainCluster)
+			return cfg, err
+		},
+		// recover needs no endpoint, so the commands that it advises may lack one.
+		Invocation: func(urls []string) membership.Invocation {
+			if len(urls) == 0 || guide.Name != "" || len(r.files) > 0 || len(r.conn.Endpoints) > 0 || r.Getenv("ETCDCTL_ENDPOINTS") != "" {
+				return r.invocation()
+			}
+			return r.invocation().With("--endpoints", strings.Join(urls, ","))
+		},
 	}
-	made.Invocation = r.invocationAt(guide, guide.ClientURLs(made))
-	return guide.Steps(made, r.Getenv)
 }
 
-func (r *rescue) openSource(ctx context.Context) (*datadir.Source, error) {
-	if r.snapshot != "" {
-		return datadir.OpenSnapshot(ctx, r.snapshot, datadir.SnapshotOptions{Bare: r.skipHashCheck, Scratch: filepath.Dir(filepath.Clean(r.opts.Out))})
-	}
-	return datadir.OpenDirectory(ctx, r.dataDir, r.walDir)
-}
-
-// propose checks that quorum is lost, shows the plan with all that speaks
-// against it, and reports whether there is leave to carry it out.
-func (r *rescue) propose(ctx context.Context, guide platform.Guide, source datadir.State, plan *datadir.Plan) (bool, error) {
-	warnings, err := r.checkAbandoned(ctx, guide, source)
+// propose shows the plan with its warnings, and reports whether to run it.
+func (r *recovering) propose(ctx context.Context, job *recovery.Recovery, plan *datadir.Plan) (bool, error) {
+	warnings, err := job.Check(ctx, plan)
 	if err != nil {
 		return false, err
 	}
-	warnings = append(warnings, plan.Warnings...)
-	if guide.Native() {
-		warnings = append(warnings, membership.Finding{
-			Code: membership.CodeNativeProcedure, Severity: membership.Warning,
-			Message: fmt.Sprintf("%s manages etcd's directory itself, and will not run this output", guide.Name),
-			Remedy:  membership.Remedy{Text: "The output is a safe copy. The platform's own procedure is shown at the end"},
-		})
-	}
+	source := job.Source()
 	asking := !r.yes && !r.dryRun
 	screen := r.out
 	if r.output == jsonOutput && !r.dryRun {
@@ -221,7 +211,7 @@ func (r *rescue) propose(ctx context.Context, guide platform.Guide, source datad
 	if err := r.confirm(ctx, "Is every other member stopped, and will it stay so?"); err != nil {
 		return false, err
 	}
-	// The question may have stood for long, and a machine may have come back.
-	_, err = r.checkAbandoned(ctx, guide, source)
+	// The question may have been open for long, and a machine may have come back.
+	_, err = job.Check(ctx, plan)
 	return true, err
 }

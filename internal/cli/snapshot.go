@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/url"
-	"path/filepath"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -15,18 +12,13 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/datadir"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/recovery"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
 // snapshotResult is the result of every command that takes snapshots.
 type snapshotResult struct {
-	Snapshots []savedSnapshot `json:"snapshots"`
-}
-
-type savedSnapshot struct {
-	Cluster string              `json:"cluster"`
-	Member  membership.MemberID `json:"member"`
-	datadir.Snapshot
+	Snapshots []recovery.Snapshot `json:"snapshots"`
 }
 
 func (a *app) snapshotCommand() *cobra.Command {
@@ -129,10 +121,10 @@ func (t *target) saveSnapshots(ctx context.Context, name, path string) error {
 		}
 		file := path
 		if toDir {
-			file = snapshotPath(path, cluster.Spec.Name, now)
+			file = recovery.SnapshotPath(path, cluster.Spec.Name, now)
 		}
 		// One cluster's trouble is no reason to leave the others unsaved.
-		switch err := s.snapshot(ctx, cluster, file); {
+		switch err := s.saver().Save(ctx, cluster, file); {
 		case errors.Is(err, datadir.ErrExists):
 			t.fail(datadir.Explain(err))
 		case err != nil:
@@ -144,34 +136,18 @@ func (t *target) saveSnapshots(ctx context.Context, name, path string) error {
 	return nil
 }
 
-// snapshotPath names a cluster's snapshot in a directory, so that names sort by time.
-func snapshotPath(dir, cluster string, taken time.Time) string {
-	return filepath.Join(dir, url.PathEscape(cluster)+"-"+taken.UTC().Format("20060102T150405.000Z")+".db")
-}
-
-// snapshot saves one cluster, and adds the file to the command's result.
-func (s *session) snapshot(ctx context.Context, cluster *membership.Cluster, path string) error {
-	source, err := cluster.SnapshotSource()
-	if err != nil {
-		return err
+// saver shows each snapshot's progress, and adds its file to the command's result.
+func (s *session) saver() recovery.Saver {
+	return recovery.Saver{
+		Session: s.Session,
+		Began: func(cluster, member string) func(done, total uint64) {
+			s.log.Textf(0, render.Strong, "-> snapshot %s from %s", cluster, member)
+			return render.NewMeter(s.log).Update
+		},
+		Saved: func(saved recovery.Snapshot) {
+			result, _ := s.report.Result.(snapshotResult)
+			s.report.Result = snapshotResult{append(result.Snapshots, saved)}
+			s.out.Textf(0, render.Good, "Saved and verified %s: %s at revision %d, %s.", saved.Path, saved.Cluster, saved.Revision, humanize.Bytes(uint64(saved.Size)))
+		},
 	}
-	name, from := cluster.Spec.Name, source.URL
-	if m := cluster.Member(source.MemberID); m != nil {
-		from = m.Label()
-	}
-	saved, err := datadir.SaveSnapshot(ctx, path, func(w io.Writer) error {
-		s.log.Textf(0, render.Strong, "-> snapshot %s from %s", name, from)
-		return s.Admins[name].Snapshot(ctx, source.URL, w, render.NewMeter(s.log).Update)
-	})
-	if err != nil {
-		return fmt.Errorf("snapshot of %s: %w", name, err)
-	}
-	result, ok := s.report.Result.(*snapshotResult)
-	if !ok {
-		result = &snapshotResult{}
-		s.report.Result = result
-	}
-	result.Snapshots = append(result.Snapshots, savedSnapshot{name, source.MemberID, saved})
-	s.out.Textf(0, render.Good, "Saved and verified %s: %s at revision %d, %s.", path, name, saved.Revision, humanize.Bytes(uint64(saved.Size)))
-	return nil
 }

@@ -42,7 +42,8 @@ func checkBinary(ctx context.Context, name string, want Version) (string, error)
 		return "", fmt.Errorf("run %s --version: %w", path, err)
 	}
 	_, text, _ := strings.Cut(string(out), "etcd Version: ")
-	got := parseVersion(text)
+	text, _, _ = strings.Cut(text, "\n")
+	got := parseVersion(strings.TrimSpace(text))
 	if got == (Version{}) {
 		return "", fmt.Errorf("%s is not etcd: its --version names no etcd version", path)
 	}

@@ -55,7 +55,7 @@ func TestSnapshotFiles(t *testing.T) {
 
 	saved, err := SaveSnapshot(t.Context(), path, sending(iotest.HalfReader(bytes.NewReader(good))))
 	must(t, err)
-	if want := (Snapshot{path, int64(len(good)), 4 + DefaultBump, Version{3, 6}, fmt.Sprintf("%x", sha256.Sum256(good))}); saved != want {
+	if want := (Snapshot{path, int64(len(good)), 4 + DefaultBump, minorVersion(3, 6), fmt.Sprintf("%x", sha256.Sum256(good))}); saved != want {
 		t.Errorf("got %+v, want %+v", saved, want)
 	}
 	if info, err := os.Stat(path); err != nil || info.Mode() != 0o600 {

@@ -1,35 +1,41 @@
 package datadir
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/coreos/go-semver/semver"
+)
 
 // Version is a minor version of etcd, which is all that a database records.
 // The zero Version is unknown.
-type Version struct{ major, minor int }
+type Version struct{ release semver.Version }
 
 var (
-	v3_5 = Version{3, 5}
+	v3_5 = minorVersion(3, 5)
 	// newestKnown is the version of the etcd packages that are linked in.
-	newestKnown = Version{3, 7}
+	newestKnown = minorVersion(3, 7)
 )
 
-func parseVersion(text string) Version {
-	var v Version
-	// A cluster calls itself 3.0 until its members have agreed on a version.
-	if _, err := fmt.Sscanf(text, "%d.%d", &v.major, &v.minor); err != nil || v == (Version{3, 0}) {
-		return Version{}
-	}
-	return v
+func minorVersion(major, minor int64) Version {
+	return Version{semver.Version{Major: major, Minor: minor}}
 }
 
-func (v Version) before(w Version) bool {
-	return v.major < w.major || v.major == w.major && v.minor < w.minor
+func parseVersion(text string) Version {
+	v, err := semver.NewVersion(text)
+	// A cluster calls itself 3.0 until its members have agreed on a version.
+	if err != nil || v.Major == 3 && v.Minor == 0 {
+		return Version{}
+	}
+	return minorVersion(v.Major, v.Minor)
 }
+
+func (v Version) before(w Version) bool { return v.release.LessThan(w.release) }
 
 func (v Version) String() string {
 	if v == (Version{}) {
 		return "unknown"
 	}
-	return fmt.Sprintf("%d.%d", v.major, v.minor)
+	return fmt.Sprintf("%d.%d", v.release.Major, v.release.Minor)
 }
 
 // MarshalText implements encoding.TextMarshaler.

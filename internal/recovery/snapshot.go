@@ -1,0 +1,74 @@
+package recovery
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/datadir"
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// A Snapshot is a verified file, and the member that it came from.
+type Snapshot struct {
+	Cluster string              `json:"cluster"`
+	Member  membership.MemberID `json:"member"`
+	datadir.Snapshot
+}
+
+// A Saver saves snapshots of an open control plane.
+type Saver struct {
+	Session *controlplane.Session
+	// Began is called when a transfer starts. What it returns is told the progress.
+	Began func(cluster, member string) (progress func(done, total uint64))
+	// Saved is called for each file, once it is verified and on disk.
+	Saved func(Snapshot)
+}
+
+// SnapshotPath names a cluster's snapshot in a directory, so that names sort by time.
+func SnapshotPath(dir, cluster string, taken time.Time) string {
+	return filepath.Join(dir, url.PathEscape(cluster)+"-"+taken.UTC().Format("20060102T150405.000Z")+".db")
+}
+
+// Save writes the database of the cluster's most current member to a new file.
+func (s Saver) Save(ctx context.Context, cluster *membership.Cluster, path string) error {
+	source, err := cluster.SnapshotSource()
+	if err != nil {
+		return err
+	}
+	name, from := cluster.Spec.Name, source.URL
+	if m := cluster.Member(source.MemberID); m != nil {
+		from = m.Label()
+	}
+	saved, err := datadir.SaveSnapshot(ctx, path, func(w io.Writer) error {
+		return s.Session.Admins[name].Snapshot(ctx, source.URL, w, s.Began(name, from))
+	})
+	if err != nil {
+		return fmt.Errorf("snapshot of %s: %w", name, err)
+	}
+	s.Saved(Snapshot{name, source.MemberID, saved})
+	return nil
+}
+
+// SaveBeforeRemoval makes the session save the named clusters in dir, or all of
+// them if none is named, before it removes its first voter.
+func (s Saver) SaveBeforeRemoval(dir string, clusters []string) {
+	s.Session.BeforeVoterRemoval = func(ctx context.Context, view *membership.View) error {
+		now := time.Now()
+		for _, cluster := range view.Clusters {
+			name := cluster.Spec.Name
+			if cluster.Standing != membership.HasQuorum || len(clusters) > 0 && !slices.Contains(clusters, name) {
+				continue
+			}
+			if err := s.Save(ctx, cluster, SnapshotPath(dir, name, now)); err != nil {
+				return fmt.Errorf("%w. No voter was removed", err)
+			}
+		}
+		return nil
+	}
+}
