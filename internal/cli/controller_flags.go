@@ -84,7 +84,7 @@ func (c *controllerFlags) check(t *target) error {
 		}
 		return ""
 	}
-	fleet := t.platform.Platform == platform.ClusterAPI
+	fleet := t.platform.Platform.ManagesClusters()
 	switch {
 	case !slices.Contains(platform.Names(), string(t.platform.Platform)):
 		return fmt.Errorf("--platform must be one of %s", strings.Join(platform.Names(), ", "))

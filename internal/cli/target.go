@@ -101,7 +101,7 @@ func (t *target) connections(ctx context.Context) (flags, ambient controlplane.C
 
 // checkClusterAPIFlags rejects flags that would otherwise be ignored.
 func (t *target) checkClusterAPIFlags() error {
-	if t.platform.Platform != platform.ClusterAPI {
+	if !t.platform.Platform.ManagesClusters() {
 		if t.where.Changed("workload-cluster") {
 			return errors.New("--workload-cluster needs --platform cluster-api")
 		}

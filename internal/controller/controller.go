@@ -81,7 +81,7 @@ func Run(ctx context.Context, opts Options) error {
 		return fmt.Errorf("set up the controller: %w", err)
 	}
 
-	if opts.Platform.Platform == platform.ClusterAPI {
+	if opts.Platform.Platform.ManagesClusters() {
 		err = watchFleet(ctx, mgr, wardens, opts)
 	} else {
 		err = watchNodes(ctx, mgr, wardens, opts)
@@ -111,7 +111,7 @@ func newManager(opts Options) (manager.Manager, error) {
 		}
 		cached.DefaultNamespaces[namespace] = cache.Config{}
 	}
-	if opts.Platform.Platform == platform.ClusterAPI {
+	if opts.Platform.Platform.ManagesClusters() {
 		if cached.ByObject, err = fleetCache(config); err != nil {
 			return nil, err
 		}
@@ -137,7 +137,7 @@ func (o *Options) leaseName() string {
 		return o.LeaseName
 	}
 	name := "quorate"
-	if o.Platform.Platform == platform.ClusterAPI {
+	if o.Platform.Platform.ManagesClusters() {
 		name += "-" + clusterapi.Name
 	}
 	if !o.Selector.Empty() || len(o.Namespaces) > 0 {

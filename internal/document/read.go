@@ -10,9 +10,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -25,8 +27,6 @@ const Stdin = "-"
 
 // ErrTooLarge marks input beyond a size limit.
 var ErrTooLarge = errors.New("too large")
-
-const byteOrderMark = "\ufeff"
 
 // File is a text file in memory.
 type File struct {
@@ -50,7 +50,7 @@ func Read(path string, stdin io.Reader) (File, error) {
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	// Files joined with cat carry a mark each.
-	data = bytes.ReplaceAll(data, []byte("\n"+byteOrderMark), []byte("\n"))
+	data = bytes.ReplaceAll(data, []byte("\n\ufeff"), []byte("\n"))
 	f := File{Name: s.Name, Data: data}
 	if err := f.checkText(); err != nil {
 		return File{}, err
@@ -126,31 +126,25 @@ func openSource(path string, stdin io.Reader, limit int64) (string, io.ReadClose
 	return "", nil, errors.Join(err, file.Close())
 }
 
-// decode tells the encoding from the first bytes. Without a byte order mark it
-// relies, as YAML does, on the first character being ASCII.
+// decode follows the byte order mark. Without one it relies, as YAML does, on the
+// first character being ASCII.
 func decode(r *bufio.Reader) (io.Reader, error) {
 	peeked, err := r.Peek(4)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	starts := func(prefix string) bool { return bytes.HasPrefix(peeked, []byte(prefix)) }
-	utf16 := func(order unicode.Endianness) io.Reader {
-		return transform.NewReader(r, unicode.UTF16(order, unicode.UseBOM).NewDecoder())
-	}
-	switch {
-	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
+	unmarked := encoding.Nop
+	switch head := string(peeked); {
+	case head == "\xff\xfe\x00\x00", head == "\x00\x00\xfe\xff":
 		return nil, errors.New("the file is UTF-32: save it as UTF-8 or UTF-16")
-	case starts("\x1f\x8b"):
+	case strings.HasPrefix(head, "\x1f\x8b"):
 		return nil, errors.New("the file is compressed with gzip: unpack it first")
-	case starts(byteOrderMark):
-		_, err := r.Discard(len(byteOrderMark))
-		return r, err
-	case starts("\xff\xfe"), len(peeked) >= 2 && peeked[0] != 0 && peeked[1] == 0:
-		return utf16(unicode.LittleEndian), nil
-	case starts("\xfe\xff"), len(peeked) >= 2 && peeked[0] == 0 && peeked[1] != 0:
-		return utf16(unicode.BigEndian), nil
+	case strings.IndexByte(head, 0) == 1:
+		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case len(head) > 1 && head[0] == 0 && head[1] != 0:
+		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	}
-	return r, nil
+	return transform.NewReader(r, unicode.BOMOverride(unmarked.NewDecoder())), nil
 }
 
 // limitedReader fails past its limit, where io.LimitedReader would pass off the

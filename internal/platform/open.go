@@ -52,20 +52,25 @@ type Options struct {
 // etcd goes on and nothing is taken for an orphan.
 func Open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error) {
 	opts.ProbeTimeout = cmp.Or(opts.ProbeTimeout, etcdadmin.DefaultProbeTimeout)
-	if opts.Platform == ClusterAPI {
-		return openWorkload(ctx, opts)
-	}
-	p, evidence, err := detect(opts.Platform, layout.Root(opts.Root))
-	if errors.Is(err, ErrNotDetected) && opts.AskCluster {
-		var name Name
-		if name, err = recognize(ctx, opts); err == nil {
-			p, evidence, err = detect(name, "")
-		}
-	}
+	p, err := choose(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
-	s := &site{opts: opts, name: p.name, root: layout.Root(opts.Root), onHost: evidence != ""}
+	opts.Platform = p.name
+	return p.Open(ctx, opts)
+}
+
+// nodeProvider is the [Provider] of a platform whose machines are the cluster's own Nodes.
+type nodeProvider struct{ layout.Reader }
+
+func (p nodeProvider) Recovery() (layout.Recovery, error) { return p.Reader, nil }
+
+func (p nodeProvider) Open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error) {
+	_, evidence, err := detect(opts.Platform, layout.Root(opts.Root))
+	if err != nil {
+		return nil, err
+	}
+	s := &site{opts: opts, name: opts.Platform, root: layout.Root(opts.Root), onHost: evidence != ""}
 	if s.onHost {
 		err = s.readHost(p)
 	} else {
@@ -82,10 +87,7 @@ func Open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error)
 		Forwarder: s.api, Pod: s.podAt, Resolve: s.layout.Resolve,
 		OnControlPlane: s.runsOnHost(), Timeout: opts.ProbeTimeout * 3 / 4,
 	})
-	cp := &controlplane.ControlPlane{Description: s.describe(evidence), Inventory: s.inventory, Notes: s.notes}
-	if p.name == Kubeadm {
-		cp.DefaultCluster = membership.MainCluster // it is the only one that kubeadm manages
-	}
+	cp := &controlplane.ControlPlane{Description: s.describe(evidence), Inventory: s.inventory, Notes: s.notes, DefaultCluster: s.layout.DefaultCluster}
 	if opts.Manifests != nil {
 		s.declareManifests(cp)
 	}
@@ -106,9 +108,9 @@ func Open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error)
 	return cp, nil
 }
 
-func (s *site) readHost(p provider) (err error) {
+func (s *site) readHost(p layout.Reader) (err error) {
 	if s.layout, err = p.ReadHost(s.root); err != nil {
-		return fmt.Errorf("reading this %s host: %w", p.name, err)
+		return fmt.Errorf("reading this %s host: %w", s.name, err)
 	}
 	if s.opts.REST == nil && s.opts.Kubeconfig == "" && s.opts.Context == "" {
 		s.api = hostAPI(s.root, s.layout, s.opts.apiTimeout())
@@ -121,13 +123,13 @@ func (s *site) readHost(p provider) (err error) {
 	return nil
 }
 
-func (s *site) discover(ctx context.Context, p provider) (err error) {
+func (s *site) discover(ctx context.Context, p layout.Reader) (err error) {
 	s.api, err = chosenAPI(s.opts, s.opts.apiTimeout())
 	if errors.Is(err, kube.ErrNoKubeconfig) && len(s.opts.Connection.Endpoints) > 0 {
 		s.api, err = &apiServers{unusable: err}, nil
 	}
 	if err != nil {
-		return fmt.Errorf("this is not a %s control-plane host, so a kubeconfig is needed: %w", p.name, err)
+		return fmt.Errorf("this is not a %s control-plane host, so a kubeconfig is needed: %w", s.name, err)
 	}
 	if s.opts.Manifests != nil {
 		s.layout = s.opts.Manifests.Layout()

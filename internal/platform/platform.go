@@ -1,16 +1,18 @@
 // Package platform finds a control plane without a hand-written inventory, for
 // the command line and the controller alike. Each package below it knows one
 // platform's files and names; this one adds what they share: detection,
-// credentials, port-forward, and getting on without the API server.
+// credentials, port-forward, and working without the API server.
 package platform
 
 import (
-	"errors"
+	"context"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/platform/clusterapi"
 	"github.com/quorate-etcd/quorate/internal/platform/kops"
 	"github.com/quorate-etcd/quorate/internal/platform/kubeadm"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
@@ -20,79 +22,69 @@ import (
 // Name is a value of --platform.
 type Name string
 
-// The platforms whose machines are the cluster's own Nodes.
+// The platforms.
 const (
-	Kubeadm Name = "kubeadm"
-	Kops    Name = "kops"
-	K3s     Name = "k3s"
-	RKE2    Name = "rke2"
+	Kubeadm    Name = "kubeadm"
+	Kops       Name = "kops"
+	K3s        Name = "k3s"
+	RKE2       Name = "rke2"
+	ClusterAPI Name = clusterapi.Name
 )
 
-// ErrNotDetected means that no platform was named and the host has none's files.
-var ErrNotDetected = errors.New("no control plane detected")
-
-type provider struct {
-	name Name
-	layout.Provider
+// Provider finds and opens the control planes of one platform.
+type Provider interface {
+	// Detect returns the file that shows root to be one of this platform's
+	// control-plane hosts, or "".
+	Detect(root layout.Root) string
+	// Marks reports whether a control-plane Node has a mark that only this
+	// platform leaves.
+	Marks(node *corev1.Node) bool
+	// Open opens a control plane. Options.Platform is the provider's name.
+	Open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error)
+	// Recovery returns the platform's part in quorate recover, or why it has none.
+	Recovery() (layout.Recovery, error)
 }
 
-var providers = []provider{
-	{Kubeadm, kubeadm.Provider{}},
-	{Kops, kops.Provider{}},
-	{K3s, rancher.K3s},
-	{RKE2, rancher.RKE2},
+// entry is one row of the table of platforms.
+type entry struct {
+	name Name
+	Provider
+	// unmarked is set for the platform that is assumed when no Node has a mark.
+	unmarked bool
+	// managesClusters is what [Name.ManagesClusters] reports.
+	managesClusters bool
+}
+
+// platforms is the one list of what quorate supports.
+var platforms = []entry{
+	{name: Kubeadm, Provider: nodeProvider{kubeadm.Reader{}}, unmarked: true},
+	{name: Kops, Provider: nodeProvider{kops.Reader{}}},
+	{name: K3s, Provider: nodeProvider{rancher.K3s}},
+	{name: RKE2, Provider: nodeProvider{rancher.RKE2}},
+	{name: ClusterAPI, Provider: workloadProvider{}, managesClusters: true},
 }
 
 // Names lists the platforms that [Open] knows.
 func Names() []string {
 	var names []string
-	for _, p := range providers {
+	for _, p := range platforms {
 		names = append(names, string(p.name))
 	}
-	return append(names, string(ClusterAPI))
+	return names
 }
 
-// detect picks the platform, and returns the file that shows root to be one of
-// its hosts. There is none on a workstation, where the platform has to be named.
-func detect(name Name, root layout.Root) (provider, string, error) {
-	candidates := providers
-	if name != "" {
-		i := slices.IndexFunc(providers, func(p provider) bool { return p.name == name })
-		if i < 0 {
-			return provider{}, "", fmt.Errorf("unknown platform %q: use one of %s", name, strings.Join(Names(), ", "))
-		}
-		candidates = providers[i : i+1]
-	}
-	if root != "" {
-		if info, err := os.Stat(string(root)); err != nil {
-			return provider{}, "", fmt.Errorf("--root: %w", err)
-		} else if !info.IsDir() {
-			return provider{}, "", fmt.Errorf("--root: %s is not a directory", root)
-		}
-	}
+// ManagesClusters reports whether the platform's kubeconfig leads to a management
+// cluster, which holds the machines of many control planes.
+func (n Name) ManagesClusters() bool {
+	p, err := lookup(n)
+	return err == nil && p.managesClusters
+}
 
-	var found provider
-	var evidence string
-	for _, p := range candidates {
-		file := p.Detect(root)
-		switch {
-		case file == "":
-		case evidence != "":
-			return provider{}, "", fmt.Errorf("this host has files of both %s (%s) and %s (%s): choose with --platform",
-				found.name, evidence, p.name, root.Path(file))
-		default:
-			found, evidence = p, root.Path(file)
+func lookup(name Name) (entry, error) {
+	for _, p := range platforms {
+		if p.name == name {
+			return p, nil
 		}
 	}
-	switch {
-	case evidence != "":
-		return found, evidence, nil
-	case root != "" && name != "":
-		return provider{}, "", fmt.Errorf("--root: %s does not hold the files of a %s control-plane host", root, name)
-	case root != "":
-		return provider{}, "", fmt.Errorf("--root: %s does not hold the files of a control-plane host (%s)", root, strings.Join(Names(), ", "))
-	case name == "":
-		return provider{}, "", ErrNotDetected
-	}
-	return candidates[0], "", nil
+	return entry{}, fmt.Errorf("unknown platform %q: use one of %s", name, strings.Join(Names(), ", "))
 }

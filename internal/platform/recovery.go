@@ -3,9 +3,9 @@ package platform
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
-	"github.com/quorate-etcd/quorate/internal/platform/kubeadm"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
@@ -17,33 +17,44 @@ type Guide struct {
 	OnHost bool
 	// Unread is why the steps may not fit the way in which this host runs etcd.
 	Unread   error
-	provider layout.Provider
+	recovery layout.Recovery
 	root     layout.Root
 	services []etcdService
 }
 
-var errRecoverClusterAPI = errors.New("recover cannot use --platform cluster-api, which reaches etcd through the workload cluster's API server; " +
-	"without quorum that is down. First pause the Cluster, so that no Machine is replaced: " +
-	`kubectl patch cluster NAME -n NAMESPACE --type merge -p '{"spec":{"paused":true}}'. ` +
-	"Then run recover on a surviving control-plane machine, without --platform")
-
 // NewGuide detects the platform from files alone, unless it is named.
 func NewGuide(name Name, rootDir string) (Guide, error) {
-	if name == ClusterAPI {
-		return Guide{}, errRecoverClusterAPI
-	}
 	g := Guide{root: layout.Root(rootDir)}
 	if abs, err := filepath.Abs(rootDir); rootDir != "" && err == nil {
 		g.root = layout.Root(abs) // the steps may be pasted in another directory
 	}
-	p, evidence, err := detect(name, g.root)
-	g.Name, g.OnHost, g.provider = p.name, evidence != "", p.Provider
-	if g.Native() || name != "" && name != Kubeadm || err != nil && isAnyPlatform(g.root) {
+	candidates, err := candidatesFor(name)
+	if err != nil {
 		return g, err
 	}
-	if kubeadm.RunsEtcd(g.root) {
-		g.Name, g.provider = Kubeadm, kubeadm.Provider{}
-		return g, nil
+	p, evidence, err := detect(name, g.root)
+	g.Name, g.OnHost = p.name, evidence != ""
+	if name != "" {
+		p = candidates[0] // even if the host does not have its files
+	}
+	if p.Provider != nil {
+		var unsupported error
+		if g.recovery, unsupported = p.Recovery(); unsupported != nil {
+			return g, unsupported
+		}
+	}
+	if g.Native() || err != nil && slices.ContainsFunc(platforms, func(p entry) bool { return p.Detect(g.root) != "" }) {
+		return g, err
+	}
+	if err != nil {
+		g.recovery = nil
+	}
+	for _, p := range candidates {
+		recovery, _ := p.Recovery() // a platform without one runs no recovered directory
+		if r, ok := recovery.(layout.Restorable); ok && r.RunsEtcd(g.root) {
+			g.Name, g.recovery = p.name, r
+			return g, nil
+		}
 	}
 	// Beside kubeadm too, etcd may be a service of the host, as with kubespray.
 	g.services, g.Unread = etcdServices(g.root)
@@ -53,18 +64,12 @@ func NewGuide(name Name, rootDir string) (Guide, error) {
 	return g, err
 }
 
-func isAnyPlatform(root layout.Root) bool {
-	for _, p := range providers {
-		if p.Detect(root) != "" {
-			return true
-		}
-	}
-	return false
-}
-
 // Native reports whether the platform has its own procedure, and so will not
 // run a recovered directory.
-func (g Guide) Native() bool { return g.provider != nil && g.provider.OwnsData() }
+func (g Guide) Native() bool {
+	_, restorable := g.recovery.(layout.Restorable)
+	return g.recovery != nil && !restorable
+}
 
 // ClientURLs returns where the recovered member will serve.
 func (g Guide) ClientURLs(r layout.Recovered) []string {
@@ -80,8 +85,8 @@ func (g Guide) Steps(r layout.Recovered, getenv func(string) string) []membershi
 	switch service, ok := serviceFor(g.services, r); {
 	case ok:
 		steps = service.steps(r)
-	case g.provider != nil && len(g.services) == 0:
-		return g.provider.AfterRecovery(g.root, r)
+	case g.recovery != nil && len(g.services) == 0:
+		return g.recovery.AfterRecovery(g.root, r)
 	default:
 		steps = byHand(r, getenv)
 	}

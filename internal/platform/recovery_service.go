@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -59,22 +60,26 @@ func etcdServices(root layout.Root) (services []etcdService, err error) {
 func readEtcdUnit(root layout.Root, name string) (etcdService, error) {
 	u, err := root.ReadUnit(name)
 	s := etcdService{root: root, unit: u, settings: layout.Settings{}, flags: layout.Settings{}}
-	if err == nil && slices.Contains(u.Command, "run") {
+	if u.Masked {
+		return s, nil
+	}
+	command := withScript(u)
+	if err == nil && slices.Contains(command, "run") {
 		err = fmt.Errorf("%s may run etcd in a container, whose mounts quorate does not read", u.CommandFile)
 	}
 	// kubespray may start etcd through a script that is named after the unit.
-	wrapped := u.Variables["ETCD_INITIAL_ADVERTISE_PEER_URLS"] != ""
-	at := slices.IndexFunc(u.Command, func(word string) bool { return path.Base(word) == "etcd" || wrapped && path.Base(word) == name })
-	if err != nil || at < 0 || at+1 < len(u.Command) && !strings.HasPrefix(u.Command[at+1], "-") {
+	wrapped := u.Variables["ETCD_INITIAL_ADVERTISE_PEER_URLS"].Text != ""
+	at := slices.IndexFunc(command, func(word string) bool { return path.Base(word) == "etcd" || wrapped && path.Base(word) == name })
+	if err != nil || at < 0 || at+1 < len(command) && !strings.HasPrefix(command[at+1], "-") {
 		return s, err
 	}
 	for variable, value := range u.Variables {
-		if value != "" {
-			s.settings.SetVariable(variable, value)
+		if value.Text != "" {
+			s.settings.SetVariable(variable, value.Text)
 		}
 	}
-	s.flags.SetFlags(u.Command[at:])
-	s.settings.SetFlags(u.Command[at:])
+	s.flags.SetFlags(command[at:])
+	s.settings.SetFlags(command[at:])
 	if n := len(u.EnvironmentFiles); n > 0 {
 		s.envFile = u.EnvironmentFiles[n-1]
 	}
@@ -88,6 +93,16 @@ func readEtcdUnit(root layout.Root, name string) (etcdService, error) {
 		return s, err
 	}
 	return s, nil
+}
+
+// withScript returns a unit's command, with the script of a shell's -c split into words.
+func withScript(u layout.Unit) []string {
+	at := slices.Index(u.Command, "-c") + 1
+	if at == 0 || at == len(u.Command) {
+		return u.Command
+	}
+	script := os.Expand(u.Command[at], func(name string) string { return u.Variables[name].Text })
+	return slices.Concat(u.Command[:at], layout.Words(script), u.Command[at+1:])
 }
 
 // absolute resolves a path as the service does.

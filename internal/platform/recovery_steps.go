@@ -135,7 +135,7 @@ func (s etcdService) edits(changes []membership.Setting) []membership.Remedy {
 }
 
 func (s etcdService) hasVariable(c membership.Setting) bool {
-	return s.unit.Variables[c.Variable()] != ""
+	return s.unit.Variables[c.Variable()].Text != ""
 }
 
 func (s etcdService) appendVariables(variables []string) membership.Remedy {

@@ -24,8 +24,12 @@ func TestStepsAfterRecovery(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		recovery, err := p.Recovery()
+		if err != nil {
+			t.Fatal(err)
+		}
 		var text string
-		for _, step := range p.AfterRecovery(layout.Root(t.TempDir()), layout.Recovered{Out: "/new"}) {
+		for _, step := range recovery.AfterRecovery(layout.Root(t.TempDir()), layout.Recovered{Out: "/new"}) {
 			text += step.String() + "\n"
 		}
 		for _, phrase := range phrases {

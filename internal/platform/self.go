@@ -2,10 +2,11 @@ package platform
 
 import (
 	"fmt"
-	"os"
 	"path"
-	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
@@ -22,18 +23,21 @@ var settingsFiles = []string{
 // Self if none of them tells.
 func OwnMember(rootDir string) (self membership.Self, source string, err error) {
 	root := layout.Root(rootDir)
-	if p, evidence, err := detect("", root); err == nil {
-		l, err := p.ReadHost(root)
+	p, evidence, _ := detect("", root) // on a host of no platform, the rest may tell
+	if reader, ok := p.Provider.(layout.Reader); ok {
+		l, err := reader.ReadHost(root)
 		if self := (membership.Self{Name: l.SelfName, PeerURLs: l.SelfPeerURLs}); err != nil || self.Known() {
 			return self, evidence, err
 		}
 	}
 
-	switch processes := etcdProcesses(root); len(processes) {
+	// An etcd in a Pod with a network of its own is some workload's.
+	processes := slices.DeleteFunc(root.Processes("etcd"), func(p procfs.Proc) bool { return !root.OnOurNetwork(p) })
+	switch len(processes) {
 	case 0:
 	case 1:
 		settings, err := processSettings(root, processes[0])
-		return selfOf(settings, "the running etcd, process "+path.Base(processes[0]), err)
+		return selfOf(settings, fmt.Sprintf("the running etcd, process %d", processes[0].PID), err)
 	default:
 		return self, "", nil // nothing says which of them is meant
 	}
@@ -70,50 +74,31 @@ func readSettings(root layout.Root, name string) (layout.Settings, error) {
 	return layout.ReadEnvironmentFile(file), nil
 }
 
-// etcdProcesses returns the /proc directories of the etcd processes on the host's
-// own network. One in a Pod with a network of its own is some workload's.
-func etcdProcesses(root layout.Root) []string {
-	proc := root.Path("/proc")
-	ours, _ := os.Readlink(proc + "/self/ns/net") // unreadable, it matches only what is unreadable too
-	entries, _ := os.ReadDir(proc)                // macOS has none
-	var found []string
-	for _, entry := range entries {
-		dir := filepath.Join(proc, entry.Name())
-		// A process may end, or be another user's, at any point.
-		if name, _ := os.ReadFile(dir + "/comm"); string(name) == "etcd\n" {
-			if network, _ := os.Readlink(dir + "/ns/net"); network == ours {
-				found = append(found, dir)
-			}
-		}
-	}
-	return found
-}
-
-func processSettings(root layout.Root, dir string) (layout.Settings, error) {
-	environ, err := os.ReadFile(dir + "/environ")
+func processSettings(root layout.Root, process procfs.Proc) (layout.Settings, error) {
+	environ, err := process.Environ()
 	if err != nil {
 		return nil, err
 	}
-	cmdline, err := os.ReadFile(dir + "/cmdline")
+	command, err := process.CmdLine()
 	if err != nil {
 		return nil, err
 	}
 	settings := layout.Settings{}
-	for variable := range strings.SplitSeq(string(environ), "\x00") {
+	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
 		settings.SetVariable(name, value)
 	}
-	settings.SetFlags(strings.Split(string(cmdline), "\x00"))
+	settings.SetFlags(command)
 	config := settings["config-file"]
 	if config == "" {
 		return settings, nil
 	}
 	if !path.IsAbs(config) {
-		cwd, err := os.Readlink(dir + "/cwd")
+		cwd, err := process.Cwd()
 		if err != nil {
 			return nil, err
 		}
-		config = path.Join(cwd, config)
+		config = path.Join("/", cwd, config)
 	}
 	file, err := root.Read(config)
 	if err != nil {

@@ -1,11 +1,11 @@
 package kops
 
 import (
+	"fmt"
 	"io/fs"
 	"net/netip"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -89,15 +89,10 @@ func (s *site) podHostsFiles() []string {
 // processHostsFiles returns the file as each manager and each etcd sees it. Older
 // kubelets give a Pod no file of theirs until it has an IP.
 func (s *site) processHostsFiles() []string {
-	proc := s.root.Path("/proc")
-	processes, _ := os.ReadDir(proc) // the Pods may tell instead
 	var paths []string
-	for _, process := range processes {
-		dir := filepath.Join(proc, process.Name())
-		// A process may end at any point.
-		if name, _ := os.ReadFile(dir + "/comm"); string(name) == "etcd-manager\n" || string(name) == "etcd\n" {
-			paths = append(paths, dir+"/root/etc/hosts") // only the kernel can follow this link
-		}
+	for _, process := range s.root.Processes("etcd-manager", "etcd") {
+		// Only the kernel can follow the link named root.
+		paths = append(paths, fmt.Sprintf("%s/%d/root/etc/hosts", s.root.Path("/proc"), process.PID))
 	}
 	return paths
 }

@@ -50,7 +50,7 @@ func kopsHost(t *testing.T, files layouttest.Files, members ...string) layout.Ro
 
 func readHost(t *testing.T, root layout.Root) layout.Layout {
 	t.Helper()
-	l, err := Provider{}.ReadHost(root)
+	l, err := Reader{}.ReadHost(root)
 	sandboxtest.Check(t, err)
 	return l
 }

@@ -37,9 +37,9 @@ func managerManifests(root layout.Root) ([]managerManifest, error) {
 	return found, err
 }
 
-// Detect implements [layout.Provider]. The keys stay on a host whose operator
+// Detect implements [layout.Reader]. The keys stay on a host whose operator
 // has moved the manifests away to stop its managers.
-func (Provider) Detect(root layout.Root) string {
+func (Reader) Detect(root layout.Root) string {
 	if manifests, _ := managerManifests(root); len(manifests) > 0 { // ReadHost reports the error
 		return manifests[0].path
 	}
@@ -51,8 +51,8 @@ func (Provider) Detect(root layout.Root) string {
 
 func keyDir(cluster string) string { return "/etc/kubernetes/pki/etcd-manager-" + cluster }
 
-// ReadHost implements [layout.Provider].
-func (Provider) ReadHost(root layout.Root) (layout.Layout, error) {
+// ReadHost implements [layout.Reader].
+func (Reader) ReadHost(root layout.Root) (layout.Layout, error) {
 	manifests, err := managerManifests(root)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return layout.Layout{}, err

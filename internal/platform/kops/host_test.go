@@ -41,7 +41,7 @@ func TestReadHost(t *testing.T) {
 		"/etc/kubernetes/manifests/etcd-events-cp-1.manifest":         "args:\n- --client-urls=https://__name__:5002\n- --peer-urls=https://__name__:5381",
 		"/etc/kubernetes/pki/etcd-manager-cilium/etcd-clients-ca.key": "",
 	})
-	if got := (Provider{}).Detect(root); !strings.HasSuffix(got, "etcd-main-cp-1.manifest") {
+	if got := (Reader{}).Detect(root); !strings.HasSuffix(got, "etcd-main-cp-1.manifest") {
 		t.Errorf("detected by %q", got)
 	}
 	pki, err := sandbox.NewPKI(t.TempDir())
@@ -51,7 +51,7 @@ func TestReadHost(t *testing.T) {
 		sandboxtest.Check(t, err)
 	}
 
-	l, err := Provider{}.ReadHost(root)
+	l, err := Reader{}.ReadHost(root)
 	sandboxtest.Check(t, err)
 	got := []string{l.SelfName, strings.Join(l.SelfPeerURLs, " "), l.Resolve("etcd-a.internal.k.test")}
 	for _, c := range l.Clusters {
@@ -73,7 +73,7 @@ func TestReadHost(t *testing.T) {
 }
 
 func TestKubeadmHostIsNotKops(t *testing.T) {
-	if got := (Provider{}).Detect(layouttest.Host(t, layouttest.Files{"/etc/kubernetes/manifests/etcd.yaml": ""})); got != "" {
+	if got := (Reader{}).Detect(layouttest.Host(t, layouttest.Files{"/etc/kubernetes/manifests/etcd.yaml": ""})); got != "" {
 		t.Error(got)
 	}
 }
@@ -124,7 +124,7 @@ func TestMembersAreAskedWhoTheyAre(t *testing.T) {
 		AllNodes: []corev1.Node{node("i-1", "cp-a", ""), node("i-2", "cp-b", ""), dead},
 		Pods:     []corev1.Pod{managerPod("i-1", "--client-urls="+member.ClientURL, "--dns-suffix=.internal.k.test"), managerPod("i-2"), managerPod("i-3")},
 	}}
-	l, err := Provider{}.Discover(t.Context(), api)
+	l, err := Reader{}.Discover(t.Context(), api)
 	sandboxtest.Check(t, err)
 	var live []membership.Machine
 	sandboxtest.Eventually(t, "the member is identified", func() error {
@@ -179,7 +179,7 @@ func TestManagerIsSeenBeforeItsNode(t *testing.T) {
 	sandboxtest.Check(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	l, err := Provider{}.ReadHost(layouttest.Host(t, layouttest.Files{
+	l, err := Reader{}.ReadHost(layouttest.Host(t, layouttest.Files{
 		"/etc/hosts": "127.0.0.1 etcd-new.internal.k.test",
 		"/etc/kubernetes/manifests/etcd.manifest": "--grpc-port=" + port,
 	}))

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/quorate-etcd/quorate/internal/kube"
@@ -41,11 +42,13 @@ func (s *site) resolve(host string) string {
 // machines lists the control-plane Nodes with the members that they hold.
 func (s *site) machines(ctx context.Context, api layout.API) ([]membership.Machine, error) {
 	var pods []corev1.Pod
-	var podsErr error
-	var wg sync.WaitGroup
-	wg.Go(func() { pods, podsErr = managerPods(ctx, api) })
+	var listing errgroup.Group
+	listing.Go(func() (err error) {
+		pods, err = managerPods(ctx, api)
+		return err
+	})
 	nodes, err := kube.ListNodes(ctx, api, kube.ControlPlaneLabel, kube.MasterLabel, kube.EtcdLabel)
-	wg.Wait()
+	podsErr := listing.Wait()
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +62,7 @@ func (s *site) machines(ctx context.Context, api layout.API) ([]membership.Machi
 	}
 
 	machines := make([]membership.Machine, len(nodes))
+	var wg sync.WaitGroup
 	var seats sync.Mutex
 	for i := range nodes {
 		node, machine := &nodes[i], &machines[i]

@@ -12,15 +12,15 @@ import (
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
-// Provider is kops as a [layout.Provider].
-type Provider struct{}
+// Reader is kops as a [layout.Reader].
+type Reader struct{}
 
-// Marks implements [layout.Provider].
-func (Provider) Marks(node *corev1.Node) bool { return node.Labels[groupLabel] != "" }
+// Marks implements [layout.Reader].
+func (Reader) Marks(node *corev1.Node) bool { return node.Labels[groupLabel] != "" }
 
-// Discover implements [layout.Provider]. The managers' Pods say which etcd
+// Discover implements [layout.Reader]. The managers' Pods say which etcd
 // clusters there are.
-func (Provider) Discover(ctx context.Context, api layout.API) (layout.Layout, error) {
+func (Reader) Discover(ctx context.Context, api layout.API) (layout.Layout, error) {
 	pods, err := managerPods(ctx, api)
 	if err != nil {
 		return layout.Layout{}, fmt.Errorf("list etcd-manager's Pods: %w", err)

@@ -5,12 +5,11 @@ import (
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
-// OwnsData implements [layout.Provider]. etcd-manager chooses the data directory
-// and the members itself, so only its own restore will do.
-func (Provider) OwnsData() bool { return true }
-
-// AfterRecovery implements [layout.Provider].
-func (Provider) AfterRecovery(root layout.Root, r layout.Recovered) []membership.Remedy {
+// AfterRecovery implements [layout.Recovery].
+//
+// etcd-manager chooses the data directory and the members itself,
+// so only its own restore will do.
+func (Reader) AfterRecovery(root layout.Root, r layout.Recovered) []membership.Remedy {
 	ctl := "etcd-manager-ctl --backup-store=" + backupStore(root) + " "
 	return []membership.Remedy{
 		r.KeepACopy(),

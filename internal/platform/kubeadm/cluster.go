@@ -13,11 +13,11 @@ import (
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
-// Marks implements [layout.Provider]. kubeadm leaves none of its own.
-func (Provider) Marks(*corev1.Node) bool { return false }
+// Marks implements [layout.Reader]. kubeadm leaves none of its own.
+func (Reader) Marks(*corev1.Node) bool { return false }
 
-// Discover implements [layout.Provider].
-func (Provider) Discover(ctx context.Context, api layout.API) (layout.Layout, error) {
+// Discover implements [layout.Reader].
+func (Reader) Discover(ctx context.Context, api layout.API) (layout.Layout, error) {
 	t, err := readTopology(ctx, api)
 	if err != nil {
 		return layout.Layout{}, err

@@ -30,7 +30,7 @@ func oneNode() []corev1.Node {
 func TestMachinesFollowOverridesInMirrorPods(t *testing.T) {
 	api := &layouttest.API{AllNodes: oneNode(), Pods: mirrorPod("etcd", "--name=etcd1",
 		"--advertise-client-urls=http://198.51.100.1:4001", "--initial-advertise-peer-urls=http://198.51.100.1:2380")}
-	l, err := Provider{}.Discover(t.Context(), api)
+	l, err := Reader{}.Discover(t.Context(), api)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +67,7 @@ func TestExternalEtcdIsNeverComparedWithNodes(t *testing.T) {
 		"by the API server's flags": {Pods: mirrorPod("kube-apiserver", "--etcd-servers=https://192.0.2.7:2379", "--etcd-cafile=/ca.crt")},
 	} {
 		api.AllNodes = oneNode()
-		l, err := Provider{}.Discover(t.Context(), api)
+		l, err := Reader{}.Discover(t.Context(), api)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -19,14 +19,14 @@ func TestStrayManifestIsNamedAndItsRemedyWorks(t *testing.T) {
 			manifestDir + "/.etcd.yaml.swp": stock(t), manifestDir + "/old/etcd.yaml": stock(t),
 			manifestDir + "/events.yaml": eventsManifest(t), manifestDir + "/etcd-backup.yaml": "{kind: Pod, spec: {containers: [{command: [etcdctl]}]}}",
 		})
-		l, err := Provider{}.ReadHost(root)
+		l, err := Reader{}.ReadHost(root)
 		if err != nil || len(l.Findings) != 1 || l.Findings[0].Code != membership.CodeStrayManifest || !strings.Contains(l.Findings[0].Message, manifestDir+"/"+name) {
 			t.Fatalf("%s: got %+v, %v", name, l.Findings, err)
 		}
 		if out, err := exec.Command("sh", "-c", l.Findings[0].Remedy.Commands[0]).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
-		if l, err := (Provider{}).ReadHost(root); err != nil || l.Findings != nil || !root.Has("/etc/kubernetes/"+name+".2") {
+		if l, err := (Reader{}).ReadHost(root); err != nil || l.Findings != nil || !root.Has("/etc/kubernetes/"+name+".2") {
 			t.Errorf("%s, after the remedy: %+v, %v", name, l.Findings, err)
 		}
 	}
@@ -34,8 +34,8 @@ func TestStrayManifestIsNamedAndItsRemedyWorks(t *testing.T) {
 
 func TestRenamedManifestStillRuns(t *testing.T) {
 	root := layouttest.Host(t, layouttest.Files{etcdManifest + ".old": stock(t)})
-	l, err := Provider{}.ReadHost(root)
-	if err != nil || (Provider{}).Detect(root) == "" || l.SelfName != "cp-2" || len(l.Findings) != 1 || !strings.Contains(l.Findings[0].Message, "etcd.yaml.old still runs etcd") {
+	l, err := Reader{}.ReadHost(root)
+	if err != nil || (Reader{}).Detect(root) == "" || l.SelfName != "cp-2" || len(l.Findings) != 1 || !strings.Contains(l.Findings[0].Message, "etcd.yaml.old still runs etcd") {
 		t.Errorf("got %+v, %v", l, err)
 	}
 }

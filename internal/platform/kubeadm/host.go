@@ -17,13 +17,13 @@ const (
 	superAdminConf = "/etc/kubernetes/super-admin.conf"
 )
 
-// Detect implements [layout.Provider].
-func (Provider) Detect(root layout.Root) string {
+// Detect implements [layout.Reader].
+func (Reader) Detect(root layout.Root) string {
 	return cmp.Or(findManifest(root, etcd), findManifest(root, apiServer))
 }
 
-// ReadHost implements [layout.Provider].
-func (Provider) ReadHost(root layout.Root) (layout.Layout, error) {
+// ReadHost implements [layout.Reader].
+func (Reader) ReadHost(root layout.Root) (layout.Layout, error) {
 	var api process
 	var apiErr error
 	apiManifest := findManifest(root, apiServer)

@@ -115,10 +115,10 @@ func TestReadHost(t *testing.T) {
 				maps.Copy(tc.files, layouttest.Files{adminConf: "", etcdPKI + "/healthcheck-client.crt": "", etcdPKI + "/healthcheck-client.key": ""})
 			}
 			root := layouttest.Host(t, tc.files)
-			if (Provider{}).Detect(root) == "" {
+			if (Reader{}).Detect(root) == "" {
 				t.Error("not detected")
 			}
-			l, err := Provider{}.ReadHost(root)
+			l, err := Reader{}.ReadHost(root)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -145,7 +145,7 @@ func TestReadHostNamesTheFault(t *testing.T) {
 		`--advertise-client-urls: "https://$(IP):2379" is not a`: {etcdManifest: strings.Replace(manifest, "192.0.2.2", "$(IP)", 1)},
 		"the API server has no --etcd-servers":                   {apiManifest: apiServerManifest("--v=2")},
 	} {
-		if _, err := (Provider{}).ReadHost(layouttest.Host(t, files)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := (Reader{}).ReadHost(layouttest.Host(t, files)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -16,8 +16,8 @@ const (
 	etcdPKI    = "/etc/kubernetes/pki/etcd"
 )
 
-// Provider is the kubeadm platform.
-type Provider struct{}
+// Reader is kubeadm as a [layout.Reader].
+type Reader struct{}
 
 // stacked is the layout of a default control plane, where each Node runs etcd.
 func stacked() layout.Layout {
@@ -33,6 +33,8 @@ func stacked() layout.Layout {
 			DataDir:    dataDir,
 		},
 		Machines: machinesOf(nil),
+		// It is the only cluster that kubeadm manages.
+		DefaultCluster: membership.MainCluster,
 	}
 }
 
@@ -40,7 +42,7 @@ func stacked() layout.Layout {
 func external(endpoints []string, credentials layout.Credentials) layout.Layout {
 	cluster := layout.Cluster{Spec: membership.ClusterSpec{Name: membership.MainCluster}, Credentials: credentials}
 	serveAt(&cluster, endpoints)
-	return layout.Layout{Clusters: []layout.Cluster{cluster}, Platform: membership.Platform{
+	return layout.Layout{Clusters: []layout.Cluster{cluster}, DefaultCluster: membership.MainCluster, Platform: membership.Platform{
 		QuorateAdds: true,
 		Aftercare:   "Stop etcd on the host, and take the host out of every API server's --etcd-servers.",
 	}}

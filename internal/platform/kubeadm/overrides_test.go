@@ -51,7 +51,7 @@ func TestOverridesOnAHost(t *testing.T) {
 		overriding + "/events#https://here:2383":                                                          "events https:2383 [https://here:2383]",
 		overriding + "/events#https://unresolved:2383":                                                    "events https:2383 [https://unresolved:2383]",
 	} {
-		l, err := Provider{}.ReadHost(layouttest.Host(t, layouttest.Files{
+		l, err := Reader{}.ReadHost(layouttest.Host(t, layouttest.Files{
 			etcdManifest: stock(t), apiManifest: apiServerManifest(append(strings.Fields(flags), "--etcd-servers=https://127.0.0.1:2379", "--etcd-cafile=/ca.crt")...),
 		}))
 		if err != nil || further(l) != want {
@@ -62,7 +62,7 @@ func TestOverridesOnAHost(t *testing.T) {
 
 func TestNoClusterOfAHostIsLeftOutInSilence(t *testing.T) {
 	readHost := func(api string) (layout.Layout, error) {
-		return Provider{}.ReadHost(layouttest.Host(t, layouttest.Files{etcdManifest: stock(t), manifestDir + "/events.yaml": eventsManifest(t), apiManifest: api}))
+		return Reader{}.ReadHost(layouttest.Host(t, layouttest.Files{etcdManifest: stock(t), manifestDir + "/events.yaml": eventsManifest(t), apiManifest: api}))
 	}
 	l, err := readHost(apiServerManifest(overriding + "/events#https://198.51.100.9:2383"))
 	if err != nil || len(l.Clusters) != 2 || l.Findings != nil || l.Notes != nil || !slices.Contains(l.SelfPeerURLs, "https://192.0.2.2:2384") {
@@ -88,7 +88,7 @@ func TestOverridesFromTheAPIServer(t *testing.T) {
 		mirrorPod("kube-apiserver", overriding+"/pods#https://localhost:2385"),
 	)}
 	api.Pods[3].Spec.NodeName = "deleted"
-	l, err := Provider{}.Discover(t.Context(), api)
+	l, err := Reader{}.Discover(t.Context(), api)
 	if err != nil || further(l) != "events https:2383 []" || l.Clusters[0].Spec.ClientPort != 2379 {
 		t.Fatalf("got %+v, %v", l, err)
 	}
@@ -103,7 +103,7 @@ func TestOverridesFromTheAPIServer(t *testing.T) {
 	api.Pods, api.PodsErr = nil, apierrors.NewForbidden(corev1.Resource("pods"), "", nil)
 	for _, args := range []string{"{etcd-servers-overrides: '/events#https://192.0.2.1:2383'}", "[{name: etcd-servers-overrides, value: '/events#https://192.0.2.1:2383'}]"} {
 		api.ConfigMaps = map[string]map[string]string{"kubeadm-config": {"ClusterConfiguration": "apiServer: {extraArgs: " + args + "}"}}
-		if l, err := (Provider{}).Discover(t.Context(), api); err != nil || further(l) != "events https:2383 []; Pods of kube-system may not be listed" {
+		if l, err := (Reader{}).Discover(t.Context(), api); err != nil || further(l) != "events https:2383 []; Pods of kube-system may not be listed" {
 			t.Errorf("by kubeadm-config: %q, %v", further(l), err)
 		}
 	}

@@ -17,17 +17,14 @@ const ParkedManifest = "/etc/kubernetes/etcd.yaml"
 const parkedAPIServer = "/etc/kubernetes/kube-apiserver.yaml"
 
 // RunsEtcd reports whether a host has etcd's manifest, in place or parked.
-func RunsEtcd(root layout.Root) bool {
+func (Reader) RunsEtcd(root layout.Root) bool {
 	return findManifest(root, etcd) != "" || root.Has(ParkedManifest)
 }
 
-// OwnsData implements [layout.Provider].
-func (Provider) OwnsData() bool { return false }
-
-// AfterRecovery implements [layout.Provider]. The data moves and the manifest
+// AfterRecovery implements [layout.Recovery]. The data moves and the manifest
 // stays as it is: kubeadm upgrade would undo an edited hostPath, and so bring
 // back the old data.
-func (Provider) AfterRecovery(root layout.Root, r layout.Recovered) []membership.Remedy {
+func (Reader) AfterRecovery(root layout.Root, r layout.Recovered) []membership.Remedy {
 	live := findManifest(root, etcd)
 	data, log, peerURLs := dataDir, "", strings.Join(r.PeerURLs, ",")
 	back := fmt.Sprintf("Move the manifest back. For etcd it should name %s at %s, without --force-new-cluster", r.Name, peerURLs)

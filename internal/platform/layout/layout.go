@@ -21,8 +21,9 @@ var ErrExternal = errors.New("etcd is external")
 // No answer about them can then be trusted.
 var ErrUncovered = errors.New("an etcd cluster would be left out")
 
-// Provider is one platform.
-type Provider interface {
+// Reader knows the files and the Nodes of one platform.
+type Reader interface {
+	Recovery
 	// Detect returns the file that shows root to be one of this platform's
 	// control-plane hosts, or "".
 	Detect(root Root) string
@@ -33,11 +34,21 @@ type Provider interface {
 	ReadHost(root Root) (Layout, error)
 	// Discover learns what it can of the layout from the API server alone.
 	Discover(ctx context.Context, api API) (Layout, error)
-	// OwnsData reports whether the platform makes etcd's data directory itself,
-	// and so will not run a recovered one.
-	OwnsData() bool
+}
+
+// Recovery is a platform's part in quorate recover.
+type Recovery interface {
 	// AfterRecovery returns the steps that follow quorate recover.
 	AfterRecovery(root Root, r Recovered) []membership.Remedy
+}
+
+// Restorable is the [Recovery] of a platform that will run a recovered data
+// directory. Any other makes the directory itself, and has its own procedure.
+type Restorable interface {
+	Recovery
+	// RunsEtcd reports whether the platform runs etcd on this host, or did so
+	// until an operator stopped it.
+	RunsEtcd(root Root) bool
 }
 
 // API is what a platform may read from Kubernetes. [kube.Client] is one.
@@ -52,7 +63,9 @@ type API interface {
 // Layout is one control plane as its platform lays it out.
 type Layout struct {
 	Clusters []Cluster
-	Platform membership.Platform
+	// DefaultCluster, if set, is what a command for one cluster takes without --cluster.
+	DefaultCluster string
+	Platform       membership.Platform
 	// Machines lists the control plane's machines, once in every round. It is
 	// nil, or fails with [ErrExternal], where etcd's hosts have no Nodes.
 	Machines func(ctx context.Context, api API) ([]membership.Machine, error)
@@ -65,7 +78,7 @@ type Layout struct {
 	// Notes are sentences that every command prints, above all of what is not covered.
 	Notes []string
 
-	// The rest is set only by [Provider.ReadHost].
+	// The rest is set only by [Reader.ReadHost].
 
 	// SelfName and SelfPeerURLs identify the host's own members, if it has any.
 	SelfName     string
@@ -98,7 +111,7 @@ type Cluster struct {
 	// called only if none of Endpoints accepts a connection.
 	Fallbacks func() []string
 	// Credentials are as paths on a control-plane host, even from
-	// [Provider.Discover], where they tell the operator what to fetch.
+	// [Reader.Discover], where they tell the operator what to fetch.
 	Credentials Credentials
 	// ServerName, if set, is verified in place of the host that was dialled.
 	ServerName string

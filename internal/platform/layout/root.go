@@ -70,6 +70,13 @@ func (r Root) IsFile(hostPath string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+// isSpecial reports whether the path leads to something other than a regular file,
+// such as /dev/null.
+func (r Root) isSpecial(hostPath string) bool {
+	info, err := os.Stat(r.Path(hostPath))
+	return err == nil && !info.Mode().IsRegular()
+}
+
 // Read reads one of the host's text files.
 func (r Root) Read(hostPath string) (document.File, error) {
 	return document.Read(r.Path(hostPath), nil)

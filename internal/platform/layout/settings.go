@@ -40,8 +40,8 @@ func (s Settings) SetVariable(name, value string) {
 // ReadEnvironmentFile reads etcd's variables as systemd or a shell would set them.
 func ReadEnvironmentFile(file document.File) Settings {
 	settings := Settings{}
-	for name, value := range Variables(file) {
-		settings.SetVariable(name, value)
+	for s := range statements(string(file.Data)) {
+		settings.SetVariable(s.name, s.unquoted())
 	}
 	return settings
 }

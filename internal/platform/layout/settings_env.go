@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/shlex"
 
-	"github.com/quorate-etcd/quorate/internal/document"
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
@@ -54,17 +53,6 @@ func (s statement) unquoted() string { return strings.Join(Words(s.value), " ") 
 func Words(text string) []string {
 	words, _ := shlex.Split(strings.NewReplacer("\\\r\n", "", "\\\n", "").Replace(text)) // it stops at an unclosed quote
 	return words
-}
-
-// Variables yields the assignments of an environment file, in order.
-func Variables(file document.File) iter.Seq2[string, string] {
-	return func(yield func(name, value string) bool) {
-		for s := range statements(string(file.Data)) {
-			if s.name != "" && !yield(s.name, s.unquoted()) {
-				return
-			}
-		}
-	}
 }
 
 // EditEnvironmentFile is the [Editor] of a file that systemd or a shell reads.

@@ -20,32 +20,32 @@ const rke2JoinPort = 9345
 func (s server) platform() membership.Platform {
 	db := s.dir() + "/db"
 	aftercare := "On the host, run " + inProse(s.stop("disable --now"))
-	if s.Provider == K3s {
+	if s.Distribution == K3s {
 		aftercare = fmt.Sprintf("k3s can restart and join again by itself, and stopping it then can cost quorum. Take one host at a time. "+
 			"Give %s.service a drop-in with `Restart=no`, and run `systemctl daemon-reload`. On a server that stays, run `quorate check destroy` "+
-			"with the host's name, and remove its member again if it is back. Only then run %s on the host", s.service.name, inProse(s.stop("disable --now")))
+			"with the host's name, and remove its member again if it is back. Only then run %s on the host", s.service.Name, inProse(s.stop("disable --now")))
 	}
 	return membership.Platform{
 		OwnsLearners: true,
 		JoinAdvice: fmt.Sprintf("On the machine, run %s, and move %s aside. Then %s, and start %s",
-			inProse(s.stop("stop")), db, s.joinSettings("OTHER-SERVER"), s.service.name),
+			inProse(s.stop("stop")), db, s.joinSettings("OTHER-SERVER"), s.service.Name),
 		Aftercare: fmt.Sprintf("%s; then delete its Node. Before it serves again, move %s aside, and give it `server` and `token`.", aftercare, db),
 		RecoveryAdvice: fmt.Sprintf("run %s on every server. On the most current one, run `%s`, and start %s. %s. "+
 			"On each other server, one at a time, move %s aside, %s, and start %[3]s",
-			inProse(s.stop("stop")), s.reset(), s.service.name, s.resetCaveat(), db, s.joinSettings("MOST-CURRENT-SERVER")),
+			inProse(s.stop("stop")), s.reset(), s.service.Name, s.resetCaveat(), db, s.joinSettings("MOST-CURRENT-SERVER")),
 	}
 }
 
 func inProse(commands []string) string { return "`" + strings.Join(commands, "` and `") + "`" }
 
 func (s server) systemctl(verb string) string {
-	return "systemctl " + verb + " " + membership.Quote(s.service.name)
+	return "systemctl " + verb + " " + membership.Quote(s.service.Name)
 }
 
 // stop returns the commands that end the server's etcd. RKE2's outlives its
 // supervisor, and the script that ends it reads no configuration.
 func (s server) stop(verb string) []string {
-	if s.Provider != RKE2 {
+	if s.Distribution != RKE2 {
 		return []string{s.systemctl(verb)}
 	}
 	killAll := membership.Quote(path.Join(path.Dir(s.program), "rke2-killall.sh"))
@@ -58,7 +58,7 @@ func (s server) stop(verb string) []string {
 // joinSettings says what a server without data needs, to join the one at host.
 func (s server) joinSettings(host string) string {
 	url := layout.Endpoint{Scheme: "https", Host: host, Port: s.apiPort()}
-	if s.Provider == RKE2 {
+	if s.Distribution == RKE2 {
 		url.Port = rke2JoinPort
 	}
 	return fmt.Sprintf("set `server` to %s and `token` to the text of that server's %s/token "+
@@ -70,13 +70,13 @@ func (s server) joinSettings(host string) string {
 // refuses to run while `server` is set anywhere, which the last flag overrules.
 func (s server) reset() string {
 	var words []string
-	for _, name := range slices.Sorted(maps.Keys(s.service.env)) {
-		value := s.service.env[name].value
+	for _, name := range slices.Sorted(maps.Keys(s.service.Variables)) {
+		value := s.service.Variables[name].Text
 		if s.ownsVariable(name) && name != s.variable("URL") && value != "" && !secret(name, value) {
 			words = append(words, name+"="+membership.Quote(value))
 		}
 	}
-	words = append(words, membership.Quote(cmp.Or(s.program, string(s.Provider))), "server", "--cluster-reset")
+	words = append(words, membership.Quote(cmp.Or(s.program, string(s.Distribution))), "server", "--cluster-reset")
 	for _, f := range s.flags {
 		// A restore path that was left in the unit would bring back old data.
 		if f.name != "server" && !strings.HasPrefix(f.name, "cluster-reset") && !secret(f.name, f.value) {
@@ -86,7 +86,7 @@ func (s server) reset() string {
 		}
 	}
 	command := strings.Join(append(words, "--server="), " ")
-	if dir := s.service.workingDir; dir != "" {
+	if dir := s.service.WorkingDir; dir != "" {
 		return "cd " + membership.Quote(dir) + " && " + command
 	}
 	return command

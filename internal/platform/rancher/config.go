@@ -15,12 +15,9 @@ import (
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
-// setting is one value of an option or a variable, and the file that gives it.
-type setting struct{ value, file string }
-
 // config holds the values of a server's options, by their long names. Of an option
 // that takes one value, the last counts.
-type config map[string][]setting
+type config map[string][]layout.Value
 
 // longName undoes the one-letter form of the options that matter here.
 func longName(option string) string {
@@ -80,7 +77,7 @@ func (c config) parse(file document.File, hostPath string) error {
 			if item.ShortTag() == "!!null" {
 				text = ""
 			}
-			c[name] = append(c[name], setting{text, hostPath})
+			c[name] = append(c[name], layout.Value{Text: text, File: hostPath})
 		}
 	}
 	return nil

@@ -13,24 +13,24 @@ import (
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
-// Detect implements [layout.Provider].
-func (p Provider) Detect(root layout.Root) string {
+// Detect implements [layout.Reader].
+func (p Distribution) Detect(root layout.Root) string {
 	s, err := p.readServer(root)
 	if evidence := s.evidence(root); evidence != "" {
 		return evidence
 	}
 	// The file that could not be read may be the one that moves the data directory.
 	switch {
-	case (err != nil || s.unread != nil) && s.program != "" && s.service.enabled(root):
-		return s.service.file
+	case (err != nil || s.unread != nil) && s.program != "" && s.service.Enabled(root):
+		return s.service.File
 	case err != nil && !errors.Is(err, fs.ErrPermission): // as any user on an agent is told
 		return s.configFile
 	}
 	return ""
 }
 
-// ReadHost implements [layout.Provider].
-func (p Provider) ReadHost(root layout.Root) (layout.Layout, error) {
+// ReadHost implements [layout.Reader].
+func (p Distribution) ReadHost(root layout.Root) (layout.Layout, error) {
 	s, err := p.readServer(root)
 	if err == nil && s.evidence(root) == "" {
 		err = s.unread
@@ -42,11 +42,11 @@ func (p Provider) ReadHost(root layout.Root) (layout.Layout, error) {
 	l.Kubeconfigs = []string{fmt.Sprintf("/etc/rancher/%s/%[1]s.yaml", p), s.dir() + "/cred/admin.kubeconfig"}
 	l.APIPort = s.apiPort()
 	if s.unread != nil {
-		l.Unread(fmt.Sprintf("The options of %s are not all known, and its data is taken to be in %s", s.service.name, s.dataDir()), s.unread)
+		l.Unread(fmt.Sprintf("The options of %s are not all known, and its data is taken to be in %s", s.service.Name, s.dataDir()), s.unread)
 	}
 	for _, arg := range s.values("kube-apiserver-arg") {
-		if strings.HasPrefix(strings.TrimLeft(arg.value, "-"), "etcd-servers-overrides") {
-			l.Notes = append(l.Notes, "Not covered: the etcd that etcd-servers-overrides names in "+arg.file+". Check it separately, with --endpoints")
+		if strings.HasPrefix(strings.TrimLeft(arg.Text, "-"), "etcd-servers-overrides") {
+			l.Notes = append(l.Notes, "Not covered: the etcd that etcd-servers-overrides names in "+arg.File+". Check it separately, with --endpoints")
 		}
 	}
 	return l, err

@@ -18,13 +18,13 @@ import (
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
-// Provider is a distribution, spelled as in its paths and annotations.
-type Provider string
+// Distribution is k3s or RKE2 as a [layout.Reader]. It is spelled as in its paths and annotations.
+type Distribution string
 
 // The distributions.
 const (
-	K3s  Provider = "k3s"
-	RKE2 Provider = "rke2"
+	K3s  Distribution = "k3s"
+	RKE2 Distribution = "rke2"
 )
 
 const (
@@ -32,13 +32,13 @@ const (
 	defaultAPIPort = 6443
 )
 
-// Marks implements [layout.Provider].
-func (p Provider) Marks(node *corev1.Node) bool {
+// Marks implements [layout.Reader].
+func (p Distribution) Marks(node *corev1.Node) bool {
 	return strings.Contains(node.Status.NodeInfo.KubeletVersion, "+"+string(p)) || p.annotation(node, "node-name") != ""
 }
 
 // annotation is something that the supervisor records of a Node's member.
-func (p Provider) annotation(node *corev1.Node, name string) string {
+func (p Distribution) annotation(node *corev1.Node, name string) string {
 	return node.Annotations["etcd."+string(p)+".cattle.io/"+name]
 }
 
@@ -46,8 +46,8 @@ func (p Provider) annotation(node *corev1.Node, name string) string {
 var errNoEtcdNodes = errors.New("no server's Node has the label " + kube.EtcdLabel +
 	", so the servers seem to keep their state in SQLite or an external datastore; quorate on a server tells which")
 
-// Discover implements [layout.Provider]. It takes the servers to be as installed.
-func (p Provider) Discover(ctx context.Context, api layout.API) (layout.Layout, error) {
+// Discover implements [layout.Reader]. It takes the servers to be as installed.
+func (p Distribution) Discover(ctx context.Context, api layout.API) (layout.Layout, error) {
 	// The inventory reports any other failure.
 	if _, err := p.machines(ctx, api); errors.Is(err, errNoEtcdNodes) {
 		return layout.Layout{}, err
@@ -60,7 +60,7 @@ func (p Provider) Discover(ctx context.Context, api layout.API) (layout.Layout, 
 	return l, nil
 }
 
-func (p Provider) defaultDataDir() string { return "/var/lib/rancher/" + string(p) }
+func (p Distribution) defaultDataDir() string { return "/var/lib/rancher/" + string(p) }
 
 // layout describes a control plane of servers like this one.
 func (s server) layout() layout.Layout {
@@ -72,14 +72,14 @@ func (s server) layout() layout.Layout {
 		Credentials: layout.Credentials{CA: tls + "server-ca.crt", Cert: tls + "client.crt", Key: tls + "client.key"},
 	}
 	// k3s runs etcd in its own process, so there is no Pod to forward to.
-	if s.Provider == RKE2 {
+	if s.Distribution == RKE2 {
 		cluster.Pod = layout.StaticEtcdPod
 	}
 	return layout.Layout{Clusters: []layout.Cluster{cluster}, Platform: s.platform(), Machines: s.machines}
 }
 
 // machines includes a server that has lost the etcd label, if it still names a member.
-func (p Provider) machines(ctx context.Context, api layout.API) ([]membership.Machine, error) {
+func (p Distribution) machines(ctx context.Context, api layout.API) ([]membership.Machine, error) {
 	nodes, err := kube.ListNodes(ctx, api, kube.EtcdLabel, kube.ControlPlaneLabel)
 	if err != nil {
 		return nil, err
@@ -98,7 +98,7 @@ func (p Provider) machines(ctx context.Context, api layout.API) ([]membership.Ma
 
 // machine prefers what the supervisor recorded on the Node. With
 // --with-node-id, the Node's own name is not the one in its member's.
-func (p Provider) machine(node *corev1.Node) membership.Machine {
+func (p Distribution) machine(node *corev1.Node) membership.Machine {
 	machine := kube.Machine(node)
 	if name := p.annotation(node, "node-name"); name != "" {
 		machine.Seats = map[string]membership.Seat{membership.MainCluster: {MemberName: name}}

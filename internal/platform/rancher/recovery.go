@@ -7,19 +7,18 @@ import (
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
-// OwnsData implements [layout.Provider]. The supervisor keeps state of its own
-// about the members, which only its own reset clears.
-func (Provider) OwnsData() bool { return true }
-
-// AfterRecovery implements [layout.Provider].
-func (p Provider) AfterRecovery(root layout.Root, r layout.Recovered) []membership.Remedy {
+// AfterRecovery implements [layout.Recovery].
+//
+// The supervisor keeps state of its own about the members,
+// which only its own reset clears.
+func (p Distribution) AfterRecovery(root layout.Root, r layout.Recovered) []membership.Remedy {
 	s, err := p.readServer(root)
 	if err != nil {
 		s.unread = err // its best guess will do, and the steps say what to add
 	}
-	if endpoint := s.externalDatastore(root); endpoint.value != "" {
+	if endpoint := s.externalDatastore(root); endpoint.Text != "" {
 		return []membership.Remedy{{Text: fmt.Sprintf("This %s server's datastore is external, so its own reset does not apply. "+
-			"Start etcd as %s on %s, and see that datastore-endpoint in %s names it", p, r.Name, r.Out, endpoint.file)}}
+			"Start etcd as %s on %s, and see that datastore-endpoint in %s names it", p, r.Name, r.Out, endpoint.File)}}
 	}
 	survivor := "MOST-CURRENT-SERVER"
 	if len(r.PeerURLs) > 0 {
@@ -28,8 +27,8 @@ func (p Provider) AfterRecovery(root layout.Root, r layout.Recovered) []membersh
 		}
 	}
 	reset := "On the most current server, reset the cluster. " + s.resetCaveat()
-	if join := s.option("server"); join.value != "" {
-		reset += ". If `server` in " + join.file + " names a server that is gone for good, take it out"
+	if join := s.option("server"); join.Text != "" {
+		reset += ". If `server` in " + join.File + " names a server that is gone for good, take it out"
 	}
 	db, start := membership.Quote(s.dir()+"/db"), s.systemctl("start")
 	return []membership.Remedy{

@@ -17,8 +17,8 @@ import (
 
 // server is how a host runs its supervisor.
 type server struct {
-	Provider
-	service service
+	Distribution
+	service layout.Unit
 	// program and flags are the service's command, before and after the word "server".
 	// The program is empty if that command is not known.
 	program string
@@ -43,27 +43,27 @@ var variables = map[string]string{
 }
 
 // variable is the full name of one of the distribution's variables.
-func (p Provider) variable(name string) string { return strings.ToUpper(string(p)) + "_" + name }
+func (p Distribution) variable(name string) string { return strings.ToUpper(string(p)) + "_" + name }
 
 // defaultServer is a server as its installer leaves it.
-func (p Provider) defaultServer() server {
+func (p Distribution) defaultServer() server {
 	name := "k3s"
 	if p == RKE2 {
 		name = "rke2-server"
 	}
-	return server{Provider: p, service: service{name: name}, config: config{}}
+	return server{Distribution: p, service: layout.Unit{Name: name}, config: config{}}
 }
 
 // readServer finds the host's server. Beside an error it returns its best guess.
-func (p Provider) readServer(root layout.Root) (server, error) {
+func (p Distribution) readServer(root layout.Root) (server, error) {
 	type reading struct {
 		server
 		err error
 	}
-	usual := p.defaultServer().service.name
+	usual := p.defaultServer().service.Name
 	names := []string{usual}
 	if p == K3s {
-		names = append(names, unitNames(root, "k3s-*")...) // from INSTALL_K3S_NAME
+		names = append(names, root.Units("k3s-*")...) // from INSTALL_K3S_NAME
 	}
 	var found []reading
 	for _, name := range names {
@@ -73,9 +73,9 @@ func (p Provider) readServer(root layout.Root) (server, error) {
 		}
 	}
 	for _, better := range []func(server) bool{
-		func(s server) bool { return s.service.file != "" },
+		func(s server) bool { return s.service.File != "" },
 		func(s server) bool { return s.evidence(root) != "" },
-		func(s server) bool { return s.service.enabled(root) },
+		func(s server) bool { return s.service.Enabled(root) },
 		func(s server) bool { return s.program != "" },
 	} {
 		if kept := slices.DeleteFunc(slices.Clone(found), func(r reading) bool { return !better(r.server) }); len(kept) > 0 {
@@ -86,26 +86,26 @@ func (p Provider) readServer(root layout.Root) (server, error) {
 	for _, other := range found[1:] {
 		if other.dataDir() != first.dataDir() {
 			return first.server, fmt.Errorf("both %s and %s run a server, in %s and %s: disable the one that is not in use, or give --endpoints",
-				first.service.name, other.service.name, first.dataDir(), other.dataDir())
+				first.service.Name, other.service.Name, first.dataDir(), other.dataDir())
 		}
 	}
 	return first.server, first.err
 }
 
-func (p Provider) readServerUnit(root layout.Root, name string) (server, error) {
+func (p Distribution) readServerUnit(root layout.Root, name string) (server, error) {
 	s := p.defaultServer()
-	s.service, s.unread = readService(root, name)
-	if s.service.file == "" {
+	s.service, s.unread = root.ReadUnit(name)
+	if s.service.File == "" {
 		// Something else starts it. Its usual files, and the operator, may say where it is.
 		for _, variable := range []string{p.variable("DATA_DIR"), p.variable("CONFIG_FILE")} {
-			s.service.env[variable] = setting{os.Getenv(variable), "$" + variable}
+			s.service.Variables[variable] = layout.Value{Text: os.Getenv(variable), File: "$" + variable}
 		}
-		s.unread = errors.Join(s.unread, s.service.readEnvironment(root,
-			"/etc/default/"+name, "/etc/sysconfig/"+name, unitDirs[0]+"/"+name+".service.env", fmt.Sprintf("/etc/rancher/%s/%s.env", p, name)))
+		s.unread = errors.Join(s.unread, s.service.ReadEnvironment(root,
+			"/etc/default/"+name, "/etc/sysconfig/"+name, layout.LocalUnitDir+"/"+name+".service.Variables", fmt.Sprintf("/etc/rancher/%s/%s.env", p, name)))
 	}
 	s.parseCommand()
 	// Unlike any other variable, this one wins over its flag.
-	main := cmp.Or(s.service.env[p.variable("CONFIG_FILE")].value, s.option("config").value, "/etc/rancher/"+string(p)+"/config.yaml")
+	main := cmp.Or(s.service.Variables[p.variable("CONFIG_FILE")].Text, s.option("config").Text, "/etc/rancher/"+string(p)+"/config.yaml")
 	if strings.Contains(main, "://") {
 		s.unread = errors.Join(s.unread, fmt.Errorf("%s takes its configuration from a URL, which quorate does not fetch", name))
 		return s, nil
@@ -116,11 +116,11 @@ func (p Provider) readServerUnit(root layout.Root, name string) (server, error) 
 
 // parseCommand finds "PROGRAM server FLAGS", which a wrapper or a shell may start.
 func (s *server) parseCommand() {
-	words := s.service.command
+	words := s.service.Command
 	if len(words) == 3 && strings.HasSuffix(words[0], "sh") {
 		words, _ = shlex.Split(words[2]) // without words, the command is not known
 	}
-	program := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(path.Base(word), string(s.Provider)) })
+	program := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(path.Base(word), string(s.Distribution)) })
 	if program < 0 {
 		return
 	}
@@ -141,15 +141,15 @@ func (s *server) parseCommand() {
 
 // values returns all that is given for an option, with what wins last: the
 // command line over the files, and either over the environment.
-func (s server) values(name string) []setting {
+func (s server) values(name string) []layout.Value {
 	values := slices.Clone(s.config[name])
 	for _, f := range s.flags {
 		if f.name == name {
-			values = append(values, setting{f.value, s.service.name + ".service"})
+			values = append(values, layout.Value{Text: f.value, File: s.service.Name + ".service"})
 		}
 	}
 	if variable, has := variables[name]; has && len(values) == 0 {
-		if value := s.service.env[s.variable(variable)]; value.value != "" {
+		if value := s.service.Variables[s.variable(variable)]; value.Text != "" {
 			values = append(values, value)
 		}
 	}
@@ -157,11 +157,11 @@ func (s server) values(name string) []setting {
 }
 
 // option returns the value that counts, which is empty if there is none.
-func (s server) option(name string) setting {
+func (s server) option(name string) layout.Value {
 	if values := s.values(name); len(values) > 0 {
 		return values[len(values)-1]
 	}
-	return setting{}
+	return layout.Value{}
 }
 
 // absolute is a path as the service would find it.
@@ -169,11 +169,11 @@ func (s server) absolute(name string) string {
 	if name == "" || path.IsAbs(name) {
 		return name
 	}
-	return path.Join("/", s.service.workingDir, name)
+	return path.Join("/", s.service.WorkingDir, name)
 }
 
 func (s server) dataDir() string {
-	return path.Clean(cmp.Or(s.absolute(s.option("data-dir").value), s.defaultDataDir()))
+	return path.Clean(cmp.Or(s.absolute(s.option("data-dir").Text), s.defaultDataDir()))
 }
 
 // dir holds the server's state. Agents have no such directory.
@@ -186,6 +186,6 @@ func (s server) evidence(root layout.Root) string {
 
 // apiPort is where the server serves the Kubernetes API. RKE2 cannot move it.
 func (s server) apiPort() int {
-	port, _ := strconv.Atoi(s.option("https-listen-port").value) // k3s would not start with a bad one
+	port, _ := strconv.Atoi(s.option("https-listen-port").Text) // k3s would not start with a bad one
 	return cmp.Or(port, defaultAPIPort)
 }

@@ -185,7 +185,7 @@ func TestPeerURLComesFromTheListeners(t *testing.T) {
 }
 
 func TestAdviceFollowsTheService(t *testing.T) {
-	advice := func(p Provider, files layouttest.Files) (layout.Layout, string) {
+	advice := func(p Distribution, files layouttest.Files) (layout.Layout, string) {
 		root := layouttest.Host(t, withMember("/my data", files))
 		l, err := p.ReadHost(root)
 		if err != nil {

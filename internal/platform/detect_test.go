@@ -17,7 +17,7 @@ func TestPlatformOf(t *testing.T) {
 		RKE2:    version("v1.34.3+rke2r1"),
 		Kops:    {ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"kops.k8s.io/instancegroup": "control-plane-a"}}},
 	} {
-		if got := platformOf(&node); got != want {
+		if got := platformOf(node).name; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
