@@ -77,14 +77,14 @@ func (a *app) checkKopsEdit(edit *kops.Edit, args []string, dir string) error {
 
 	switch {
 	case edit.Safe() && (refusal == nil || dir == ""):
-		a.note(render.Good, "Safe: no member loses its place or its volume, so the edit can be applied in one go.")
+		a.note(render.Good, "Safe: no member loses its machine or its volume, so the edit can be applied in one go.")
 	case refusal != nil:
 		a.refuse(membership.Refusals{refusal})
 	case dir == "":
 		command := membership.Invocation{Program: a.program()}.Command("check", "kops", args[0], args[1], "--stages", "stages")
 		a.refuse(membership.Refusals{edit.Refusal(membership.Remedy{Text: "Write the stages, and see their commands", Commands: []string{command}})})
 	default:
-		a.refuse(membership.Refusals{edit.Refusal(membership.Remedy{Text: "Carry out the stages in " + dir + " instead, one at a time, and stop at the first command that fails"})})
+		a.refuse(membership.Refusals{edit.Refusal(membership.Remedy{Text: "Apply the stages in " + dir + " instead, one at a time, and stop at the first command that fails"})})
 	}
 	return nil
 }

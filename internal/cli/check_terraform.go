@@ -17,7 +17,7 @@ func (a *app) checkTerraformCommand() *cobra.Command {
 	var harmless []string
 	cmd := &cobra.Command{
 		Use:   "terraform PLAN.json",
-		Short: "Does this Terraform plan spare the volumes and groups of every listed member?",
+		Short: "Does this Terraform plan keep the volumes and groups of every listed member?",
 		Long: `Read the output of terraform show -json for a kops cluster, from a file or from
 standard input (-), and compare it with the live member lists.
 
@@ -28,7 +28,7 @@ does one with a change that quorate does not understand, until --harmless names 
   terraform show -json plan.bin | quorate check terraform - --platform kops && terraform apply plan.bin`,
 		Args: cobra.MatchAll(someArgs("a plan in JSON"), cobra.MaximumNArgs(1)),
 	}
-	cmd.Flags().StringArrayVar(&harmless, "harmless", nil, "let pass a change that is not understood, by `RESOURCE` address or type (may be repeated)")
+	cmd.Flags().StringArrayVar(&harmless, "harmless", nil, "accept a change that quorate does not understand, by `RESOURCE` address or type (may be repeated)")
 	t := a.target(cmd)
 	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
 		if args[0] == document.Stdin && slices.Contains(t.files, document.Stdin) {

@@ -68,7 +68,7 @@ func (h Hooks) Run(ctx context.Context, step membership.Step) error {
 	// would hold a pipe open, or die writing to it once quorate has gone.
 	output, err := os.CreateTemp("", "quorate-hook-")
 	if err != nil {
-		return fmt.Errorf("making a file for the hook's output: %w", err)
+		return fmt.Errorf("creating a file for the hook's output: %w", err)
 	}
 	defer output.Close()
 	_ = os.Remove(output.Name()) // at worst an empty file stays behind

@@ -21,9 +21,9 @@ func Parse(file document.File, dir string) (*File, error) {
 	case err != nil:
 		return nil, err
 	case len(docs) == 0:
-		return nil, file.Errorf(nil, "the file is empty, and an empty inventory is never taken to mean no machines")
+		return nil, file.Errorf(nil, "the file is empty; list every machine that should hold a member")
 	case len(docs) > 1:
-		return nil, file.Errorf(docs[1], "a second document; an inventory is one")
+		return nil, file.Errorf(docs[1], "a second document; an inventory must have only one")
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, fmt.Errorf("finding the inventory's folder: %w", err)

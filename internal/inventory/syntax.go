@@ -21,7 +21,7 @@ func ParseHost(text string) (string, error) {
 	}
 	if ip, err := netip.ParseAddr(bare); err == nil {
 		if ip.IsUnspecified() {
-			return "", fmt.Errorf("%q is where a server listens, not where it is found", text)
+			return "", fmt.Errorf("%q is where a server listens; give an address that others can connect to", text)
 		}
 		return ip.String(), nil
 	}

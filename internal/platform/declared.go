@@ -23,7 +23,7 @@ func (s *site) declareManifests(cp *controlplane.ControlPlane) {
 	cp.Notes = func() []string {
 		notes := s.notes()
 		if blind.Load() {
-			notes = append(notes, "No Node or etcd-manager could be seen from here, so a newcomer that already runs would go unnoticed")
+			notes = append(notes, "No Node or etcd-manager could be seen from here, so quorate cannot tell whether a new machine is already running")
 		}
 		return notes
 	}

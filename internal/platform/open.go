@@ -30,7 +30,7 @@ type Options struct {
 	// Manifests, if set, say which machines a kops control plane should have.
 	Manifests *kops.Manifest
 	// AskCluster has the kubeconfig's cluster tell its platform, if none is named
-	// and this is no control-plane host.
+	// and this is not a control-plane host.
 	AskCluster bool
 	// File, if set, gives the machines and hooks in place of Nodes.
 	File *inventory.File

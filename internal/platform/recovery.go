@@ -92,6 +92,6 @@ func (g Guide) Steps(r layout.Recovered, getenv func(string) string) []membershi
 	}
 	return append(steps,
 		membership.Remedy{Text: "Check that it serves. If your inventory pins the cluster ID, put the new one there", Commands: []string{r.Invocation.Command("status")}},
-		membership.Remedy{Text: "Grow back with apply, or with join on each machine. An old member must move its data directory aside first"},
+		membership.Remedy{Text: "Add members again with apply, or with join on each machine. An old member must move its data directory aside first"},
 	)
 }

@@ -139,7 +139,7 @@ func (s etcdService) hasVariable(c membership.Setting) bool {
 }
 
 func (s etcdService) appendVariables(variables []string) membership.Remedy {
-	step, file := membership.Remedy{Text: "Change its settings. In this file the last line for a variable counts"}, s.root.Word(s.envFile)
+	step, file := membership.Remedy{Text: "Change its settings. In this file, the last line for a variable wins"}, s.root.Word(s.envFile)
 	if s.root.Has(s.envFile) {
 		kept := s.envFile + ".before-recovery-" + time.Now().UTC().Format("20060102T150405Z")
 		step.Commands = []string{"cp -p " + file + " " + s.root.Word(kept)}

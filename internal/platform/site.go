@@ -65,7 +65,7 @@ func (s *site) inventory(ctx context.Context) (membership.Inventory, error) {
 		return inv, nil
 	case s.suspectAPI && !s.listsThisHost(machines):
 		return inv, fmt.Errorf("the API server at %s is not this host's: it has another CA, and no Node at this host's address. "+
-			"Drop --kubeconfig and --context to work on this host's cluster, or run quorate elsewhere", s.api.host())
+			"Leave out --kubeconfig and --context to work on this host's cluster, or run quorate elsewhere", s.api.host())
 	}
 	s.known, s.canStart, s.suspectAPI = machines, true, false
 	s.api.addPeers(machines)

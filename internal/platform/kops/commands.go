@@ -86,7 +86,7 @@ func (s *Stage) Tasks(dir string) []Task {
 			"terraform plan -out stage.tfplan",
 			"terraform show -json stage.tfplan | quorate check terraform - " + inventory + " && terraform apply stage.tfplan",
 		}},
-		Task{Text: fmt.Sprintf("Go on only once each etcd cluster has %d of %[1]d voters healthy", len(s.groups)), Commands: []string{
+		Task{Text: fmt.Sprintf("Continue only when each etcd cluster has %d of %[1]d voters healthy", len(s.groups)), Commands: []string{
 			"kops validate cluster --name " + m.Name + " --wait 15m",
 			"quorate status " + inventory,
 		}},

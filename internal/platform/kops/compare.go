@@ -94,7 +94,7 @@ func (e *Edit) compareCluster(before Cluster) {
 			e.faults = append(e.faults, membership.Finding{
 				Code: codeMemberRegrouped, Severity: membership.Critical, Cluster: before.Name,
 				Message: fmt.Sprintf("Member %s of %s moves from group %s to %s, which kops refuses", was.Name, before.Name, was.Group.Name, now.Group.Name),
-				Remedy:  advice(fmt.Sprintf("Give the member of %s a name that the old manifest does not use; it can then be swapped in", now.Group.Name)),
+				Remedy:  advice(fmt.Sprintf("Give the member of %s a name that the old manifest does not use; it can then replace the old member", now.Group.Name)),
 			})
 		}
 	}
@@ -106,7 +106,7 @@ func (e *Edit) compareStaying(g *Group) {
 		e.faults = append(e.faults, membership.Finding{
 			Code: codeGroupEmptied, Severity: membership.Critical,
 			Message: fmt.Sprintf("The edit scales %s to zero, which stops %s while still listed", g.Name, e.Old.describe(g)),
-			Remedy:  advice("Keep its minSize and maxSize at 1. To retire the machine, drop the group and its members instead"),
+			Remedy:  advice("Keep its minSize and maxSize at 1. To remove the machine, delete the group and its members from the manifests"),
 		})
 	}
 	for _, c := range e.New.Clusters {
@@ -137,11 +137,11 @@ func (e *Edit) hazard(g *Group) (membership.Finding, bool) {
 			continue
 		case was.Name != now.Name:
 			f.Code = codeMemberDropped
-			f.Message = fmt.Sprintf("The edit drops the members of %s (%s), which etcd would go on listing", g.Name, e.Old.describe(g))
+			f.Message = fmt.Sprintf("The edit drops the members of %s (%s), which etcd would still list", g.Name, e.Old.describe(g))
 		case g.isDefined() && after.isDefined() && after.Zone != "" && g.Zone != after.Zone:
 			f.Message = fmt.Sprintf("%s moves from %s to %s. A volume cannot change zone, so %s would lose their data while still listed", g.Name, g.Zone, after.Zone, e.Old.describe(g))
 		case replacing.what != "":
-			f.Message = fmt.Sprintf("The edit changes %s of %s. That takes a new, empty volume, while the member is still listed", replacing.what, MemberName(c.Name, was.Name))
+			f.Message = fmt.Sprintf("The edit changes %s of %s. That needs a new, empty volume, while the member is still listed", replacing.what, MemberName(c.Name, was.Name))
 		default:
 			continue
 		}

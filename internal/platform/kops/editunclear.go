@@ -57,7 +57,7 @@ func (e *Edit) unclear() []membership.Finding {
 	return []membership.Finding{{
 		Code: codeEditNotUnderstood, Severity: membership.Critical,
 		Message: "quorate does not know whether a member loses its volume or its machine when the edit changes " + strings.Join(changes, "; "),
-		Remedy: advice("Make that change in an edit of its own. Before you apply it, read what kops update cluster prints without --yes, " +
+		Remedy: advice("Make that change in a separate edit. Before you apply it, read what kops update cluster prints without --yes, " +
 			"or give Terraform's plan to quorate check terraform"),
 	}}
 }

@@ -26,7 +26,7 @@ func (t *tracer) weighGroup(g terraform.Group) {
 		unplaced := func(m *membership.MemberState) bool { return m.Machine == nil }
 		return v.Group == "" && (v.Zone == g.Zone || v.Zone == "") && slices.ContainsFunc(t.listed(etcdName(v)), unplaced)
 	}) {
-		t.note("That goes by names: the machine of %s could have attached another member's volume in its zone. With --platform kops, Nodes would tell.", g.Name)
+		t.note("This is a guess from names: the machine of %s could have attached another member's volume in its zone. Give --platform kops to check against the Nodes.", g.Name)
 	}
 }
 

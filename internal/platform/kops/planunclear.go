@@ -39,7 +39,7 @@ func (t *tracer) refuseUnclear(harmless []string) {
 	}
 	t.verdict.Refusals = append(t.verdict.Refusals, &membership.Refusal{
 		Outcome: membership.Failed, Code: codePlanNotUnderstood, Details: details,
-		Summary: "part of the plan was not understood, so quorate cannot say that it spares etcd",
+		Summary: "part of the plan was not understood, so quorate cannot say that it is safe for etcd",
 		Remedy: advice("If a change stops or destroys a member's machine or disk, apply it to one machine at a time, after quorate check stop or quorate check destroy. " +
 			"If it does not, run this again with --harmless and the resource's address or type"),
 	})

@@ -55,7 +55,7 @@ func (s *site) layout() layout.Layout {
 			JoinAdvice: "etcd-manager adds a machine with empty volumes once there are fewer members than etcdMembers, so remove any stale member. " +
 				"A machine whose member was removed never rejoins: delete its group and volumes",
 			Aftercare: "Stop the machine next, with `kops delete instancegroup`, and give its etcd-manager 90 seconds to expire. " +
-				"Only then start a newcomer or shorten etcdMembers: surplus managers evict an arbitrary member.",
+				"Only then start a new machine or shorten etcdMembers. With more managers than etcdMembers, etcd-manager can remove any member.",
 			RecoveryAdvice: "restore each etcd cluster with `etcd-manager-ctl --backup-store=URL restore-backup NAME` and restart its managers",
 		},
 	}

@@ -13,9 +13,9 @@ func (Reader) AfterRecovery(root layout.Root, r layout.Recovered) []membership.R
 	ctl := "etcd-manager-ctl --backup-store=" + backupStore(root) + " "
 	return []membership.Remedy{
 		r.KeepACopy(),
-		{Text: "kops has a procedure of its own, which needs a majority of the control-plane machines running. Replace lost ones first"},
+		{Text: "kops has its own procedure. It needs a majority of the control-plane machines running, so replace lost ones first"},
 		{Text: "Choose a backup. Writes made after it are lost", Commands: []string{ctl + "list-backups"}},
-		{Text: "Ask for it, and do the same for each other etcd cluster", Commands: []string{ctl + "restore-backup NAME"}},
+		{Text: "Request the restore. Do the same for every other etcd cluster", Commands: []string{ctl + "restore-backup NAME"}},
 		{Text: "Restart the etcd-manager containers on every control-plane machine, then", Commands: []string{r.Invocation.Command("status")}},
 	}
 }

@@ -35,7 +35,7 @@ func (m *Manifest) Risks() []membership.Finding {
 		findings = append(findings, membership.Finding{
 			Code: codeNoGroups, Severity: membership.Info,
 			Message: "The input has no InstanceGroups: every member's group is assumed to exist, and its zone is guessed from its name",
-			Remedy:  membership.Remedy{Text: "For the whole picture, check the output of", Commands: []string{"kops get --name " + m.Name + " -o yaml"}},
+			Remedy:  membership.Remedy{Text: "For a full check, use the output of", Commands: []string{"kops get --name " + m.Name + " -o yaml"}},
 		})
 	}
 	return findings
@@ -53,8 +53,8 @@ func (m *Manifest) groupRisks(g *Group) []membership.Finding {
 	case g.Missing:
 		return []membership.Finding{{
 			Code: codeGroupMissing, Severity: membership.Critical,
-			Message: fmt.Sprintf("Instance group %s is not in the input, but etcdMembers still names it. Without a machine, %s can only count against quorum", g.Name, m.describe(g)),
-			Remedy:  advice("If the group is gone for good, quorate apply -f with these manifests removes its members; then drop them from etcdMembers. If not, add the group to the input"),
+			Message: fmt.Sprintf("Instance group %s is not in the input, but etcdMembers still names it. Without a machine, %s cannot vote, but will stay in the member list", g.Name, m.describe(g)),
+			Remedy:  advice("If the group will not come back, quorate apply -f with these manifests removes its members; then drop them from etcdMembers. Otherwise, add the group to the input"),
 		}}
 	case !g.isDefined():
 		return nil
@@ -63,11 +63,11 @@ func (m *Manifest) groupRisks(g *Group) []membership.Finding {
 	case unknown != "":
 		return invalid("uses subnet %s, which the Cluster does not define", unknown)
 	case len(g.zones) != 1:
-		return invalid("covers %d zones, and an etcd volume lives in one", len(g.zones))
+		return invalid("covers %d zones, but an etcd volume is in only one", len(g.zones))
 	case g.minSize > 1, g.maxSize > 1:
 		return []membership.Finding{{
 			Code: codeGroupInvalid, Severity: membership.Critical,
-			Message: fmt.Sprintf("Instance group %s may run %d machines, but its volumes serve one, and kops refuses more", g.Name, max(g.minSize, g.maxSize)),
+			Message: fmt.Sprintf("Instance group %s may run %d machines, but its volumes are for one machine, and kops refuses more", g.Name, max(g.minSize, g.maxSize)),
 			Remedy:  advice("Set its minSize and maxSize to 1. For more control-plane machines, add groups with members of their own"),
 		}}
 	case g.minSize == 0, g.maxSize == 0:

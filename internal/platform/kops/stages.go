@@ -25,7 +25,7 @@ type Stage struct {
 // Stages cuts the edit into parts that kops accepts and that each keep quorum.
 // The last is the new manifest. The refusal says why there is no such series.
 func (e *Edit) Stages() ([]Stage, *membership.Refusal) {
-	refusal := &membership.Refusal{Outcome: membership.Refused, Code: codeNoStages, Summary: "this edit cannot be cut into safe stages"}
+	refusal := &membership.Refusal{Outcome: membership.Refused, Code: codeNoStages, Summary: "this edit cannot be split into safe stages"}
 	if fault, ok := firstCritical(e.faults); ok {
 		refusal.Summary = "this edit is not safe, in one go or in stages"
 		if fault.Code == codeEditNotUnderstood {
@@ -44,7 +44,7 @@ func (e *Edit) Stages() ([]Stage, *membership.Refusal) {
 
 func (e *Edit) cut() ([]Stage, error) {
 	if len(e.Leaving) > 0 && len(e.New.Clusters) > len(e.Old.Clusters) {
-		return nil, errors.New("the edit both adds an etcd cluster and takes members away: make these two edits")
+		return nil, errors.New("the edit both adds an etcd cluster and takes members away: do this in two separate edits")
 	}
 	stages, err := e.order()
 	if err != nil {

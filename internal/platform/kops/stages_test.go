@@ -61,7 +61,7 @@ func TestEdits(t *testing.T) {
 		"regroup":           {m(three), m("a:a:x b:b:y c:d:z"), false, "moves from group c to d"},
 		"only member":       {m("a:a:x"), m("b:b:x"), false, "grow to three members"},
 		"cluster dropped":   {cilium(m(three)), m(three), false, "drops the etcd cluster cilium"},
-		"two edits":         {m(five), cilium(m(three)), false, "make these two edits"},
+		"two separate edits":         {m(five), cilium(m(three)), false, "do this in two separate edits"},
 		"cidr reused":       {fiveZones, strings.Replace(threeZones, "10.4.3.0", "10.4.5.0", 1), false, "overlaps us-east-1e"},
 		"old has no groups": {clusterOnly, threeZones, false, "the old manifests do not define it"},
 	} {

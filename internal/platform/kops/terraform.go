@@ -151,7 +151,7 @@ func (t *tracer) seen(cluster string) bool {
 func (t *tracer) wrongCluster(plan *terraform.Plan) *membership.Refusal {
 	r := &membership.Refusal{
 		Outcome: membership.Failed, Code: codeWrongCluster,
-		Remedy: advice("Point quorate at the control plane that the plan is for"),
+		Remedy: advice("Run quorate against the control plane that the plan is for"),
 	}
 	switch {
 	case len(plan.Volumes)+len(plan.Groups) == 0:

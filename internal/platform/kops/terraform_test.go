@@ -98,7 +98,7 @@ func TestCheckPlan(t *testing.T) {
 		"left in events":            {planOf(usual, "main/c events/c"), observe(nil, "a b", "a b c"), membership.Refused, "volume of etcd-events-c,"},
 		"unstarted":                 {planOf(usual, "main/c"), observe(nil, "a b ?c", "a b"), membership.Refused, "still a member"},
 		"1 is not 11":               {planOf(numbered, "cp-11"), observe(nil, "etcd-11 etcd-2"), membership.Refused, "etcd-etcd-11"},
-		"11 is not 1":               {planOf(numbered, "cp-1"), observe(nil, "etcd-11 etcd-2", "etcd-11 etcd-2"), membership.OK, "That goes by names"},
+		"11 is not 1":               {planOf(numbered, "cp-1"), observe(nil, "etcd-11 etcd-2", "etcd-11 etcd-2"), membership.OK, "This is a guess from names"},
 		"group, events not reached": {planOf(usual, "master-east-1c"), observe(nil, "a b"), membership.Failed, "fits the volumes of events"},
 		"by zone":                   {planOf(zoned, "blue"), all, membership.Refused, "group of etcd-c,"},
 		"by zone, gone":             {planOf(zoned, "blue"), withoutC, membership.OK, ""},

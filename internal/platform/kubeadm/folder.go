@@ -104,7 +104,7 @@ func moveOut(root layout.Root, file string) membership.Remedy {
 		aside = fmt.Sprintf("%s.%d", first, n)
 	}
 	return membership.Remedy{
-		Text:     "Move it out of that folder. The kubelet may then restart etcd, so first see that `quorate check stop` allows this machine to stop",
+		Text:     "Move it out of that folder. The kubelet may then restart etcd, so first confirm that `quorate check stop` allows this machine to stop",
 		Commands: []string{"mv -n " + membership.Quote(local(root, file)) + " " + membership.Quote(local(root, aside))},
 	}
 }

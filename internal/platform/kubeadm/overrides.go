@@ -155,7 +155,7 @@ func (all overrides) include(ctx context.Context, l *layout.Layout, hosts []stri
 			continue
 		case o.port() == main.Spec.ClientPort || !o.besideMain():
 			if !o.namesAny(hosts) {
-				l.Notes = append(l.Notes, fmt.Sprintf("The etcd for %s at %s is taken for the main cluster. If it is another, check it separately, with --endpoints",
+				l.Notes = append(l.Notes, fmt.Sprintf("The etcd for %s at %s is assumed to be the main cluster. If it is not, check it separately, with --endpoints",
 					o.name(), strings.Join(o.urls(), ",")))
 			}
 			continue

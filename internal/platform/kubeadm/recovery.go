@@ -59,7 +59,7 @@ func (Reader) AfterRecovery(root layout.Root, r layout.Recovered) []membership.R
 			Commands: []string{"mv " + parked + " " + root.Word(manifestDir) + "/"},
 		},
 		membership.Remedy{Text: "Check that etcd serves. The kubelet can take a minute to start it", Commands: []string{r.Invocation.Command("status")}},
-		membership.Remedy{Text: "Delete the Nodes of the lost machines, and grow back with `kubeadm join --control-plane`, one machine at a time. " +
+		membership.Remedy{Text: "Delete the Nodes of the lost machines, and add machines again with `kubeadm join --control-plane`, one machine at a time. " +
 			"A machine that held a member needs `kubeadm reset` first"},
 	)
 }

@@ -98,7 +98,7 @@ func (l *Layout) Unread(consequence string, cause error) {
 	l.Notes = append(l.Notes, message)
 	l.Findings = append(l.Findings, membership.Finding{
 		Code: membership.CodeInventoryIncomplete, Severity: membership.Warning, Message: message,
-		Remedy: membership.Remedy{Text: "Mend that file, or run quorate on another control-plane host"},
+		Remedy: membership.Remedy{Text: "Fix that file, or run quorate on another control-plane host"},
 	})
 }
 

@@ -80,7 +80,7 @@ func (r Recovered) Swap(root Root, dataDir, walDir string) []string {
 // KeepACopy is the first step wherever a platform has a procedure of its own.
 func (r Recovered) KeepACopy() membership.Remedy {
 	return membership.Remedy{
-		Text: "Keep " + r.Out + ": it holds the writes that the platform's procedure can drop. " +
+		Text: "Keep " + r.Out + ": it holds the writes that the platform's procedure can lose. " +
 			"If any member still answers, take a snapshot first",
 		Commands: []string{r.Invocation.Command("snapshot", "before-recovery.db", "--cluster", membership.MainCluster)},
 	}

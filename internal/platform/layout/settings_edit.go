@@ -40,11 +40,11 @@ func (edit Editor) Edit(text string, settings []membership.Setting) (string, err
 	case before["config-file"] != "":
 		return "", fmt.Errorf("it sets config-file, so etcd reads only %s. Write to that file, with --format yaml", before["config-file"])
 	case before.IsOn("force-new-cluster"):
-		return "", errors.New("it sets force-new-cluster, with which this member would split off a cluster of its own. Take that out")
+		return "", errors.New("it sets force-new-cluster, so this member would create a separate cluster. Remove that setting")
 	}
 	for _, name := range []string{"discovery", "discovery-srv", "discovery-endpoints"} {
 		if before[name] != "" {
-			return "", fmt.Errorf("it sets %s, which etcd rejects beside initial-cluster. Take that out", name)
+			return "", fmt.Errorf("it sets %s, which etcd rejects together with initial-cluster. Remove that setting", name)
 		}
 	}
 	return edited, nil

@@ -90,7 +90,7 @@ func EditEnvironmentFile(text, eol string, settings []membership.Setting) (strin
 			continue
 		}
 		if compound.MatchString(regexp.MustCompile(quoted).ReplaceAllString(s.value, "")) {
-			return "", nil, fmt.Errorf("line %d does more than set %s. Give that variable a line of its own", s.line, s.name)
+			return "", nil, fmt.Errorf("line %d does more than set %s. Put that variable on a separate line", s.line, s.name)
 		}
 		if s.comment != "" {
 			out.WriteString(s.comment + eol) // systemd would take it for part of the value
@@ -120,7 +120,7 @@ func checkNoFlags(s statement, settings []membership.Setting) error {
 	}
 	for _, name := range names {
 		if _, set := flags[name]; set {
-			return fmt.Errorf("%s on line %d has --%s, which conflicts with a joining member's variables. Take that flag out", s.name, s.line, name)
+			return fmt.Errorf("%s on line %d has --%s, which conflicts with a joining member's variables. Remove that flag", s.name, s.line, name)
 		}
 	}
 	return nil

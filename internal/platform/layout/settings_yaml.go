@@ -62,7 +62,7 @@ func EditEtcdConfig(text, eol string, settings []membership.Setting) (string, Se
 	edited := strings.Join(lines, "") + added
 	var got map[string]any
 	if yaml.Unmarshal([]byte(edited), &got) != nil || !reflect.DeepEqual(got, want) {
-		return "", nil, errors.New("its settings cannot be changed line by line, as in JSON or with anchors. Leave out --write, and put them in yourself")
+		return "", nil, errors.New("its settings cannot be changed line by line, as in JSON or with anchors. Run without --write, and edit the file yourself")
 	}
 	return edited, before, nil
 }

@@ -21,7 +21,7 @@ func (s server) platform() membership.Platform {
 	db := s.dir() + "/db"
 	aftercare := "On the host, run " + inProse(s.stop("disable --now"))
 	if s.Distribution == K3s {
-		aftercare = fmt.Sprintf("k3s can restart and join again by itself, and stopping it then can cost quorum. Take one host at a time. "+
+		aftercare = fmt.Sprintf("k3s can restart and join again by itself, and stopping it then can lose quorum. Work on one host at a time. "+
 			"Give %s.service a drop-in with `Restart=no`, and run `systemctl daemon-reload`. On a server that stays, run `quorate check destroy` "+
 			"with the host's name, and remove its member again if it is back. Only then run %s on the host", s.service.Name, inProse(s.stop("disable --now")))
 	}
@@ -62,7 +62,7 @@ func (s server) joinSettings(host string) string {
 		url.Port = rke2JoinPort
 	}
 	return fmt.Sprintf("set `server` to %s and `token` to the text of that server's %s/token "+
-		"(the first server often has neither, and would start a cluster of its own; an option in the unit wins over config.yaml)", url, s.dir())
+		"(the first server often has neither, and would create a separate cluster; an option in the unit wins over config.yaml)", url, s.dir())
 }
 
 // reset returns the command that makes the server a cluster of one. A shell has
@@ -99,9 +99,9 @@ func (s server) ownsVariable(name string) bool {
 // resetCaveat says what the operator may have to add to the command of reset.
 func (s server) resetCaveat() string {
 	if s.program == "" || s.unread != nil {
-		return "Add the options and variables that its service has, above all data-dir, node-name, node-ip and config"
+		return "Add the options and variables that its service has, especially data-dir, node-name, node-ip and config"
 	}
-	return "The options are those of this host's service, less its secrets; another server needs its own"
+	return "These are the options of this host's service, without its secrets. On another server, use that server's options"
 }
 
 // secret reports whether an option or a variable must not be printed. The reset

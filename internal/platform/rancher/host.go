@@ -42,7 +42,7 @@ func (p Distribution) ReadHost(root layout.Root) (layout.Layout, error) {
 	l.Kubeconfigs = []string{fmt.Sprintf("/etc/rancher/%s/%[1]s.yaml", p), s.dir() + "/cred/admin.kubeconfig"}
 	l.APIPort = s.apiPort()
 	if s.unread != nil {
-		l.Unread(fmt.Sprintf("The options of %s are not all known, and its data is taken to be in %s", s.service.Name, s.dataDir()), s.unread)
+		l.Unread(fmt.Sprintf("The options of %s are not all known, and its data is assumed to be in %s", s.service.Name, s.dataDir()), s.unread)
 	}
 	for _, arg := range s.values("kube-apiserver-arg") {
 		if strings.HasPrefix(strings.TrimLeft(arg.Text, "-"), "etcd-servers-overrides") {

@@ -44,7 +44,7 @@ func (p Distribution) annotation(node *corev1.Node, name string) string {
 
 // errNoEtcdNodes is the sign, from afar, of another datastore.
 var errNoEtcdNodes = errors.New("no server's Node has the label " + kube.EtcdLabel +
-	", so the servers seem to keep their state in SQLite or an external datastore; quorate on a server tells which")
+	", so the servers seem to keep their state in SQLite or an external datastore; run quorate on a server to see which")
 
 // Discover implements [layout.Reader]. It takes the servers to be as installed.
 func (p Distribution) Discover(ctx context.Context, api layout.API) (layout.Layout, error) {

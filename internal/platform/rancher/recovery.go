@@ -18,7 +18,7 @@ func (p Distribution) AfterRecovery(root layout.Root, r layout.Recovered) []memb
 	}
 	if endpoint := s.externalDatastore(root); endpoint.Text != "" {
 		return []membership.Remedy{{Text: fmt.Sprintf("This %s server's datastore is external, so its own reset does not apply. "+
-			"Start etcd as %s on %s, and see that datastore-endpoint in %s names it", p, r.Name, r.Out, endpoint.File)}}
+			"Start etcd as %s on %s, and confirm that datastore-endpoint in %s names it", p, r.Name, r.Out, endpoint.File)}}
 	}
 	survivor := "MOST-CURRENT-SERVER"
 	if len(r.PeerURLs) > 0 {
@@ -28,12 +28,12 @@ func (p Distribution) AfterRecovery(root layout.Root, r layout.Recovered) []memb
 	}
 	reset := "On the most current server, reset the cluster. " + s.resetCaveat()
 	if join := s.option("server"); join.Text != "" {
-		reset += ". If `server` in " + join.File + " names a server that is gone for good, take it out"
+		reset += ". If `server` in " + join.File + " names a server that will not come back, remove that line"
 	}
 	db, start := membership.Quote(s.dir()+"/db"), s.systemctl("start")
 	return []membership.Remedy{
 		r.KeepACopy(),
-		{Text: fmt.Sprintf("%s has a procedure of its own. On every server", p), Commands: s.stop("stop")},
+		{Text: fmt.Sprintf("%s has its own procedure. On every server", p), Commands: s.stop("stop")},
 		{Text: reset, Commands: []string{s.reset(), start}},
 		{
 			Text:     "On each other server, one at a time, " + s.joinSettings(survivor) + ". Then",

@@ -116,7 +116,7 @@ func TestSettingsThatCannotBeReadAreNamed(t *testing.T) {
 	if err != nil || len(l.Findings) != 1 || l.Findings[0].Code != membership.CodeInventoryIncomplete {
 		t.Fatalf("a stray line in the unit: %+v, %v", l.Findings, err)
 	}
-	wantPhrases(t, l.Notes[0], k3sUnit, "taken to be in "+k3sData)
+	wantPhrases(t, l.Notes[0], k3sUnit, "assumed to be in "+k3sData)
 }
 
 func TestMaskedUnitDoesNotHideItsOptions(t *testing.T) {

@@ -220,7 +220,7 @@ func (r *reader) validate() error {
 	case !has["resource_changes"] && !has["planned_values"]:
 		return errors.New("this is not a Terraform plan; " + howToExport)
 	case r.errored:
-		return errors.New("planning failed, so the plan is incomplete; mend what Terraform reported and plan again")
+		return errors.New("planning failed, so the plan is incomplete; fix what Terraform reported and plan again")
 	}
 	return r.header.Validate()
 }
