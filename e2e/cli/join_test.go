@@ -61,7 +61,7 @@ func TestJoinEditsAnExistingFile(t *testing.T) {
 	p.must(os.Chmod(file, 0o640))
 	p.must(os.Symlink(file, link))
 
-	st.Run(t, p.join("cp-2", "--no-wait", "--write", link, "--format", "yaml")...).Want(t, 1, "left as it is", "--format")
+	st.Run(t, p.join("cp-2", "--no-wait", "--write", link, "--format", "yaml")...).Want(t, 1, "was not changed", "--format")
 	st.Run(t, p.join("cp-2", "--no-wait", "--write", dir)...).Want(t, 1, "not a settings file")
 	p.wantMembers(0, "cp-1")
 

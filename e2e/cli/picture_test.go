@@ -30,9 +30,9 @@ func TestScreens(t *testing.T) {
 	}
 	wantText(t, colour.ReplaceAllString(screens, ""),
 		"MACHINE  ZONE  ROLE    HEALTH   LAG  VERSION  DB SIZE",
-		"2 of 3 voters healthy, 2 needed: can lose 0 more.",
+		"2 of 3 voters healthy. Quorum needs 2, so no more can fail.",
 		"quorate remove cp-3 -f inventory.yaml",
-		"4  promote      main     cp-4    3 of 3   1, any zone")
+		"4  promote      main     cp-4    3 of 3   1 voter or 1 zone")
 	if *redraw {
 		p.must(os.WriteFile(filepath.Join(st.Root(t), "docs", "screen.svg"), []byte(draw(strings.TrimSpace(screens))), 0o644))
 	}

@@ -58,12 +58,12 @@ func TestRecoverAndTheOldMajorityReturns(t *testing.T) {
 	p.must(err)
 	wantText(t, runRescue(t, 3, args("--yes", "-f", file)...).Finding(t, "quorum-holds").Message, "still has quorum")
 	wantText(t, runRescue(t, 3, args("--yes")...).Finding(t, "quorum-holds").Message, "may still have quorum")
-	st.Run(t, args("--offline", "--dry-run")...).Want(t, 0, "nothing has checked", "Nothing was changed")
+	st.Run(t, args("--offline", "--dry-run")...).Want(t, 0, "does not check", "Nothing was changed")
 
 	p.Kill("cp-3")
 	st.Run(t, args("--dry-run", "-f", file, briefProbes)...).Want(t, 0, "Still running: cp-2")
 	p.Kill("cp-2")
-	if alone := st.Run(t, "inspect", survivor.DataDir).Want(t, 0, "only directory"); strings.Contains(alone.Stdout, "Most current") {
+	if alone := st.Run(t, "inspect", survivor.DataDir).Want(t, 0, "only one directory"); strings.Contains(alone.Stdout, "Most current") {
 		t.Errorf("one directory was compared: %s", alone)
 	}
 	dirs := runRescue(t, 0, "inspect", survivor.DataDir, p.member("cp-3").DataDir).Result.Directories
@@ -136,8 +136,8 @@ func TestSnapshotAndARestartWithoutQuorum(t *testing.T) {
 
 	p.must(survivor.Wipe())
 	out := filepath.Join(dir, "new")
-	st.Run(t, "recover", "--snapshot", path, "--out", out, "--yes").Want(t, 1, "give --name")
-	st.Run(t, "recover", "--snapshot", path, "--out", out, "--yes", "--name", "cp-1").Want(t, 0, "lost members held are gone")
+	st.Run(t, "recover", "--snapshot", path, "--out", out, "--yes").Want(t, 1, "Pass --name")
+	st.Run(t, "recover", "--snapshot", path, "--out", out, "--yes", "--name", "cp-1").Want(t, 0, "lost members had are gone")
 	p.must(survivor.StartFrom(out))
 	p.must(survivor.WaitReady(p.ctx()))
 	reply, err := survivor.Client().Get(p.ctx(), "key")
@@ -186,7 +186,7 @@ func TestSnapshotDestinations(t *testing.T) {
 	shell.Run("quorate snapshot save at-10:30.db --cluster main -f "+file).Want(t, 0, "Saved and verified at-10:30.db")
 	wantFiles("*", 2)
 
-	shell.Run("gzip at-10:30.db && quorate inspect at-10:30.db.gz").Want(t, 0, "Its checksum holds", "cp-1")
+	shell.Run("gzip at-10:30.db && quorate inspect at-10:30.db.gz").Want(t, 0, "Its checksum is correct", "cp-1")
 	shell.Run("quorate recover --snapshot at-10:30.db.gz --out new --offline --yes").Want(t, 0, "Recovered into")
 	survivor := p.member("cp-1")
 	p.must(survivor.StartFrom(filepath.Join(shell.Dir, "new")))

@@ -24,7 +24,7 @@ func TestGroupsDeletedFirst(t *testing.T) {
 	s.awaitHealthy("a", "b", "c")
 
 	// There is no API server, so etcd alone has to do.
-	s.on("a", "quorate status").Want(t, 2, "dead-member", "inventory-incomplete", "can lose 0 more")
+	s.on("a", "quorate status").Want(t, 2, "dead-member", "inventory-incomplete", "no more can fail")
 	s.on("a", "quorate check stop c").Want(t, 3, "without quorum")
 	s.on("a", "quorate leave --yes").Want(t, 3)
 	s.on("a", "quorate check destroy "+groupPrefix+"c").Want(t, 1)
@@ -38,7 +38,7 @@ func TestGroupsDeletedFirst(t *testing.T) {
 		s.on("a", command).Want(t, 0)
 	}
 	s.wantVoters("a", "b", "c")
-	sandboxtest.Run(t, "status", "--root", s.root("c"), "-f", withoutGroups(t, "d", "e")).Want(t, 0, "kops host etcd-c", "can lose 1 more")
+	sandboxtest.Run(t, "status", "--root", s.root("c"), "-f", withoutGroups(t, "d", "e")).Want(t, 0, "kops host etcd-c", "1 more can fail")
 	plan := []string{"plan", "-f", withoutGroups(t, "c", "d", "e"), "--endpoints", s.Machine("a").Address + ":4001"}
 	sandboxtest.Run(t, append(plan, s.ClientCert.ClientFlags()...)...).Want(t, 0, "etcd-events-c")
 

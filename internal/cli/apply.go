@@ -15,13 +15,12 @@ import (
 func (a *app) applyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply",
-		Short: "Make membership match the inventory, one safe step at a time",
-		Long: `Show the plan, ask, and then walk it: remove the members whose machines are gone
-or leaving, and add those that are missing, in every etcd cluster. Everything is
-observed and planned again after each step.
+		Short: "Make the members match the inventory, one safe step at a time",
+		Long: `Show the plan, ask, and then run it. In every etcd cluster, it removes the members
+whose machines are gone or leaving, and adds the missing members. After each step
+it checks the clusters and plans again.
 
-Ctrl-C stops between two steps. No progress is stored: to resume, run the same
-command again.`,
+Ctrl-C stops it between two steps. To continue, run the same command again.`,
 		Example: `  quorate apply -f inventory.yaml
   quorate apply -f inventory.yaml --yes --min-tolerance 1`,
 		Args: noArgs,
@@ -56,9 +55,9 @@ func needInventory(plane *controlplane.ControlPlane) error {
 		case inv.Source != membership.NoInventory:
 			return nil
 		case len(inv.Unseen) > 0:
-			return errors.New(inv.Unseen[0] + ". Without it only status, remove, leave and check work")
+			return errors.New(inv.Unseen[0] + ". Without it, only status, remove, leave and check work")
 		}
-		return errors.New("there is no inventory; pass -f FILE or --platform")
+		return errors.New("there is no inventory. Pass -f FILE or --platform")
 	})
 	return nil
 }

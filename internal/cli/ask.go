@@ -27,32 +27,46 @@ func (a *app) terminal() (*os.File, bool) {
 // that was pasted without its pipe would seem to hang, so a person is told.
 func (a *app) stdin(paths ...string) io.Reader {
 	if _, typing := a.terminal(); typing && slices.Contains(paths, document.Stdin) {
-		a.log.Text(0, render.Warn, "Reading - from the terminal. Paste the file and press Ctrl-D, or press Ctrl-C and pipe it in.")
+		a.log.Text(0, render.Warn, "Reading the file from the terminal. Paste it and press Ctrl-D. Or press Ctrl-C, and pipe it in.")
 	}
 	return a.In
 }
 
-// confirm asks a question to which anything but yes is an error.
+// errDeclined ends a command whose question was answered with no. A person sees no
+// error, but a script must not go on as if the change was made.
+var errDeclined = errors.New("not confirmed. Nothing was changed")
+
+// confirm asks until the answer is yes or no.
 func (a *app) confirm(ctx context.Context, question string) error {
 	in, ok := a.terminal()
 	if !ok {
-		return errors.New("there is no terminal to ask on; pass --yes to go ahead, or --dry-run to see the plan only. Nothing was changed")
+		return errors.New("there is no terminal to ask for confirmation. Pass --yes to continue, or --dry-run to see only the plan. Nothing was changed")
 	}
-	answer, err := a.prompt(ctx, question+" [y/N] ", func() (string, error) { return bufio.NewReader(in).ReadString('\n') })
-	if ctx.Err() != nil {
-		a.report.Outcome = membership.Waiting
-		return fmt.Errorf("%w. Nothing was changed", context.Cause(ctx))
+	lines := bufio.NewReader(in)
+	for {
+		answer, err := a.prompt(ctx, question+" [y/N] ", func() (string, error) { return lines.ReadString('\n') })
+		if ctx.Err() != nil {
+			a.report.Outcome = membership.Waiting
+			return fmt.Errorf("%w. Nothing was changed", context.Cause(ctx))
+		}
+		if err != nil {
+			a.log.Blank() // Ctrl-D leaves the cursor after the question
+			return errDeclined
+		}
+		switch strings.ToLower(strings.TrimSpace(answer)) {
+		case "y", "yes":
+			return nil
+		case "", "n", "no":
+			return errDeclined
+		}
+		a.log.Text(0, render.Plain, "Please answer y or n.")
 	}
-	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "y" && answer != "yes" {
-		return errors.New("not confirmed, which takes y or yes. Nothing was changed")
-	}
-	return nil
 }
 
 func (a *app) askPassword(ctx context.Context, user string) (string, error) {
 	in, ok := a.terminal()
 	if !ok {
-		return "", fmt.Errorf("user %q has no password, and there is no terminal to ask on; set ETCDCTL_PASSWORD", user)
+		return "", fmt.Errorf("user %q has no password, and there is no terminal to ask for it. Set ETCDCTL_PASSWORD", user)
 	}
 	fd := int(in.Fd())
 	if state, err := term.GetState(fd); err == nil {

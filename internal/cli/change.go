@@ -10,7 +10,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
-const noLockUsage = "do without the lock, which cannot be taken under an alarm"
+const noLockUsage = "do not take the lock; an etcd alarm makes it impossible to take"
 
 // A change is a command that plans: it shows the plan, asks, and carries it out.
 type change struct {
@@ -29,7 +29,7 @@ func (a *app) planning(cmd *cobra.Command, goal membership.Goal) *change {
 		cmd.Flags().Var((*tolerance)(&c.req.MinTolerance), "min-tolerance", minToleranceUsage)
 	}
 	if goal == membership.Converge || goal == membership.Join {
-		cmd.Flags().BoolVar(&c.req.ReplaceAll, "replace-all", false, "go on although no member matches any machine")
+		cmd.Flags().BoolVar(&c.req.ReplaceAll, "replace-all", false, "continue even if no member matches any machine")
 	}
 	cmd.Flags().BoolVar(&c.req.NoLock, "no-lock", false, noLockUsage)
 	return c
@@ -38,22 +38,22 @@ func (a *app) planning(cmd *cobra.Command, goal membership.Goal) *change {
 // changing adds the flags of a command that carries its plan out.
 func (a *app) changing(cmd *cobra.Command, goal membership.Goal) *change {
 	c := a.planning(cmd, goal)
-	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask")
-	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "show the plan and stop")
+	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask for confirmation")
+	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "show the plan, but change nothing")
 	if goal != membership.Join {
 		cmd.Flags().StringVar(&c.snapshotDir, "snapshot-dir", "", "save a snapshot of each cluster in `DIR` before the first voter is removed")
 	}
 	return c
 }
 
-// propose observes, shows the plan, and gets leave to carry it out. If there is
+// propose observes, shows the plan, and asks whether to carry it out. If there is
 // nothing to carry out, the plan is nil and the outcome has been reported.
 func (c *change) propose(ctx context.Context, s *session) (*membership.Plan, error) {
 	view, err := s.lookFor(ctx, c.req.Concern)
 	if err != nil {
 		return nil, err
 	}
-	c.admitBlindSpots(view)
+	c.noteUnseen(view)
 	plan := view.Plan(c.req)
 	c.shown = plan
 	c.report.Steps, c.report.Warnings = reconcile.Preview(view, plan).Steps, plan.Warnings
@@ -78,10 +78,10 @@ func (c *change) propose(ctx context.Context, s *session) (*membership.Plan, err
 	if !asking {
 		return &plan, nil
 	}
-	question := "Carry out this plan?"
-	for _, r := range plan.Refusals {
-		screen.Refusal(r)
-		question = "Carry out the steps that are safe?"
+	question := "Run this plan?"
+	if len(plan.Refusals) > 0 {
+		screen.Refusals(plan.Refusals)
+		question = "Run the steps that are safe?"
 	}
 	return &plan, c.confirm(ctx, question)
 }
@@ -90,7 +90,7 @@ func (c *change) propose(ctx context.Context, s *session) (*membership.Plan, err
 func (c *change) conclude(view *membership.View, plan membership.Plan) {
 	if len(plan.Refusals) == 0 {
 		if len(plan.Steps) == 0 && c.req.Goal == membership.Converge && view.Outcome() != membership.OK {
-			c.out.Remedy(0, membership.Remedy{Text: "There are findings that no step can mend; see", Commands: []string{view.Command("status")}})
+			c.out.Remedy(0, membership.Remedy{Text: "There are problems that apply cannot fix. To see them", Commands: []string{view.Command("status")}})
 		}
 		return
 	}

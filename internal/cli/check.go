@@ -13,10 +13,9 @@ import (
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Ask whether something is safe: exit 0 if it is, 3 if it is not",
+		Short: "Check if an action is safe: exits 0 if it is, and 3 if not",
 		Example: `  quorate check stop cp-2
   quorate check destroy cp-4 cp-5`,
-		Annotations: map[string]string{groupOnlyAnnotation: "true"},
 		// Without these a mistyped check would print help and exit 0, which a
 		// script takes for "safe".
 		Args: cobra.ArbitraryArgs,
@@ -48,7 +47,7 @@ func (t *target) check(ctx context.Context, check membership.Check) error {
 	if err != nil {
 		return err
 	}
-	t.admitBlindSpots(view)
-	t.pronounce(check(view))
+	t.noteUnseen(view)
+	t.answer(check(view))
 	return nil
 }

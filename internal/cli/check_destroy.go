@@ -11,11 +11,11 @@ import (
 func (a *app) checkDestroyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "destroy MACHINE...",
-		Short: "Are these machines out of every cluster, so that they can be destroyed?",
-		Long: `Exit 0 if none of these machines holds a member any more, else 3.
+		Short: "Check that these machines have no members, so they can be destroyed",
+		Long: `Exits 0 if none of these machines has a member, and 3 if one has.
 
-A name that nothing knows may be a typo, and exits 1, unless every member is
-known to be on some other machine.`,
+An unknown name may be a typo, so it exits 1. The exception is when every member
+is known to be on another machine.`,
 		Example: `  quorate check destroy cp-4 cp-5 -f inventory.yaml && terraform apply`,
 		Args:    someArgs("a machine"),
 	}

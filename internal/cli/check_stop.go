@@ -17,18 +17,20 @@ import (
 func (a *app) checkStopCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stop {MACHINE... | --zone ZONE} [-- COMMAND [ARG...]]",
-		Short: "Would every cluster keep quorum while these machines are down?",
-		Long: `Exit 0 if every etcd cluster keeps quorum while these machines are down, else 3.
-With --zone, a member whose zone is unknown is taken to be in it.
+		Short: "Check that every cluster keeps quorum while these machines are down",
+		Long: `Exits 0 if every etcd cluster keeps quorum while these machines are down, and 3 if
+not. With --zone, a member whose zone is unknown counts as in that zone.
 
-The voters that stay up must be able to elect a leader among themselves, and the
-others to return.
+The voters that stay up must be able to elect a leader. The stopped ones must be
+able to come back.
 
-Alone, the answer is advice: it is no while somebody holds the lock, but two
-callers can both be told yes. With a COMMAND, the lock is held through the check
-and the command, and leadership is first moved off these machines. The command
-runs only if the check passes, and should return once the machines are back; a
-warning says if they are not. If it fails, the exit code is 1.`,
+Without a COMMAND, the answer is only advice. It is no while someone holds the
+lock, but two callers can both get yes.
+
+With a COMMAND, quorate holds the lock during the check and the command. If the
+check passes, it moves leadership off these machines and runs the command. The
+command should return when the machines are back; quorate warns if they are not.
+If the command fails, the exit code is 1.`,
 		Example: `  quorate check stop cp-2
   quorate check stop --zone a -f inventory.yaml
   quorate check stop cp-2 -- ssh cp-2 sudo systemctl restart etcd`,
@@ -41,7 +43,7 @@ warning says if they are not. If it fails, the exit code is 1.`,
 		noLock  bool
 	)
 	cmd.Flags().StringVar(&outage.Zone, "zone", "", "check every machine of this `ZONE`")
-	cmd.Flags().Var((*tolerance)(&outage.MinTolerance), "min-tolerance", "refuse unless `N` more voters could fail meanwhile")
+	cmd.Flags().Var((*tolerance)(&outage.MinTolerance), "min-tolerance", "refuse unless `N` more voters can fail while these are down")
 	cmd.Flags().BoolVar(&noLock, "no-lock", false, noLockUsage)
 	t.completeFlag("zone", (*membership.View).Zones)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -84,8 +86,8 @@ func (t *target) checkAndRun(ctx context.Context, act reconcile.Act, command []s
 	if err != nil {
 		return err
 	}
-	t.admitBlindSpots(view)
-	act.Announce, act.Temporary = t.pronounce, true
+	t.noteUnseen(view)
+	act.Announce, act.Temporary = t.answer, true
 	act.Do = func() error {
 		child := exec.CommandContext(ctx, command[0], command[1:]...)
 		child.Stdin, child.Stdout, child.Stderr = t.In, t.Out, t.Err

@@ -46,7 +46,7 @@ func Main(ctx context.Context, env Env, args []string) int {
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil {
-		a.fail(err)
+		a.fail(a.suggestCommand(err, args))
 		if !a.ran {
 			a.log.Textf(0, render.Plain, "See '%s --help'.", cmd.CommandPath())
 		}

@@ -13,15 +13,16 @@ import (
 func (a *app) controllerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "controller --platform NAME",
-		Short: "Repair membership unattended, and make Machine deletion safe",
-		Long: `Run the planner for ever, in a Pod or anywhere that has a kubeconfig.
+		Short: "Repair membership automatically, and make Machine deletion safe",
+		Long: `Repair membership continuously, in a Pod or anywhere that has a kubeconfig.
 
-With kubeadm, kops, k3s or rke2 it watches the cluster's own Nodes. It removes a
-member that has been without a Node, and silent, for all of --dead-after, and the
-member of a Node annotated quorate/leave=true.
+With kubeadm, kops, k3s or rke2, it watches the cluster's own Nodes. It removes a
+member that has had no Node and has not answered for the --dead-after time. It also
+removes the member of a Node annotated quorate/leave=true.
 
-With cluster-api it looks after each Cluster labelled quorate/managed=true in the
-same way, and holds a deleted control-plane Machine until its member can go.`,
+With cluster-api, it does the same for each Cluster labelled quorate/managed=true.
+It also delays the deletion of a control-plane Machine until its member can be
+removed safely.`,
 		Example: `  quorate controller --platform kubeadm --cacert ca.crt --cert client.crt --key client.key --dry-run
   quorate controller --platform cluster-api --selector region=west`,
 		Args: noArgs,
@@ -30,10 +31,10 @@ same way, and holds a deleted control-plane Machine until its member can go.`,
 	for _, name := range oneRunFlags {
 		f.Lookup(name).Hidden = true
 	}
-	spanFlag(f, &c.DeadAfter, "dead-after", 5*time.Minute, "how long a member must be without a machine, and silent, before it is removed")
-	spanFlag(f, &c.Interval, "interval", 30*time.Second, "time between looks at a control plane where nothing is pending")
+	spanFlag(f, &c.DeadAfter, "dead-after", 5*time.Minute, "how long a member must have no machine and not answer before it is removed")
+	spanFlag(f, &c.Interval, "interval", 30*time.Second, "time between checks of a control plane that needs no change")
 	f.Var((*tolerance)(&c.MinTolerance), "min-tolerance", minToleranceUsage)
-	f.BoolVar(&c.DryRun, "dry-run", false, "report in logs, Events and metrics, and change neither etcd nor Machines")
+	f.BoolVar(&c.DryRun, "dry-run", false, "report in logs, Events and metrics, but do not change etcd or Machines")
 	f.StringVar(&c.MetricsAddress, "metrics-bind-address", ":9746", "`ADDRESS` of /metrics, or 0 for none")
 	f.StringVar(&c.HealthAddress, "health-probe-bind-address", ":9747", "`ADDRESS` of /healthz and /readyz, or 0 for none")
 	c.bind(f)

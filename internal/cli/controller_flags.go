@@ -25,13 +25,13 @@ type controllerFlags struct {
 }
 
 func (c *controllerFlags) bind(f *pflag.FlagSet) {
-	f.StringVarP(&c.selector, "selector", "l", "", "cluster-api: manage only the Clusters that this label `SELECTOR` picks")
+	f.StringVarP(&c.selector, "selector", "l", "", "cluster-api: manage only the Clusters that match this label `SELECTOR`")
 	f.StringSliceVarP(&c.Namespaces, "namespace", "n", nil, "cluster-api: watch only these `NAMESPACES`")
 	f.BoolVar(&c.leaderElect, "leader-elect", true, "act only while holding a Lease")
 	f.StringVar(&c.LeaseNamespace, "leader-election-namespace", "", "`NAMESPACE` of the Lease; the default is kube-system [$POD_NAMESPACE]")
-	f.StringVar(&c.LeaseName, "leader-election-id", "", "`NAME` of the Lease; the default differs from shard to shard")
+	f.StringVar(&c.LeaseName, "leader-election-id", "", "`NAME` of the Lease; each shard has its own default")
 	f.StringVar(&c.logFormat, "log-format", "json", "`FORMAT` of the log, json or text")
-	f.StringVar(&c.logLevel, "log-level", "info", "least `LEVEL` to log: debug, info, warn or error")
+	f.StringVar(&c.logLevel, "log-level", "info", "lowest `LEVEL` to log: debug, info, warn or error")
 }
 
 // settle checks the flags and turns them into options.
@@ -91,7 +91,7 @@ func (c *controllerFlags) check(t *target) error {
 	case given(oneRunFlags...) != "":
 		return fmt.Errorf("--%s does not apply to the controller", given(oneRunFlags...))
 	case !fleet && given("selector", "namespace") != "":
-		return fmt.Errorf("--%s picks Clusters, so it needs --platform cluster-api", given("selector", "namespace"))
+		return fmt.Errorf("--%s selects Clusters, so it needs --platform cluster-api", given("selector", "namespace"))
 	}
 	return nil
 }

@@ -14,13 +14,14 @@ import (
 func (a *app) releaseHooksCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release-hooks",
-		Short: "Take the controller's deletion hooks off Machines, once it has stopped",
-		Long: `Take quorate's pre-terminate hook off every Cluster API Machine, without contacting
-etcd. With no controller to release them, those Machines could never be deleted.
-The Helm chart runs this when it is uninstalled.
+		Short: "Remove the deletion hooks from Machines, after the controller has stopped",
+		Long: `Remove quorate's pre-terminate hook from every Cluster API Machine. etcd is not
+contacted. Without a running controller, a Machine with this hook can never be
+deleted. The Helm chart runs this command when it is uninstalled.
 
-Give the controller's own --selector, --namespace and leader election flags: this
-waits for its Lease, and leaves other shards' Machines alone.`,
+Pass the same --selector, --namespace and leader election flags as the controller.
+This command waits for that controller's Lease, and does not change the Machines
+of other shards.`,
 		Example: `  quorate controller release-hooks --leader-election-namespace quorate`,
 		Args:    noArgs,
 	}

@@ -15,10 +15,12 @@ import (
 func (a *app) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo [SCENARIO]",
-		Short: "Watch quorate mend real etcd clusters that it starts on this machine",
-		Long: `Run failures from the field on real etcd, embedded in this process: the damage,
-the plan, the repair, and a check of the result. It uses only the loopback
-interface and a temporary folder, which it deletes. The scenarios are:
+		Short: "Watch quorate repair real etcd clusters that it starts on this machine",
+		Long: `Show real failures on real etcd, which runs inside this process. Each scenario
+shows the failure, the plan, the repair, and a check of the result. The demo uses
+only the loopback interface and a temporary directory, which it deletes.
+
+The scenarios are:
 `,
 		Example: "  quorate demo\n  quorate demo stale-members",
 		Args:    cobra.MaximumNArgs(1),

@@ -93,8 +93,8 @@ func (s *span) Set(value string) error {
 // A tolerance is the value of --min-tolerance.
 type tolerance int
 
-// minToleranceUsage is that flag's meaning wherever it bears on steps.
-const minToleranceUsage = "refuse a step that lowers fault tolerance to below `N`"
+// minToleranceUsage is that flag's meaning for commands that take steps.
+const minToleranceUsage = "refuse a step that lowers fault tolerance below `N` voters"
 
 func (n tolerance) String() string { return strconv.Itoa(int(n)) }
 func (tolerance) Type() string     { return "int" }

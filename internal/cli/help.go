@@ -3,12 +3,52 @@ package cli
 import (
 	"fmt"
 	"strings"
+	"text/template"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/quorate-etcd/quorate/internal/render"
 )
+
+// helpTemplate puts the examples first. cobra's own wraps nothing.
+const helpTemplate = `{{paragraphs . (or .Long .Short)}}
+Usage:
+{{if .HasAvailableSubCommands}}  {{.CommandPath}} COMMAND
+{{end}}
+{{- if or (not .HasAvailableSubCommands) (ne .Use .Name)}}{{usage .}}{{end}}
+{{- with examples .}}
+Examples:
+{{.}}{{end}}
+{{- range .Groups}}
+{{.Title}}:
+{{commands $ .ID}}{{end}}
+{{- with commands . ""}}
+{{if $.Groups}}Other commands{{else}}Commands{{end}}:
+{{.}}{{end}}
+{{- with flags . false}}
+Flags:
+{{.}}{{end}}
+{{- with flags . true}}
+Connection flags:
+{{.}}{{end}}
+{{- if .HasAvailableSubCommands}}
+See '{{.CommandPath}} COMMAND --help'.
+{{end}}`
+
+func init() {
+	cobra.AddTemplateFuncs(template.FuncMap{
+		"paragraphs": helpParagraphs,
+		"usage": func(cmd *cobra.Command) string {
+			return render.Sprint(cmd.OutOrStdout(), func(p *render.Printer) { p.Text(2, render.Plain, cmd.UseLine()) })
+		},
+		"examples": helpExamples,
+		"commands": helpCommands,
+		"flags": func(cmd *cobra.Command, connection bool) string {
+			return helpList(cmd, flagDefinitions(cmd, func(f *pflag.Flag) bool { return isConnection(f) == connection }))
+		},
+	})
+}
 
 // connectionAnnotation marks the flags that point at a control plane. Nearly every
 // command has them, so help lists them apart from its own.
@@ -21,83 +61,50 @@ func isConnection(f *pflag.Flag) bool {
 	return marked
 }
 
-// help writes a command's help to fit the terminal, examples first. cobra's own
-// wraps nothing.
-func (a *app) help(cmd *cobra.Command, _ []string) {
-	p := render.NewPrinter(cmd.OutOrStdout(), a.Getenv)
-	heading := func(text string) {
-		p.Blank()
-		p.Text(0, render.Strong, text+":")
-	}
-	section := func(title string, entries []render.Definition) {
-		if len(entries) > 0 {
-			heading(title)
-			p.Definitions(entries)
-		}
-	}
-	describe(p, cmd)
-
-	heading("Usage")
-	if cmd.HasAvailableSubCommands() {
-		p.Command(2, cmd.CommandPath()+" COMMAND")
-	}
-	if cmd.Runnable() && cmd.Annotations[groupOnlyAnnotation] == "" {
-		p.Verbatim(2, cmd.UseLine())
-	}
-	if cmd.Example != "" {
-		heading("Examples")
-		for line := range strings.Lines(cmd.Example) {
-			p.Command(2, a.inOwnName(strings.TrimSpace(line)))
-		}
-	}
-	ungrouped := &cobra.Group{Title: "Commands"}
-	if len(cmd.Groups()) > 0 {
-		ungrouped.Title = "Other commands"
-	}
-	for _, group := range append(cmd.Groups(), ungrouped) {
-		var entries []render.Definition
-		for _, sub := range cmd.Commands() {
-			if sub.GroupID == group.ID && sub.IsAvailableCommand() {
-				entries = append(entries, render.Definition{Term: sub.Name(), Text: sub.Short})
+// helpParagraphs wraps paragraphs. An indented one is a list of names and their meanings.
+func helpParagraphs(cmd *cobra.Command, text string) string {
+	var paragraphs []string
+	for paragraph := range strings.SplitSeq(strings.TrimSpace(text), "\n\n") {
+		paragraphs = append(paragraphs, render.Sprint(cmd.OutOrStdout(), func(p *render.Printer) {
+			if !strings.HasPrefix(paragraph, "  ") {
+				p.Text(0, render.Plain, strings.ReplaceAll(paragraph, "\n", " "))
+				return
 			}
-		}
-		section(group.Title, entries)
+			var entries []render.Definition
+			for line := range strings.Lines(paragraph) {
+				term, meaning, _ := strings.Cut(strings.TrimSpace(line), " ")
+				entries = append(entries, render.Definition{Term: term, Text: strings.TrimSpace(meaning)})
+			}
+			p.Definitions(entries)
+		}))
 	}
-	section("Flags", flagDefinitions(cmd, func(f *pflag.Flag) bool { return !isConnection(f) }))
-	section("Connection flags", flagDefinitions(cmd, isConnection))
-	if cmd.HasAvailableSubCommands() {
-		p.Blank()
-		p.Textf(0, render.Plain, "See '%s COMMAND --help'.", cmd.CommandPath())
-	}
+	return strings.Join(paragraphs, "\n")
 }
 
-// groupOnlyAnnotation marks a command that does nothing without a subcommand.
-const groupOnlyAnnotation = "quorate/group-only"
-
-// describe fills a command's paragraphs. Indented lines are kept as they are.
-func describe(p *render.Printer, cmd *cobra.Command) {
-	if cmd.Long == "" {
-		p.Text(0, render.Plain, cmd.Short)
-		return
-	}
-	for i, paragraph := range strings.Split(strings.TrimSpace(cmd.Long), "\n\n") {
-		if i > 0 {
-			p.Blank()
+// helpExamples uses the name that quorate was started under, so that they can be pasted.
+func helpExamples(cmd *cobra.Command) string {
+	return render.Sprint(cmd.OutOrStdout(), func(p *render.Printer) {
+		for line := range strings.Lines(cmd.Example) {
+			p.Command(2, strings.ReplaceAll(strings.TrimSpace(line), "quorate ", cmd.Root().DisplayName()+" "))
 		}
-		if strings.HasPrefix(paragraph, " ") || strings.HasPrefix(paragraph, "\t") {
-			p.Verbatim(0, paragraph)
-		} else {
-			p.Text(0, render.Plain, strings.ReplaceAll(paragraph, "\n", " "))
-		}
-	}
+	})
 }
 
-// inOwnName makes an example one that the plugin's user can paste.
-func (a *app) inOwnName(example string) string {
-	if a.asKubectlPlugin() {
-		return strings.ReplaceAll(example, "quorate ", "kubectl quorate ")
+func helpCommands(cmd *cobra.Command, group string) string {
+	var entries []render.Definition
+	for _, sub := range cmd.Commands() {
+		if sub.GroupID == group && sub.IsAvailableCommand() {
+			entries = append(entries, render.Definition{Term: sub.Name(), Text: sub.Short})
+		}
 	}
-	return example
+	return helpList(cmd, entries)
+}
+
+func helpList(cmd *cobra.Command, entries []render.Definition) string {
+	if len(entries) == 0 {
+		return ""
+	}
+	return render.Sprint(cmd.OutOrStdout(), func(p *render.Printer) { p.Definitions(entries) })
 }
 
 // flagDefinitions describes the wanted flags of a command, its own first.

@@ -21,15 +21,15 @@ type inspection struct {
 func (a *app) inspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect (DATA-DIR | SNAPSHOT)...",
-		Short: "Read stopped members' data or snapshots, and name the most current",
-		Long: `Show whose data each directory holds, the members that it knows, and how far its
-log goes. Of several, the most current is the one to recover from: it has the
-highest last term and, among those, the highest last index.
+		Short: "Read stopped members' data or snapshots, and find the most current",
+		Long: `For each data directory, show its member, the members that it lists, and where its
+log ends. Recover from the most current directory. That is the one with the highest
+last term and then the highest last index.
 
-A file is read as a snapshot, and its checksum is verified. One in a zip or gzip
-file is unpacked under $TMPDIR meanwhile. Nothing is changed or contacted.
+A file is read as a snapshot, and its checksum is verified. A zip or gzip file is
+unpacked under $TMPDIR first. Nothing is changed, and no member is contacted.
 
-Exits 1 if one cannot be read; the others are still shown.`,
+Exits 1 if one of them cannot be read. The others are still shown.`,
 		Example: `  quorate inspect /var/lib/etcd
   quorate inspect copies/cp-1 copies/cp-2 -o json
   quorate inspect etcd.backup.gz`,
@@ -91,8 +91,8 @@ func (a *app) inspectDirectories(ctx context.Context, dirs, walDirs []string) []
 	if slices.ContainsFunc(states, func(s datadir.State) bool { return s.ClusterID != states[0].ClusterID }) {
 		a.warn(a.out, membership.Finding{
 			Code: membership.CodeForeignCluster, Severity: membership.Warning,
-			Message: "These directories belong to different clusters, whose logs cannot be compared",
-			Remedy:  membership.Remedy{Text: "Choose the cluster first, by its members. One may come from an earlier recovery, or be another etcd cluster of the same machines"},
+			Message: "These directories belong to different clusters, so their logs cannot be compared",
+			Remedy:  membership.Remedy{Text: "Look at the members, and choose the right cluster first. The other may come from an earlier recovery, or be a second etcd cluster on the same machines"},
 		})
 	}
 	if len(failures) > 0 && len(states) > 0 {

@@ -32,17 +32,17 @@ type joining struct {
 func (a *app) joinCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "join",
-		Short: "Add this machine as a learner, give its etcd settings, and promote it",
-		Long: `Add this machine to one etcd cluster as a learner, print or write the settings
-that its etcd must start with, wait for it to catch up, and promote it. Starting
-etcd is up to you. It is safe to run again at any point.
+		Short: "Add this machine as a learner, print its etcd settings, and promote it",
+		Long: `Add this machine to one etcd cluster as a learner, and print or write the settings
+that its etcd must start with. You start etcd. join waits until it has caught up,
+and then promotes it. It is always safe to run join again.
 
-With --no-wait it returns once the settings are out, so that the same script can
-start etcd and then run join again. With --data-dir it refuses a directory that
-holds the data of a removed member, or of another cluster.
+With --no-wait, join returns after it gives the settings. A script can then start
+etcd and run join again. With --data-dir, join refuses a directory that has the
+data of a removed member or of another cluster.
 
-If the file given to --write exists, only these settings are changed in it, and a
-dated copy is kept beside it.`,
+If the --write file exists, only these settings are changed in it. A copy of the
+old file is kept next to it.`,
 		Example: `  quorate join --name cp-4 --address 192.0.2.4 --endpoints https://192.0.2.1:2379 --cacert ca.crt --cert client.crt --key client.key
   quorate join --name cp-4 -f inventory.yaml --yes --no-wait --write /etc/etcd/join.env
   systemctl start etcd && quorate join --name cp-4 -f inventory.yaml --yes`,
@@ -56,9 +56,9 @@ dated copy is kept beside it.`,
 	f.StringVar(&j.seat.ClientURL, "client-url", "", "its client `URL`, instead of one made from the address [$ETCD_ADVERTISE_CLIENT_URLS]")
 	f.StringVar(&j.cluster, "cluster", "", "the `CLUSTER` to join, if there are several")
 	f.StringVar(&j.dataDir, "data-dir", "", "etcd's data `DIRECTORY`, to be checked and put in the settings [$ETCD_DATA_DIR]")
-	f.Var(&j.format, "format", "the form of the settings")
+	f.Var(&j.format, "format", "the format of the settings")
 	f.StringVar(&j.write, "write", "", "put the settings in this `FILE` instead of standard output")
-	f.BoolVar(&j.noWait, "no-wait", false, "return once the settings are out, without promoting")
+	f.BoolVar(&j.noWait, "no-wait", false, "return after giving the settings, and do not promote")
 	completeFlag(cmd, "format", string(render.EnvFile), string(render.FlagList), string(render.ConfigFile))
 	j.completeFlag("cluster", clusterNames)
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error { return j.join(ctx) })
@@ -79,7 +79,7 @@ func (j *joining) join(ctx context.Context) error {
 	if j.write == "" && j.output == textOutput && !j.dryRun {
 		j.out = j.log // standard output is for the settings alone
 	}
-	s, err := j.open(ctx, j.oneCluster(&j.cluster), j.enlist)
+	s, err := j.open(ctx, j.oneCluster(&j.cluster), j.addToInventory)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (j *joining) join(ctx context.Context) error {
 			return err
 		}
 		if j.noWait {
-			j.note(render.Plain, "Start etcd with these settings, then run join again without --no-wait to promote it.")
+			j.note(render.Plain, "Start etcd with these settings. Then run join again without --no-wait to promote it.")
 			return nil
 		}
 		added := result.Steps
@@ -131,7 +131,7 @@ func (j *joining) readSelf() (err error) {
 		return head
 	}
 	if j.req.Self.Name = cmp.Or(j.req.Self.Name, j.Getenv("ETCD_NAME")); j.req.Self.Name == "" {
-		return errors.New("join needs this machine's name; pass --name")
+		return errors.New("join needs this machine's name. Pass --name")
 	}
 	if err := inventory.CheckName(j.req.Self.Name); err != nil {
 		return fmt.Errorf("--name: %w", err)
@@ -165,10 +165,10 @@ func (j *joining) readSelf() (err error) {
 	return nil
 }
 
-// enlist puts this machine in the inventory, as the flags describe it.
-func (j *joining) enlist(plane *controlplane.ControlPlane) error {
+// addToInventory puts this machine in the inventory, as the flags describe it.
+func (j *joining) addToInventory(plane *controlplane.ControlPlane) error {
 	if len(j.files) == 0 && j.address == "" {
-		return errors.New("join needs this machine's address; pass --address, --peer-url or -f")
+		return errors.New("join needs this machine's address. Pass --address, --peer-url or -f")
 	}
 	j.req.Clusters = []string{j.cluster}
 	plane.Amend(func(inv *membership.Inventory) error {
@@ -189,7 +189,7 @@ func (j *joining) enlist(plane *controlplane.ControlPlane) error {
 func (j *joining) emit(view *membership.View) error {
 	member := view.Cluster(j.cluster).MemberOn(view.Inventory.Machine(j.req.Self.Name))
 	if member == nil {
-		return fmt.Errorf("%s was added, but is no longer listed; run join again", j.req.Self.Name)
+		return fmt.Errorf("%s was added, but is no longer a member. Run join again", j.req.Self.Name)
 	}
 	settings := j.withDataDir(member.Settings().List())
 	j.report.Result = struct {
@@ -207,7 +207,7 @@ func (j *joining) emit(view *membership.View) error {
 		j.log.Verbatim(0, text) // the document comes only at the end
 	}
 	if err != nil {
-		return fmt.Errorf("writing the settings: %w. The learner stays listed; run join again", err)
+		return fmt.Errorf("writing the settings: %w. The learner was added. Run join again", err)
 	}
 	return nil
 }

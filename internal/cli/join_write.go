@@ -65,7 +65,7 @@ func (j *joining) writeSettings(settings []membership.Setting) error {
 			if err := file.writeAs(kept, file.text); err != nil {
 				return err
 			}
-			j.note(render.Plain, "The file as it was is kept in "+kept+".")
+			j.note(render.Plain, "The old file is kept in "+kept+".")
 		}
 		if err := file.writeAs(file.path, text); err != nil {
 			return err
@@ -103,10 +103,10 @@ func (f settingsFile) with(format render.SettingsFormat, settings []membership.S
 		render.EnvFile: layout.EditEnvironmentFile, render.FlagList: layout.EditFlags, render.ConfigFile: layout.EditEtcdConfig,
 	}[format].Edit(f.text, settings)
 	if errors.Is(err, layout.ErrOtherFormat) {
-		return "", fmt.Errorf("%s was left as it is: %w than --format %s. Give the file's own --format (%s), or another file", f.path, err, format, format.Type())
+		return "", fmt.Errorf("%s was not changed: %w than --format %s. Pass the file's own --format (%s), or choose another file", f.path, err, format, format.Type())
 	}
 	if err != nil {
-		return "", fmt.Errorf("%s was left as it is: %w", f.path, err)
+		return "", fmt.Errorf("%s was not changed: %w", f.path, err)
 	}
 	return text, nil
 }

@@ -19,18 +19,19 @@ func (a *app) leaveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "leave",
 		Short: "Remove this machine from every cluster, if that is safe",
-		Long: `Remove this machine's members, before it is reset or destroyed. The machine is
-known from its own etcd settings: ETCD_NAME and ETCD_INITIAL_ADVERTISE_PEER_URLS,
-the platform's files, the running etcd, or a file such as /etc/default/etcd.
+		Long: `Remove this machine's members, before you reset or destroy it. quorate finds out
+which machine this is from its etcd settings: ETCD_NAME and
+ETCD_INITIAL_ADVERTISE_PEER_URLS, the platform's files, the running etcd, or a file
+such as /etc/default/etcd.
 
-If it is the only member there is nothing to remove, and leave succeeds at once.`,
+If this is the only member, leave removes nothing and succeeds.`,
 		Example: `  quorate leave --yes && kubeadm reset
   quorate leave --name cp-3 -f inventory.yaml`,
 		Args: noArgs,
 	}
 	c := a.changing(cmd, membership.Leave)
 	name := cmd.Flags().String("name", "", "this machine's `NAME`, instead of the one in its etcd settings")
-	cmd.Flags().BoolVar(&c.req.IgnoreNotFound, "ignore-not-found", false, "succeed if --name fits no member")
+	cmd.Flags().BoolVar(&c.req.IgnoreNotFound, "ignore-not-found", false, "succeed if --name matches no member")
 	c.completeFlag("name", memberNames)
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
 		s, err := c.open(ctx, func(plane *controlplane.ControlPlane) error {
@@ -66,10 +67,10 @@ func (c *change) findSelf() error {
 		return fmt.Errorf("reading this machine's etcd settings: %w. Or pass --name", err)
 	}
 	if !self.Known() {
-		return errors.New("this machine has no etcd settings to tell which member it is; pass --name")
+		return errors.New("this machine has no etcd settings that say which member it is. Pass --name")
 	}
 	c.req.Self = self
-	c.note(render.Faint, fmt.Sprintf("This machine is %s, going by %s", cmp.Or(self.Name, strings.Join(self.PeerURLs, ",")), source))
+	c.note(render.Faint, fmt.Sprintf("This machine is %s, according to %s", cmp.Or(self.Name, strings.Join(self.PeerURLs, ",")), source))
 	return nil
 }
 

@@ -9,7 +9,7 @@ import (
 
 // What to do about a place that is not on this machine.
 const (
-	uploadAfterwards = "Save to a local file or directory, then copy the snapshot there with your own tool, such as aws s3 cp or scp"
+	uploadAfterwards = "Save to a local file or directory. Then upload the snapshot with your own tool, such as aws s3 cp or scp"
 	downloadFirst    = "Copy it to this machine with your own tool, such as aws s3 cp or scp, and give that path"
 	giveAPath        = "Give a path on this machine"
 )

@@ -12,16 +12,18 @@ import (
 func (a *app) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan",
-		Short: "Show the path from today's membership to the inventory",
-		Long: `Show every step from today's membership to the inventory, with its reason and the
-voters that it leaves. It writes nothing. Exits 3 if the path is not safe.`,
+		Short: "Show the steps that apply would take",
+		Long: `Show the steps that would make the members match the inventory. Each step has its
+reason, and the number of voters after it. Nothing is changed.
+
+Exits 3 if the change is not safe.`,
 		Example: `  quorate plan -f inventory.yaml
   quorate plan -f inventory.yaml --detailed-exitcode -o json`,
 		Args: noArgs,
 	}
 	c := a.planning(cmd, membership.Converge)
 	c.dryRun = true
-	detailed := cmd.Flags().Bool("detailed-exitcode", false, "exit 2 if membership would change")
+	detailed := cmd.Flags().Bool("detailed-exitcode", false, "exit 2 if members would be changed")
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
 		if err := c.converge(ctx, inventory.DefaultHookTimeout); err != nil {
 			return err

@@ -43,17 +43,17 @@ type nextStep struct {
 func (a *app) recoverCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "recover (--data-dir DIR | --snapshot FILE) --out DIR",
-		Short: "Build a one-member cluster from a survivor's data, after quorum is lost for good",
-		Long: `Build a new data directory from a stopped member's, or from a snapshot. It holds
-every entry of that member's log, under a new cluster ID and a raised revision,
-and starts with no special flag under the same minor version of etcd. The source
-is only read. Writes that only lost members held are gone.
+		Short: "Create a one-member cluster from a member's data, when quorum cannot come back",
+		Long: `Create a new data directory from a stopped member's data, or from a snapshot. It
+has every entry of that member's log, a new cluster ID and a higher revision. Start
+the same minor version of etcd on it; no special flag is needed. The source is not
+changed. Writes that only the lost members had are gone.
 
-If the lost members can come back, bring them back instead: that loses nothing.
+If the lost members can come back, bring them back instead. Then nothing is lost.
 
-Exits 3, having written nothing, if the source is running or damaged, the output
-exists or does not fit, or the cluster still has quorum. For that check it probes
-the members that the source lists, with the connection flags.`,
+Exits 3 and writes nothing if the source is running or damaged, the output exists,
+the disk is too small, or the cluster still has quorum. To check quorum, it uses the
+connection flags to contact the members that the source lists.`,
 		Example: `  quorate recover --data-dir /var/lib/etcd --out /var/lib/etcd-recovered
   quorate recover --data-dir old --out new -f inventory.yaml --etcd-binary /usr/local/bin/etcd
   quorate recover --snapshot backup.db --out new --name cp-1 --peer-url https://192.0.2.1:2380`,
@@ -61,23 +61,23 @@ the members that the source lists, with the connection flags.`,
 	}
 	r := &recovering{target: a.target(cmd)}
 	f := cmd.Flags()
-	f.StringVar(&r.opts.DataDir, "data-dir", "", "the stopped survivor's data `DIR`")
-	f.StringVar(&r.opts.WALDir, "wal-dir", "", "the survivor's log `DIR`, if etcd ran with --wal-dir")
+	f.StringVar(&r.opts.DataDir, "data-dir", "", "the stopped member's data `DIR`")
+	f.StringVar(&r.opts.WALDir, "wal-dir", "", "that member's log `DIR`, if etcd ran with --wal-dir")
 	f.StringVar(&r.opts.Snapshot, "snapshot", "", "recover from this snapshot `FILE` instead, which may be in a zip or gzip file")
 	f.BoolVar(&r.opts.SkipHashCheck, "skip-hash-check", false, "accept a snapshot that has no checksum, such as a member/snap/db")
 	f.StringVar(&r.opts.Out, "out", "", "the new data `DIR`, which must not exist")
-	f.StringVar(&r.opts.Name, "name", "", "the new member's `NAME` (default: the survivor's)")
-	f.StringSliceVar(&r.opts.PeerURLs, "peer-url", nil, "the new member's peer `URL` (default: the inventory's, else the survivor's)")
-	f.Int64Var(&r.opts.Bump, "bump-revision", datadir.DefaultBump, "add `N` to the revision, to pass any that clients have seen")
-	f.StringVar(&r.opts.EtcdBinary, "etcd-binary", "", "have the etcd at `PATH` replay the log, by its own rules")
-	f.BoolVar(&r.opts.Offline, "offline", false, "do not check that the cluster has lost quorum, as when rehearsing on a copy")
-	f.BoolVarP(&r.yes, "yes", "y", false, "do not ask: every other member is stopped, and will stay so")
-	f.BoolVar(&r.dryRun, "dry-run", false, "make every check, show what would be done, and stop")
+	f.StringVar(&r.opts.Name, "name", "", "the new member's `NAME` (default: the old member's)")
+	f.StringSliceVar(&r.opts.PeerURLs, "peer-url", nil, "the new member's peer `URL` (default: the inventory's, else the old member's)")
+	f.Int64Var(&r.opts.Bump, "bump-revision", datadir.DefaultBump, "add `N` to the revision, so that it is higher than any that clients have seen")
+	f.StringVar(&r.opts.EtcdBinary, "etcd-binary", "", "replay the log with the etcd binary at `PATH`")
+	f.BoolVar(&r.opts.Offline, "offline", false, "do not check that the cluster has lost quorum, for example to practice on a copy")
+	f.BoolVarP(&r.yes, "yes", "y", false, "do not ask: every other member is stopped, and will stay stopped")
+	f.BoolVar(&r.dryRun, "dry-run", false, "run every check and show the plan, but change nothing")
 	cmd.PreRunE = func(*cobra.Command, []string) error { return r.checkOwnFlags() }
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
 		err := r.recover(ctx)
 		if ctx.Err() != nil && err != nil {
-			err = fmt.Errorf("%w; %s was not made", context.Cause(ctx), r.opts.Out)
+			err = fmt.Errorf("%w; %s was not created", context.Cause(ctx), r.opts.Out)
 		}
 		return datadir.Explain(err)
 	})
@@ -94,9 +94,9 @@ func (r *recovering) checkOwnFlags() error {
 	case r.opts.Out == "":
 		return errors.New("recover needs --out, the new data directory")
 	case r.opts.Snapshot != "" && (r.opts.WALDir != "" || r.opts.EtcdBinary != ""):
-		return errors.New("a snapshot has no log, so --wal-dir and --etcd-binary do not go with --snapshot")
+		return errors.New("a snapshot has no log, so --wal-dir and --etcd-binary cannot be used with --snapshot")
 	case r.opts.DataDir != "" && r.opts.SkipHashCheck:
-		return errors.New("--skip-hash-check goes with --snapshot")
+		return errors.New("--skip-hash-check needs --snapshot")
 	}
 	return cmp.Or(checkLocal(r.opts.Snapshot, downloadFirst), checkLocal(r.opts.DataDir, downloadFirst), checkLocal(r.opts.Out, giveAPath))
 }
@@ -132,7 +132,7 @@ func (r *recovering) recover(ctx context.Context) error {
 	r.log.Blank()
 	recovered, err := plan.Run(runCtx, func(stage string) { r.log.Text(0, render.Faint, "-> "+stage) })
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("%w; %s was not made. Give a longer --timeout", context.Cause(runCtx), plan.Out)
+		err = fmt.Errorf("%w; %s was not created. Pass a longer --timeout", context.Cause(runCtx), plan.Out)
 	}
 	if err != nil {
 		return err
@@ -144,9 +144,9 @@ func (r *recovering) recover(ctx context.Context) error {
 	}
 	r.out.Blank()
 	r.out.Recovered(job.Source(), plan, recovered)
-	r.note(render.Warn, "Writes that only the lost members held are gone.")
+	r.note(render.Warn, "Writes that only the lost members had are gone.")
 	if guide.Unread != nil {
-		r.note(render.Warn, "These steps may not fit the way in which this host runs etcd: "+guide.Unread.Error()+".")
+		r.note(render.Warn, "These steps may not fit how this host runs etcd: "+guide.Unread.Error()+".")
 	}
 	r.out.NextSteps(steps)
 	return nil
@@ -204,11 +204,11 @@ func (r *recovering) propose(ctx context.Context, job *recovery.Recovery, plan *
 			others = append(others, cmp.Or(m.Name, m.ID.String()))
 		}
 	}
-	screen.Text(0, render.Strong, "If old members regain quorum, they accept writes beside the new cluster, and the two cannot merge.")
+	screen.Text(0, render.Strong, "If the old members get quorum again, two clusters accept writes. Their data cannot be merged.")
 	if len(others) > 0 {
 		screen.Text(0, render.Strong, "These must stay stopped: "+strings.Join(others, ", ")+".")
 	}
-	if err := r.confirm(ctx, "Is every other member stopped, and will it stay so?"); err != nil {
+	if err := r.confirm(ctx, "Is every other member stopped, and will it stay stopped?"); err != nil {
 		return false, err
 	}
 	// The question may have been open for long, and a machine may have come back.

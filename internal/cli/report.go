@@ -20,27 +20,34 @@ func (a *app) fail(err error) {
 		return
 	}
 	if errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 {
-		err = fmt.Errorf("%w. If that is etcd's or the control plane's, use sudo", err)
+		err = fmt.Errorf("%w. If it belongs to etcd or the control plane, use sudo", err)
 	}
 	if a.report.Outcome == membership.OK {
 		a.report.Outcome = membership.Failed
 	}
 	a.report.Error = strings.TrimPrefix(a.report.Error+"; "+err.Error(), "; ")
+	if errors.Is(err, errDeclined) {
+		a.log.Text(0, render.Plain, "Nothing was changed.")
+		return
+	}
 	a.log.Failure(a.report.Outcome, err)
 }
 
 // refuse reports refusals. They are results, unless the input was bad.
 func (a *app) refuse(refusals membership.Refusals) {
 	a.report.Outcome = membership.Worst(a.report.Outcome, refusals.Outcome())
+	var errs, results membership.Refusals
 	for _, r := range refusals {
 		a.report.Refusals = append(a.report.Refusals, r)
 		a.report.Error = strings.TrimPrefix(a.report.Error+"; "+r.Error(), "; ")
 		if r.Outcome == membership.Failed || a.output == jsonOutput {
-			a.log.Refusal(r)
+			errs = append(errs, r)
 		} else {
-			a.out.Refusal(r)
+			results = append(results, r)
 		}
 	}
+	a.out.Refusals(results)
+	a.log.Refusals(errs)
 }
 
 // note says something that is neither a finding nor a step.
@@ -91,15 +98,11 @@ func (a *app) record(result reconcile.Result) {
 func (a *app) account(result reconcile.Result) {
 	a.record(result)
 	a.out.Account(result)
-	if slices.ContainsFunc(result.Steps, func(r reconcile.Record) bool {
-		return r.Action == membership.Remove && r.State == reconcile.Done
-	}) {
-		a.note(render.Plain, result.View.Inventory.Platform.Aftercare)
-	}
+	a.afterRemoval(result)
 }
 
-// pronounce reports the answer to a check.
-func (a *app) pronounce(verdict membership.Verdict) {
+// answer reports the answer to a check.
+func (a *app) answer(verdict membership.Verdict) {
 	if len(verdict.Refusals) > 0 {
 		a.refuse(verdict.Refusals)
 		return
@@ -112,9 +115,9 @@ func (a *app) pronounce(verdict membership.Verdict) {
 	}
 }
 
-// admitBlindSpots says what a decision was made without. status has findings for that.
-func (a *app) admitBlindSpots(view *membership.View) {
+// noteUnseen says what a decision was made without. status has findings for that.
+func (a *app) noteUnseen(view *membership.View) {
 	for _, unseen := range view.Inventory.Unseen {
-		a.note(render.Warn, "Going by etcd alone: "+unseen+".")
+		a.note(render.Warn, "Only etcd was checked: "+unseen+".")
 	}
 }

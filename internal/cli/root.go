@@ -8,30 +8,40 @@ func init() { cobra.EnableCommandSorting = false }
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "quorate",
-		Short: "Keep etcd membership in step with a control plane's machines, without losing quorum",
-		Long: `quorate keeps a Kubernetes control plane's etcd membership in step with its
-machines, and never spends quorum doing it. Start with status, which changes
-nothing.
+		Short: "Make etcd's members match a control plane's machines, without losing quorum",
+		Long: `quorate makes the etcd members of a Kubernetes control plane match its machines,
+without losing quorum. It removes dead members, adds new ones, and refuses unsafe
+changes. Start with status, which changes nothing.
 
-Exit codes: 0 ok, 1 error, 2 attention, 3 refused as unsafe, 4 quorum is lost,
-5 timed out or interrupted (running the command again goes on).`,
+Exit codes: 0 ok, 1 error, 2 needs attention, 3 refused as unsafe, 4 quorum is
+lost, 5 timed out or interrupted (run the command again to continue).`,
 		Example: `  quorate demo
   quorate status
   quorate apply -f inventory.yaml`,
-		Version:       readBuildInfo().Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	if a.asKubectlPlugin() {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl quorate"}
 	}
-	root.SetHelpFunc(a.help)
+	root.SetHelpTemplate(helpTemplate)
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetIn(a.In)
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)
-	root.Flags().Bool("version", false, "print the version")
-	root.PersistentFlags().VarP(&a.output, "output", "o", "what to print; json is one document, whatever the outcome")
+	// cobra's own --version knows nothing of -o json.
+	asksVersion := root.Flags().Bool("version", false, "print the version")
+	root.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case !*asksVersion:
+			return cmd.Help()
+		case a.output == jsonOutput:
+			return a.run(a.version)(cmd, args)
+		}
+		cmd.Println(cmd.DisplayName(), "version", readBuildInfo().Version)
+		return nil
+	}
+	root.PersistentFlags().VarP(&a.output, "output", "o", "output format; json prints one document, even after an error")
 	completeFlag(root, "output", string(textOutput), string(jsonOutput))
 
 	group := func(title string, commands ...*cobra.Command) {
@@ -41,7 +51,7 @@ Exit codes: 0 ok, 1 error, 2 attention, 3 refused as unsafe, 4 quorum is lost,
 			root.AddCommand(cmd)
 		}
 	}
-	group("Look",
+	group("Look without changing anything",
 		a.statusCommand(),
 		a.planCommand(),
 		a.checkCommand(),

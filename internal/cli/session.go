@@ -105,9 +105,9 @@ func (t *target) oneCluster(name *string) func(*controlplane.ControlPlane) error
 		case *name != "":
 		case len(names) > 1 && plane.DefaultCluster != "":
 			*name = plane.DefaultCluster
-			t.note(render.Warn, fmt.Sprintf("This is for %s alone. The clusters are %s; --cluster picks another.", *name, strings.Join(names, ", ")))
+			t.note(render.Warn, fmt.Sprintf("This is only for %s. The clusters are %s. To choose another, pass --cluster.", *name, strings.Join(names, ", ")))
 		case len(names) > 1:
-			return fmt.Errorf("%s takes one cluster at a time; pass --cluster with one of %s", t.cmd.Name(), strings.Join(names, ", "))
+			return fmt.Errorf("%s takes one cluster at a time. Pass --cluster with one of %s", t.cmd.Name(), strings.Join(names, ", "))
 		default:
 			*name = names[0]
 		}

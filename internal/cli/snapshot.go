@@ -25,13 +25,15 @@ func (a *app) snapshotCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "snapshot [save] (FILE | DIR/)",
 		Short: "Save a verified snapshot, with or without quorum",
-		Long: `Stream the database of the most current member into a new file of mode 0600. The
-file gets its name only once its checksum holds and it is on disk, and an existing
-file is never replaced. It needs no quorum, but a member that was restarted
-without quorum cannot send one.
+		Long: `Save the database of the most current member in a new local file, with mode 0600.
+The file appears only after its checksum is verified and it is on disk. An existing
+file is never replaced.
 
-Given a directory that exists, or a name that ends in a slash, it saves every etcd
-cluster there as NAME-TIME.db. It writes only to this machine.`,
+It needs no quorum. But a member that was restarted without quorum cannot send a
+snapshot.
+
+If you give an existing directory, or a name that ends in a slash, every etcd
+cluster is saved there as NAME-TIME.db.`,
 		Example: `  quorate snapshot backup.db
   quorate snapshot /var/backups/etcd/
   quorate snapshot backup.db --endpoints https://192.0.2.1:2379 --cacert ca.crt --cert client.crt --key client.key
@@ -130,7 +132,7 @@ func (t *target) saveSnapshots(ctx context.Context, name, path string) error {
 		case err != nil:
 			t.fail(err)
 		case cluster.Standing != membership.HasQuorum:
-			t.note(render.Warn, "No quorum vouched for this snapshot. A member's log can hold later writes, which quorate recover --data-dir keeps.")
+			t.note(render.Warn, "The cluster has no confirmed quorum, so this snapshot may miss the latest writes. A member's log may still have them: quorate recover --data-dir keeps those.")
 		}
 	}
 	return nil

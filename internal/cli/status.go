@@ -12,10 +12,10 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show members beside machines, how many more can fail, and what to mend",
-		Long: `Show each etcd cluster's members beside their machines, how many more voters can
-fail, and findings with the command that mends each. It writes nothing, and needs
-no inventory, quorum or API server.
+		Short: "Show the members, how many more can fail, and what to fix",
+		Long: `Show each etcd cluster's members and their machines, and how many more voters can
+fail. Each problem is listed with the command that fixes it. Nothing is changed.
+It needs no inventory, quorum or API server.
 
 Exits 2 if a finding is a warning or critical, and 4 if quorum is lost.`,
 		Example: `  quorate status

@@ -15,7 +15,7 @@ import (
 func invoke(t *testing.T, program, stdin string, args ...string) (code int, stdout, stderr string) {
 	t.Helper()
 	var out, log strings.Builder
-	code = Main(t.Context(), Env{Program: program, In: strings.NewReader(stdin), Out: &out, Err: &log, Getenv: func(string) string { return "" }}, args)
+	code = Main(t.Context(), Env{Program: program, In: strings.NewReader(stdin), Out: &out, Err: &log, Getenv: noEnv}, args)
 	return code, out.String(), log.String()
 }
 

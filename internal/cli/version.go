@@ -29,14 +29,16 @@ func (a *app) versionCommand() *cobra.Command {
 		Short:   "Print the version and the commit that it was built from",
 		Example: "  quorate version\n  quorate version -o json",
 		Args:    noArgs,
-		RunE: a.run(func(context.Context, []string) error {
-			b := readBuildInfo()
-			a.report.Result = b
-			a.out.Verbatim(0, "quorate "+b.Version+"\ncommit "+b.Commit)
-			a.out.Textf(0, render.Plain, "%s, %s, etcd client %s", b.Go, b.Platform, b.EtcdClient)
-			return nil
-		}),
+		RunE:    a.run(a.version),
 	}
+}
+
+func (a *app) version(context.Context, []string) error {
+	b := readBuildInfo()
+	a.report.Result = b
+	a.out.Verbatim(0, "quorate "+b.Version+"\ncommit "+b.Commit)
+	a.out.Textf(0, render.Plain, "%s, %s, etcd client %s", b.Go, b.Platform, b.EtcdClient)
+	return nil
 }
 
 func readBuildInfo() buildInfo {

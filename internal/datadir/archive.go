@@ -116,7 +116,7 @@ func openZipped(f *os.File) (io.ReadCloser, error) {
 // are not left behind however the process ends.
 func unpack(ctx context.Context, path string, content io.Reader, scratch string) (*os.File, error) {
 	head := readHead(content)
-	if err := checkFormat("what "+path+" holds is", head); err != nil {
+	if err := checkFormat("the content of "+path+" is", head); err != nil {
 		return nil, err
 	}
 	if !isDatabase(head) {

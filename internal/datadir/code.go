@@ -25,18 +25,18 @@ const (
 // Explain turns an error for which a source or an output is refused into a
 // [membership.Refusal] with the way out. It returns any other as it is.
 func Explain(err error) error {
-	const elsewhere = "another survivor or a snapshot. If only the log is at fault, " +
-		"--snapshot DATA-DIR/member/snap/db --skip-hash-check recovers the database without the log's last writes"
+	const elsewhere = "another member's data, or a snapshot. If only the log is bad, " +
+		"--snapshot DATA-DIR/member/snap/db --skip-hash-check recovers the database, but loses the log's last writes"
 	for _, known := range []struct {
 		kind   error
 		code   membership.Code
 		remedy string
 	}{
-		{ErrRunning, codeSourceRunning, "See with quorate status that quorum is lost, then stop etcd. On kubeadm, move etcd.yaml out of /etc/kubernetes/manifests"},
+		{ErrRunning, codeSourceRunning, "Confirm with quorate status that quorum is lost. Then stop etcd. On kubeadm, move etcd.yaml out of /etc/kubernetes/manifests"},
 		{ErrDamaged, codeSourceDamaged, "Use " + elsewhere},
 		{ErrMismatch, codeSourceMismatch, "Check --wal-dir, or use " + elsewhere},
 		{ErrNoChecksum, codeSourceUnverified, "If it was copied from a data directory, pass --skip-hash-check"},
-		{ErrExists, codeOutputExists, "quorate replaces nothing, so choose another name"},
+		{ErrExists, codeOutputExists, "Choose another name. quorate never overwrites"},
 		{ErrNoSpace, codeOutputNoSpace, "Free some space, or choose another disk"},
 	} {
 		if errors.Is(err, known.kind) {

@@ -18,7 +18,7 @@ var (
 	// ErrExists means that something already has the output's name.
 	ErrExists = errors.New("already exists")
 	// ErrNoSpace means that the output would not fit on its file system.
-	ErrNoSpace = errors.New("too little disk space")
+	ErrNoSpace = errors.New("not enough disk space")
 )
 
 func damaged(path, format string, args ...any) error {

@@ -45,7 +45,7 @@ func checkBinary(ctx context.Context, name string, want Version) (string, error)
 	text, _, _ = strings.Cut(text, "\n")
 	got := parseVersion(strings.TrimSpace(text))
 	if got == (Version{}) {
-		return "", fmt.Errorf("%s is not etcd: its --version names no etcd version", path)
+		return "", fmt.Errorf("%s is not etcd: its --version prints no etcd version", path)
 	}
 	if want != (Version{}) && got != want {
 		return "", fmt.Errorf("%s is etcd %s, but the data was written by etcd %s", path, got, want)
@@ -144,7 +144,7 @@ func runUntilApplied(ctx context.Context, binary string, work *workspace, index 
 				return ctx.Err()
 			}
 			said, _ := os.ReadFile(output.Name())
-			return fmt.Errorf("%s stopped early (%w), saying %.600q", binary, cmp.Or(err, errors.New("exit status 0")), said)
+			return fmt.Errorf("%s stopped early (%w). Its output was %.600q", binary, cmp.Or(err, errors.New("exit status 0")), said)
 		case <-poll:
 			if newestSnapshot(work.output) >= index {
 				kill()

@@ -67,7 +67,7 @@ func readRecords(ctx context.Context, files []string, visit func(path string, re
 			return false, err
 		}
 		if torn && i < len(files)-1 {
-			return false, damaged(path, "it breaks off, though a later file follows")
+			return false, damaged(path, "it is incomplete, but a later file exists")
 		}
 	}
 	return torn, nil

@@ -79,10 +79,10 @@ func (p *Plan) settleMember() error {
 		p.PeerURLs = self.PeerURLs
 	}
 	if p.Name == "" || len(p.PeerURLs) == 0 {
-		return fmt.Errorf("%s does not say which member it is for: give --name and --peer-url", p.source.Path)
+		return fmt.Errorf("%s does not say which member it is for. Pass --name and --peer-url", p.source.Path)
 	}
 	if strings.ContainsAny(p.Name, ",=") || strings.ContainsFunc(p.Name, unicode.IsControl) {
-		return fmt.Errorf("the name %q cannot stand in etcd's --initial-cluster, so no member could join", p.Name)
+		return fmt.Errorf("the name %q is not valid in etcd's --initial-cluster, so no member could join", p.Name)
 	}
 	urls, err := types.NewURLs(p.PeerURLs)
 	if err != nil {
@@ -109,10 +109,10 @@ func (p *Plan) settleOutput() (err error) {
 	}
 	for _, in := range inputs {
 		if isWithin(p.Out, in) {
-			return fmt.Errorf("%s is inside %s, and the source is never written to: choose a directory beside it", p.Out, in)
+			return fmt.Errorf("%s is inside %s, which must not be changed. Choose a directory outside it", p.Out, in)
 		}
 		if isWithin(in, workspaceDir(p.Out)) {
-			return fmt.Errorf("%s is part of an unfinished run, which this one would discard", in)
+			return fmt.Errorf("%s belongs to an unfinished run, and this run would delete it", in)
 		}
 	}
 	// Replayed values take up to twice their size in pages and once more in the
@@ -129,33 +129,33 @@ func (p *Plan) noteWarnings() {
 		})
 	}
 	if s.pendingRequests > 0 && p.EtcdBinary == "" {
-		const remedy = "Pass --etcd-binary with the etcd that this member ran, to have it replay the log"
+		const remedy = "To replay the log with the etcd that this member ran, pass --etcd-binary"
 		switch {
 		case s.Version.before(v3_5):
-			note(codeReplayMayDiffer, remedy, "The log's etcd version is %s, and it is replayed by the rules of %s. The outcome can differ from what clients were told", s.Version, newestKnown)
+			note(codeReplayMayDiffer, remedy, "The log's etcd version is %s, but quorate replays it as etcd %s would. The result can differ from what clients were told", s.Version, newestKnown)
 		case s.Auth:
 			note(codeReplayMayDiffer, remedy, "etcd authentication is on, and permission rules differ between releases. Replay can reject a write that the cluster accepted")
 		}
 	}
-	const another = "If another member's data survives, compare the two with quorate inspect"
+	const another = "If another member still has data, compare the two with quorate inspect"
 	if s.log != nil && s.log.snapshot().index > s.AppliedIndex {
 		note(codeSourceBehind, "Nothing is lost. If nobody replaced the database with an older copy, check the disk before you use it again",
-			"The database ends at entry %d, before the log's snapshot at entry %d, so etcd cannot start on it. The log has every entry since, and all are replayed",
+			"The database ends at entry %d, before the log's snapshot at entry %d, so etcd cannot start on it. The log has all later entries, and they are replayed",
 			s.AppliedIndex, s.log.snapshot().index)
 	}
 	if s.leftOut != nil {
-		note(codeLogLeftOut, "If the log can be read, --data-dir keeps them", "The log beside this database is not used, so %s", s.leftOut)
+		note(codeLogLeftOut, "If the log can be read, --data-dir keeps them", "The log next to this database is not used, so %s", s.leftOut)
 	}
 	if s.Removed {
-		note(codeSourceRemoved, another, "This member was removed from the cluster, and has none of the writes made since")
+		note(codeSourceRemoved, another, "This member was removed from the cluster, so it has none of the later writes")
 	}
 	if s.Learner {
-		note(codeSourceLearner, another, "This member is a learner. No write waited for it, so it can be far behind")
+		note(codeSourceLearner, another, "This member is a learner. Writes did not wait for it, so it can be far behind")
 	}
 	for _, alarm := range s.db.alarms {
 		id := membership.MemberID(alarm.MemberID)
 		if alarm.Alarm == etcdserverpb.AlarmType_CORRUPT && (s.log == nil || id == s.MemberID || id == 0) {
-			note(codeSourceCorrupt, another, "A CORRUPT alarm says that this data may differ from the other members'. Recovery clears the alarm, not its cause")
+			note(codeSourceCorrupt, another, "A CORRUPT alarm says that this data may differ from the other members'. Recovery clears the alarm, but does not fix its cause")
 			break
 		}
 	}

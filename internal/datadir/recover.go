@@ -55,9 +55,9 @@ func (p *Plan) Run(ctx context.Context, progress func(stage string)) (Result, er
 		}
 	}
 
-	progress("founding the new cluster")
-	if err := p.found(work.output, &result); err != nil {
-		return Result{}, fmt.Errorf("found the new cluster: %w", err)
+	progress("creating the new cluster")
+	if err := p.createCluster(work.output, &result); err != nil {
+		return Result{}, fmt.Errorf("create the new cluster: %w", err)
 	}
 	if err := work.chown(s.owned); err != nil {
 		return Result{}, err
@@ -70,8 +70,8 @@ func (p *Plan) Run(ctx context.Context, progress func(stage string)) (Result, er
 	return result, work.publish()
 }
 
-// found turns the up-to-date database in dataDir into a new cluster's.
-func (p *Plan) found(dataDir string, result *Result) error {
+// createCluster turns the up-to-date database in dataDir into a new cluster's.
+func (p *Plan) createCluster(dataDir string, result *Result) error {
 	dbPath := datadir.ToBackendFileName(dataDir)
 	db, err := openDatabase(dbPath)
 	if err != nil {

@@ -114,7 +114,7 @@ func TestLogOfSeveralFiles(t *testing.T) {
 		"one lost its end": {func(t *testing.T, f []string) {
 			edit(t, f[1], func(b []byte) []byte { return b[:frames(b)[9]] })
 		}, "does not continue"},
-		"one breaks off": {func(t *testing.T, f []string) { must(t, os.Truncate(f[1], 50_000)) }, "breaks off"},
+		"one breaks off": {func(t *testing.T, f []string) { must(t, os.Truncate(f[1], 50_000)) }, "is incomplete"},
 		"one is another member's": {func(t *testing.T, f []string) {
 			must(t, os.Rename(logPaths(t, stage(t, "3.6.0", write))[1], f[1]))
 		}, "mixes the files"},

@@ -81,7 +81,7 @@ func OpenSnapshot(ctx context.Context, path string, opts SnapshotOptions) (*Sour
 	case opts.Bare:
 		s.leftOut = lossBeside(ctx, path, s.AppliedIndex)
 	default:
-		err = fmt.Errorf("%s has %w: it was cut short, or copied out of a data directory", path, ErrNoChecksum)
+		err = fmt.Errorf("%s has %w: it is incomplete, or was copied from a data directory", path, ErrNoChecksum)
 	}
 	if err != nil {
 		s.Close()

@@ -87,7 +87,7 @@ func TestSnapshotOfSeveralMembersNeedsAName(t *testing.T) {
 	defer s.Close()
 	opts := Options{Out: filepath.Join(t.TempDir(), "new"), Bump: 1}
 	_, err = s.Plan(t.Context(), opts)
-	wantError(t, err, nil, "give --name")
+	wantError(t, err, nil, "Pass --name")
 	opts.Name = "b"
 	p, err := s.Plan(t.Context(), opts)
 	must(t, err)

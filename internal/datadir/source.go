@@ -78,7 +78,7 @@ func OpenDirectory(ctx context.Context, dataDir, walDir string) (*Source, error)
 
 func (s *Source) openDirectory(ctx context.Context, walDir string) error {
 	if info, err := os.Stat(s.Path); err == nil && !info.IsDir() {
-		return fmt.Errorf("%s is a file, not a data directory: give a snapshot with --snapshot", s.Path)
+		return fmt.Errorf("%s is a file, not a data directory. For a snapshot, use --snapshot", s.Path)
 	}
 	files, err := logFiles(walDir)
 	if err != nil {
@@ -94,7 +94,7 @@ func (s *Source) openDirectory(ctx context.Context, walDir string) error {
 	case err != nil:
 		return err
 	case len(files) == 0:
-		return fmt.Errorf("%s has a database, but %s holds no log: if etcd ran with --wal-dir, pass the same here", s.Path, walDir)
+		return fmt.Errorf("%s has a database, but %s has no log. If etcd ran with --wal-dir, pass the same here", s.Path, walDir)
 	}
 	if err := checkLogUnlocked(files[len(files)-1]); err != nil {
 		return err
@@ -177,7 +177,7 @@ func (s *Source) describeLog(ctx context.Context) error {
 	if self := members.known[s.MemberID]; self != nil {
 		s.Name, s.Learner = self.Name, self.Learner
 	} else if !s.Removed {
-		return fmt.Errorf("%w: %s was written by member %s, which the database does not list; it is another cluster's, or the member never finished joining",
+		return fmt.Errorf("%w: %s was written by member %s, which the database does not list. The log is from another cluster, or the member never finished joining",
 			ErrMismatch, s.log.dir(), s.MemberID)
 	}
 	return nil

@@ -69,7 +69,7 @@ func (w *workspace) claim(created bool) error {
 	// The name is predictable and the output holds a cluster's secrets, so a
 	// directory that someone else prepared will not do.
 	if uid, _ := owner(locked); !os.SameFile(locked, named) || !created && uid != os.Geteuid() {
-		return fmt.Errorf("%s is in the way: it is not a directory of this user", w.dir)
+		return fmt.Errorf("%s is needed for temporary files, but it is not a directory that this user owns", w.dir)
 	}
 	return os.RemoveAll(w.output)
 }

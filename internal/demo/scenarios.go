@@ -21,20 +21,20 @@ func Scenarios() []Scenario {
 		{"stale-members", "two of five machines were deleted, and their members stayed", 5, two, staleMembers},
 		{"remediation", "a dead machine's member blocks its own replacement", 3, nil, remediation},
 		{"last-member", "the only member is asked to leave", 1, nil, lastMember},
-		{"shrink-to-one", "three machines become one, the leader among the leavers", 3, nil, shrinkToOne},
+		{"shrink-to-one", "three machines become one, and the leader must leave", 3, nil, shrinkToOne},
 		{"zone-move", "five members in five zones move into three, under load", 5, two, zoneMove},
-		{"recover", "two of three machines went first, and quorum is lost", 3, nil, recoverQuorum},
+		{"recover", "two of three machines were deleted, and quorum is lost", 3, nil, recoverQuorum},
 	}
 }
 
 func staleMembers(s *stage) {
 	s.startWriting()
-	s.say("cp-4 and cp-5 are deleted. Everything still works, so nobody notices that etcd counts them.")
+	s.say("cp-4 and cp-5 are deleted. Everything still works, so nobody notices that etcd still counts them.")
 	s.plane.Kill("cp-4", "cp-5")
 	s.awaitLeaders()
 	file := s.inventory([]string{"cp-1", "cp-2", "cp-3"}, nil)
 	s.run(attention, "status", "-f", file)
-	s.say("The next routine restart would be an outage.")
+	s.say("The next routine restart would cause an outage.")
 	s.run(refused, "check", "stop", "cp-3", "-f", file)
 	s.say("The repair:")
 	s.run(ok, "apply", "--yes", "-f", file)
@@ -47,13 +47,13 @@ func staleMembers(s *stage) {
 
 func remediation(s *stage) {
 	s.startWriting()
-	s.say("cp-3 dies, and cp-4 is made to replace it. etcd adds nobody while cp-3 is listed.")
+	s.say("cp-3 dies, and cp-4 is created to replace it. etcd refuses a new member while cp-3 is listed.")
 	s.plane.Kill("cp-3")
 	s.awaitLeaders()
 	s.addMachine("cp-4", "c")
 	file := s.inventory([]string{"cp-1", "cp-2", "cp-4"}, nil)
 	s.run(attention, "status", "-f", file)
-	s.say("Repair does not wait for health: the dead member goes first.")
+	s.say("quorate removes the dead member first. Then it adds the new one.")
 	s.run(ok, "apply", "--yes", "-f", file)
 	s.checkVoters("cp-1", "cp-2", "cp-4")
 	s.checkWrites()
@@ -62,9 +62,9 @@ func remediation(s *stage) {
 func lastMember(s *stage) {
 	file := s.inventory([]string{"cp-1"}, nil)
 	before := s.logLength()
-	s.say("The last voter can never be removed, however often a reset retries it.")
+	s.say("The last voter can never be removed. Trying again does not help.")
 	s.run(refused, "remove", "cp-1", "--yes", "-f", file)
-	s.say("So there is nothing for the last machine to do before it is reset.")
+	s.say("So on the last machine, leave does nothing and succeeds.")
 	s.run(ok, "leave", "--name", "cp-1", "--yes", "-f", file)
 	s.checkVoters("cp-1")
 	s.check("nothing was written to etcd", func() error {
@@ -79,9 +79,9 @@ func shrinkToOne(s *stage) {
 	s.do(func() error { return s.plane.Main().MoveLeaderTo(s.ctx, "cp-2") })
 	s.startWriting()
 	file := s.inventory([]string{"cp-1"}, []string{"cp-2", "cp-3"})
-	s.say("cp-2, which leads, and cp-3 are to go. Were the machines to go first, quorum would never return.")
+	s.say("cp-2 (the leader) and cp-3 must go. If the machines are deleted first, quorum is lost permanently.")
 	s.run(refused, "check", "destroy", "cp-2", "cp-3", "-f", file)
-	s.say("Members leave before machines.")
+	s.say("So remove the members first, and delete the machines afterwards.")
 	s.run(ok, "apply", "--yes", "-f", file)
 	s.run(ok, "check", "destroy", "cp-2", "cp-3", "-f", file)
 	s.plane.Kill("cp-2", "cp-3")
@@ -94,9 +94,9 @@ func zoneMove(s *stage) {
 	s.addMachine("cp-6", "a")
 	s.addMachine("cp-7", "b")
 	file := s.inventory([]string{"cp-1", "cp-2", "cp-3", "cp-6", "cp-7"}, []string{"cp-4", "cp-5"})
-	s.say("Zones d and e are being given up: cp-4 and cp-5 make way for cp-6 in zone a and cp-7 in zone b.")
+	s.say("Zones d and e will close. cp-4 and cp-5 are replaced by cp-6 in zone a and cp-7 in zone b.")
 	s.run(refused, "check", "destroy", "cp-4", "cp-5", "-f", file)
-	s.say("One machine at a time, in both clusters, and never with fewer than five healthy voters.")
+	s.say("quorate replaces one machine at a time, in both clusters. There are always at least five healthy voters.")
 	s.run(ok, "apply", "--yes", "-f", file)
 	s.say("The result:")
 	s.run(ok, "status", "-f", file)

@@ -1,4 +1,4 @@
-// Package demo plays failures from the field on embedded etcd, and mends them
+// Package demo plays real failures on embedded etcd, and repairs them
 // with quorate's real commands.
 package demo
 
@@ -147,7 +147,7 @@ func (s *stage) startWriting() {
 // checkWrites proves that writes go on, and that none was lost.
 func (s *stage) checkWrites() {
 	for i, w := range s.writers {
-		s.check(s.plane.Clusters[i].Name+" takes writes, and holds every one that it acknowledged", func() error {
+		s.check(s.plane.Clusters[i].Name+" accepts writes, and has every write that it acknowledged", func() error {
 			if err := w.WaitForWrites(s.ctx, 10); err != nil {
 				return err
 			}

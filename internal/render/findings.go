@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,29 +11,73 @@ import (
 )
 
 // Findings writes findings. Those of one code that share a remedy, as a machine's
-// do across clusters, are written together.
+// do across clusters, go under one title.
 func (p *Printer) Findings(findings []membership.Finding) {
 	tones := map[membership.Severity]Tone{membership.Critical: Bad, membership.Warning: Warn, membership.Info: Faint}
-	for rest := slices.Clone(findings); len(rest) > 0; {
-		first := rest[0]
-		var clusters, messages []string
-		rest = slices.DeleteFunc(rest, func(f membership.Finding) bool {
-			if f.Code != first.Code || f.Severity != first.Severity || f.Remedy.String() != first.Remedy.String() {
-				return false
-			}
-			clusters, messages = appendNew(clusters, f.Cluster), appendNew(messages, f.Message)
-			return true
-		})
-		title := "  " + p.paint(tones[first.Severity], string(first.Severity)) + " " + p.paint(Strong, string(first.Code))
-		if first.Cluster != "" {
-			title += p.paint(Faint, " in "+clean(list(clusters)))
-		}
-		p.line(title)
-		for _, message := range messages {
-			p.Text(4, Plain, message+".")
-		}
-		p.Remedy(4, first.Remedy)
+	title := func(f membership.Finding) string {
+		return "  " + p.paint(tones[f.Severity], string(f.Severity)) + " " + p.paint(Strong, string(f.Code))
 	}
+	withRemedies(p, 4, findings, func(f membership.Finding) membership.Remedy { return f.Remedy }, func(findings []membership.Finding) {
+		for _, alike := range groupBy(findings, title) {
+			var clusters, messages []string
+			for _, f := range alike {
+				clusters, messages = appendNew(clusters, f.Cluster), appendNew(messages, f.Message)
+			}
+			line := title(alike[0])
+			if alike[0].Cluster != "" {
+				line += p.paint(Faint, " in "+clean(list(clusters)))
+			}
+			p.line(line)
+			for _, message := range messages {
+				p.Text(4, Plain, message+".")
+			}
+		}
+	})
+}
+
+// Refusals writes what was refused, why, and what to do.
+func (p *Printer) Refusals(refusals membership.Refusals) {
+	withRemedies(p, 2, refusals, func(r *membership.Refusal) membership.Remedy { return r.Remedy }, func(refusals []*membership.Refusal) {
+		for _, r := range refusals {
+			lead := "Refused"
+			if r.Outcome == membership.Failed {
+				lead = "Error"
+			}
+			p.Text(0, Bad, lead+": "+r.Summary+".")
+			for _, detail := range r.Details {
+				p.Text(2, Plain, detail+".")
+			}
+		}
+	})
+}
+
+// withRemedies writes the problems that share a remedy together, and the remedy
+// once. Where only the commands are shared, each text is kept: it may hold a
+// condition.
+func withRemedies[T any](p *Printer, indent int, problems []T, remedy func(T) membership.Remedy, write func([]T)) {
+	commands := func(t T) string { return cmp.Or(strings.Join(remedy(t).Commands, "\n"), remedy(t).Text) }
+	for _, related := range groupBy(problems, commands) {
+		for i, same := range groupBy(related, func(t T) string { return remedy(t).Text }) {
+			write(same)
+			r := remedy(same[0])
+			if i > 0 {
+				r = membership.Remedy{Text: r.Text + ": the same command as above"}
+			}
+			p.Remedy(indent, r)
+		}
+	}
+}
+
+// groupBy keeps the order in which the keys first appear.
+func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
+	for _, item := range items {
+		if i := slices.IndexFunc(groups, func(g []T) bool { return key(g[0]) == key(item) }); i >= 0 {
+			groups[i] = append(groups[i], item)
+		} else {
+			groups = append(groups, []T{item})
+		}
+	}
+	return groups
 }
 
 func appendNew(texts []string, text string) []string {

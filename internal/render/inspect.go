@@ -13,40 +13,30 @@ import (
 
 // Directories writes stopped members' states, cluster by cluster.
 func (p *Printer) Directories(all []datadir.Ranked) {
-	for rest := slices.Clone(all); len(rest) > 0; {
-		if len(rest) < len(all) {
+	for i, dirs := range groupBy(all, func(d datadir.Ranked) uint64 { return uint64(d.ClusterID) }) {
+		if i > 0 {
 			p.Blank()
 		}
-		cluster := rest[0].ClusterID
 		table := Table{Header: []string{"DIRECTORY", "MEMBER", "ID", "LAST TERM", "LAST INDEX", "COMMIT", "APPLIED", "REVISION"}, Optional: []string{"APPLIED", "ID", "REVISION", "COMMIT"}}
-		var best datadir.Ranked
+		best := dirs[slices.IndexFunc(dirs, func(d datadir.Ranked) bool { return d.MostCurrent })]
 		var equals []string
-		rest = slices.DeleteFunc(rest, func(d datadir.Ranked) bool {
-			if d.ClusterID != cluster {
-				return false
-			}
-			if d.MostCurrent {
-				best = d
-			}
+		for _, d := range dirs {
 			table.Rows = append(table.Rows, []Cell{
 				{Text: d.Path}, {Text: role(d.State)}, {Text: d.MemberID.String()},
 				number(d.LastTerm), number(d.LastIndex), number(d.CommitIndex), number(d.AppliedIndex), number(uint64(d.Revision)),
 			})
-			return true
-		})
-		for _, d := range all {
-			if d.ClusterID == cluster && !d.MostCurrent && d.Compare(best.State) == 0 {
+			if !d.MostCurrent && d.Compare(best.State) == 0 {
 				equals = append(equals, d.Path)
 			}
 		}
-		p.Textf(0, Strong, "Cluster %s, etcd %s", cluster, best.Version)
+		p.Textf(0, Strong, "Cluster %s, etcd %s", best.ClusterID, best.Version)
 		p.Table(table)
 		p.Blank()
 		p.storedMembers(best.Members)
 		p.Blank()
 		if len(table.Rows) == 1 {
-			p.Text(0, Plain, "This is the only directory given of its cluster. If other members' data survives, inspect that too: "+
-				"recover from the highest last term and, among those, the highest last index.")
+			p.Text(0, Plain, "You gave only one directory of this cluster. If other members still have data, inspect that too. "+
+				"Recover from the one with the highest last term, and then the highest last index.")
 			continue
 		}
 		p.Textf(0, Good, "Most current: %s (%s).", best.Path, role(best.State))
@@ -61,9 +51,9 @@ func (p *Printer) StoredSnapshot(s datadir.StoredSnapshot) {
 	p.Textf(0, Strong, "Snapshot %s, etcd %s", s.Path, s.Version)
 	p.Textf(2, Plain, "Its database is %s, at revision %d and applied index %d.", humanize.Bytes(uint64(s.Size)), s.Revision, s.AppliedIndex)
 	if s.Checksum {
-		p.Text(2, Good, "Its checksum holds.")
+		p.Text(2, Good, "Its checksum is correct.")
 	} else {
-		p.Text(2, Warn, "It has no checksum: it was cut short, or copied out of a data directory.")
+		p.Text(2, Warn, "It has no checksum. It is incomplete, or was copied from a data directory.")
 	}
 	p.Blank()
 	p.storedMembers(s.Members)

@@ -9,19 +9,6 @@ import (
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 )
 
-// Refusal writes the member, the arithmetic and the way out.
-func (p *Printer) Refusal(r *membership.Refusal) {
-	lead := "Refused"
-	if r.Outcome == membership.Failed {
-		lead = "Error"
-	}
-	p.Text(0, Bad, lead+": "+r.Summary+".")
-	for _, detail := range r.Details {
-		p.Text(2, Plain, detail+".")
-	}
-	p.Remedy(2, r.Remedy)
-}
-
 // Account writes what a run did and did not do.
 func (p *Printer) Account(result reconcile.Result) {
 	done := 0
@@ -41,7 +28,7 @@ func (p *Printer) Account(result reconcile.Result) {
 	case done == 0 && !slices.ContainsFunc(result.Steps, func(r reconcile.Record) bool { return r.State == reconcile.Failed }):
 		p.Text(0, Plain, "Nothing was changed.")
 	default:
-		p.Text(0, Strong, "How far it got:")
+		p.Text(0, Strong, "Not all steps were done:")
 	}
 	for _, record := range result.Steps {
 		label := map[reconcile.State]Cell{
@@ -53,7 +40,7 @@ func (p *Printer) Account(result reconcile.Result) {
 		p.line("  " + p.paint(label.Tone, fmt.Sprintf("%-9s", label.Text)) + clean(record.String()))
 	}
 	if result.Outcome == membership.Waiting || result.Outcome == membership.Unsettled {
-		p.Text(0, Plain, "Run the same command again to go on from here.")
+		p.Text(0, Plain, "Run the same command again to continue.")
 	}
 }
 

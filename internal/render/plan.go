@@ -18,7 +18,7 @@ func (p *Printer) Plan(view *membership.View, plan membership.Plan) {
 		return
 	}
 	zoned := slices.ContainsFunc(view.Inventory.Machines, func(m membership.Machine) bool { return m.Zone != "" })
-	t := Table{Header: []string{"#", "ACTION", "CLUSTER", "MEMBER", "HEALTHY", "CAN LOSE", "WHY"}, Prose: true}
+	t := Table{Header: []string{"#", "ACTION", "CLUSTER", "MEMBER", "HEALTHY", "CAN FAIL", "WHY"}, Prose: true}
 	if len(view.Clusters) == 1 {
 		t.Optional = []string{"CLUSTER"}
 	}
@@ -32,7 +32,7 @@ func (p *Printer) Plan(view *membership.View, plan membership.Plan) {
 			{Text: fmt.Sprintf("%d of %d", step.After.Healthy, step.After.Voters)}, tolerance(step, zoned), {Text: step.Reason},
 		})
 	}
-	p.Textf(0, Strong, "Plan: %s, each with the voters that it leaves", membership.Plural(len(plan.Steps), "step"))
+	p.Textf(0, Strong, "Plan: %s. HEALTHY and CAN FAIL count the voters after each step.", membership.Plural(len(plan.Steps), "step"))
 	p.Table(t)
 	if plan.Note != "" {
 		p.Text(2, Plain, strings.TrimSpace(plan.Note))
@@ -42,7 +42,7 @@ func (p *Printer) Plan(view *membership.View, plan membership.Plan) {
 	}
 	if len(plan.Warnings) > 0 {
 		p.Blank()
-		p.Text(0, Strong, "Afterwards")
+		p.Text(0, Strong, "After this plan")
 		p.Findings(plan.Warnings)
 	}
 }
@@ -50,15 +50,16 @@ func (p *Printer) Plan(view *membership.View, plan membership.Plan) {
 // Unchecked is the sentence for something that could not be checked.
 func Unchecked(gap string) string { return "Not checked: " + gap + "." }
 
+// tolerance says what can fail after a step, without loss of quorum.
 func tolerance(step membership.Step, zoned bool) Cell {
-	text := strconv.Itoa(step.After.Tolerance())
+	text := membership.Plural(step.After.Tolerance(), "voter")
 	switch {
 	case step.After.Tolerance() == 0:
-		return Cell{text, Warn}
+		return Cell{"no voter", Warn}
 	case len(step.FragileZones) > 0:
-		return Cell{text + ", not zone " + list(step.FragileZones), Warn}
+		return Cell{text + ", but not zone " + strings.Join(step.FragileZones, " or "), Warn}
 	case zoned:
-		text += ", any zone"
+		text += " or 1 zone"
 	}
 	return Cell{text, Good}
 }

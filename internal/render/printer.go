@@ -57,6 +57,15 @@ func NewPrinter(w io.Writer, getenv func(string) string) *Printer {
 	return p
 }
 
+// Sprint returns what write prints, laid out for w and without colour.
+func Sprint(w io.Writer, write func(*Printer)) string {
+	var text strings.Builder
+	p := NewPrinter(w, func(string) string { return "" })
+	p.w, p.colour = &text, false
+	write(p)
+	return text.String()
+}
+
 // IsTerminal reports whether the printer writes to one.
 func (p *Printer) IsTerminal() bool { return p.terminal }
 

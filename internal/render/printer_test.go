@@ -77,3 +77,19 @@ func TestTableFitsAndCutsNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestProseWrapsOrMovesDown(t *testing.T) {
+	table := Table{
+		Header: []string{"#", "MEMBER", "WHY"}, Prose: true,
+		Rows: [][]Cell{{{Text: "1"}, {Text: "control-plane-1"}, {Text: "its machine control-plane-1 is gone"}}},
+	}
+	for width, want := range map[int]string{
+		80: "  #  MEMBER           WHY\n  1  control-plane-1  its machine control-plane-1 is gone\n",
+		46: "  #  MEMBER           WHY\n  1  control-plane-1  its machine\n                      control-plane-1 is gone\n",
+		42: "  #  MEMBER\n  1  control-plane-1\n      its machine control-plane-1 is gone\n",
+	} {
+		if got := printed(width, func(p *Printer) { p.Table(table) }); got != want {
+			t.Errorf("at %d columns:\n%q\nwant:\n%q", width, got, want)
+		}
+	}
+}

@@ -53,7 +53,7 @@ func (g *Progress) Notify(e reconcile.Event) {
 	case reconcile.Waiting:
 		g.wait(e.For)
 	case reconcile.LockLost:
-		p.Text(0, Bad, "The lock was lost. The command goes on, but others are now free to stop or remove members.")
+		p.Text(0, Bad, "The lock was lost. The command continues, but others can now stop or remove members.")
 	}
 }
 
@@ -64,7 +64,7 @@ func (g *Progress) showSettings(step membership.Step) {
 	case *step.Settings:
 		return
 	case membership.Settings{}:
-		g.printer.Textf(3, Plain, "Start etcd on %s, with an empty data directory, the usual listen URLs and certificates, and these variables in its environment:", step.Machine.Name)
+		g.printer.Textf(3, Plain, "Start etcd on %s. Use an empty data directory, the usual listen URLs and certificates, and these environment variables:", step.Machine.Name)
 	default:
 		g.printer.Textf(3, Warn, "The members have changed. Start etcd on %s with these settings instead:", step.Machine.Name)
 	}

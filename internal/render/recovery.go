@@ -22,14 +22,14 @@ func (p *Printer) RecoveryPlan(source datadir.State, plan *datadir.Plan) {
 		p.Textf(2, Plain, "Its log ends at term %d, index %d; its commit index is %d.", source.LastTerm, source.LastIndex, source.CommitIndex)
 	}
 	if source.TornTail {
-		p.Text(2, Plain, "A crash cut the last record short, before it could be acknowledged.")
+		p.Text(2, Plain, "The last record is incomplete because of a crash. It was never acknowledged.")
 	}
 	p.Textf(2, Plain, "Its database is %s, at revision %d, from etcd %s.", humanize.Bytes(uint64(source.Size)), source.Revision, source.Version)
 	p.Blank()
 	p.storedMembers(source.Members)
 	p.Blank()
 	p.Text(0, Strong, "To "+plan.Out)
-	p.Textf(2, Plain, "A new cluster whose only member is %s, at %s.", plan.Name, strings.Join(plan.PeerURLs, ","))
+	p.Textf(2, Plain, "A new cluster with one member: %s, at %s.", plan.Name, strings.Join(plan.PeerURLs, ","))
 	p.Textf(2, Plain, "The revision is raised by %s and compacted, so that watchers list again.", humanize.Comma(plan.Bump))
 }
 
@@ -41,7 +41,7 @@ func (p *Printer) Recovered(source datadir.State, plan *datadir.Plan, r datadir.
 		p.rejections(r.Rejected)
 	}
 	if len(r.ClearedAlarms) > 0 {
-		p.Textf(2, Warn, "Alarms cleared: %s. etcd raises them again if their cause remains.", list(r.ClearedAlarms))
+		p.Textf(2, Warn, "Alarms cleared: %s. etcd raises them again if the cause is not fixed.", list(r.ClearedAlarms))
 	}
 	p.Textf(2, Plain, "%s was not changed.", source.Path)
 }
@@ -49,20 +49,20 @@ func (p *Printer) Recovered(source datadir.State, plan *datadir.Plan, r datadir.
 func (p *Printer) rejections(all []datadir.Rejection) {
 	switch {
 	case all == nil:
-		p.Text(2, Plain, "etcd did the replay, and does not tell which entries it rejected.")
+		p.Text(2, Plain, "The etcd binary replayed the log. It does not report which entries it rejected.")
 		return
 	case len(all) == 0:
 		p.Text(2, Plain, "None was rejected.")
 		return
 	}
-	p.Textf(2, Warn, "Rejected by etcd's rules: %d. As a rule their clients were given the same errors.", len(all))
+	p.Textf(2, Warn, "Rejected by etcd's rules: %d. Normally their clients got the same errors.", len(all))
 	table := Table{Header: []string{"INDEX", "OPERATION", "KEY", "REASON"}, Prose: true}
 	for _, r := range all[:min(len(all), shownRejections)] {
 		table.Rows = append(table.Rows, []Cell{number(r.Index), {Text: r.Operation}, {Text: cmp.Or(r.Key, none)}, {Text: r.Reason}})
 	}
 	p.Table(table)
 	if len(all) > shownRejections {
-		p.Textf(2, Plain, "%d more are left out; -o json lists them all.", len(all)-shownRejections)
+		p.Textf(2, Plain, "%d more are not shown. -o json lists them all.", len(all)-shownRejections)
 	}
 }
 

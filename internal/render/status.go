@@ -87,15 +87,15 @@ func margin(c *membership.Cluster) (Tone, string) {
 	case membership.WrongCluster:
 		return Bad, "Only another cluster answers."
 	case membership.Split:
-		return Bad, "Several clusters answer as this one."
+		return Bad, "Its addresses answer for more than one cluster."
 	case membership.Unknown:
 		return Bad, "Its state could not be read."
 	case membership.HasQuorum:
 	}
 	t := c.Tally()
-	text := fmt.Sprintf("%d of %s healthy, %d needed: can lose %d more.", t.Healthy, membership.Plural(t.Voters, "voter"), t.Quorum(), t.Tolerance())
+	text := fmt.Sprintf("%d of %s healthy. Quorum needs %d, so ", t.Healthy, membership.Plural(t.Voters, "voter"), t.Quorum())
 	if t.Tolerance() == 0 {
-		return Warn, text
+		return Warn, text + "no more can fail."
 	}
-	return Good, text
+	return Good, text + strconv.Itoa(t.Tolerance()) + " more can fail."
 }

@@ -1,0 +1,44 @@
+package render
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+func TestARemedyAppearsOnce(t *testing.T) {
+	remove := membership.Remedy{Text: "Remove it", Commands: []string{"quorate remove c"}}
+	findings := []membership.Finding{
+		{Code: "one", Severity: membership.Critical, Message: "First", Remedy: remove},
+		{Code: "two", Severity: membership.Warning, Message: "Second", Remedy: membership.Remedy{Text: "Wait"}},
+		{Code: "three", Severity: membership.Warning, Message: "Third", Remedy: membership.Remedy{Text: "If it is gone", Commands: remove.Commands}},
+		{Code: "four", Severity: membership.Warning, Message: "Fourth", Remedy: remove},
+	}
+	refusals := membership.Refusals{{Summary: "first", Remedy: remove}, {Summary: "second", Remedy: remove}}
+	const want = `  critical one
+    First.
+  warning four
+    Fourth.
+    Remove it: quorate remove c
+  warning three
+    Third.
+    If it is gone: the same command as above.
+  warning two
+    Second.
+    Wait.
+Refused: first.
+Refused: second.
+  Remove it: quorate remove c
+`
+	if diff := cmp.Diff(want, printed(pipeWidth, func(p *Printer) { p.Findings(findings); p.Refusals(refusals) })); diff != "" {
+		t.Error(diff)
+	}
+
+	var doc strings.Builder
+	if err := (&Report{Findings: findings, Refusals: refusals}).WriteJSON(&doc); err != nil || strings.Count(doc.String(), remove.String()) != 4 {
+		t.Errorf("JSON must keep every remedy (%v):\n%s", err, &doc)
+	}
+}
