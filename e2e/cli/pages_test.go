@@ -13,17 +13,18 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/quorate-etcd/quorate/e2e/manual"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-// membershipPage adds the page's new machines, and returns it.
-func (p plane) membershipPage() st.Page {
+// etcdPage adds the page's new machines, and returns it.
+func (p plane) etcdPage() manual.Reader {
 	p.t.Helper()
 	p.add("cp-4", "")
 	p.add("cp-5", "")
-	return st.ReadPage(p.t, "docs/changing-membership.md", map[string]string{
+	return manual.Open(p.t, map[string]string{
 		"https://192.0.2.1:2379": p.member("cp-1").ClientURL,
 		"https://192.0.2.2:2379": p.member("cp-2").ClientURL,
 		"192.0.2.1":              p.Machine("cp-1").Address,
@@ -36,38 +37,40 @@ func (p plane) membershipPage() st.Page {
 	})
 }
 
-func TestChangingMembershipPage(t *testing.T) {
-	for heading, tc := range map[string]struct {
+func TestEtcdPage(t *testing.T) {
+	for section, tc := range map[*manual.Section]struct {
 		dead []string
 		// edit is set if the section gives the inventory's machines.
 		edit          bool
 		codes         []int
 		voters, calls []string
 	}{
-		"Remove a dead member": {dead: []string{"cp-3"}, codes: []int{2, 0}, voters: []string{"cp-1", "cp-2"}},
-		"Scale up": {edit: true, codes: []int{0, 0}, voters: []string{"cp-1", "cp-2", "cp-3", "cp-4", "cp-5"},
+		manual.EtcdRemoveDead: {dead: []string{"cp-3"}, codes: []int{2, 0}, voters: []string{"cp-1", "cp-2"}},
+		manual.EtcdScaleUp: {edit: true, codes: []int{0, 0}, voters: []string{"cp-1", "cp-2", "cp-3", "cp-4", "cp-5"},
 			calls: []string{"start main cp-4", "start main cp-5"}},
-		"Scale down": {edit: true, codes: []int{0, 0}, voters: []string{"cp-1"},
+		manual.EtcdScaleDown: {edit: true, codes: []int{0, 0}, voters: []string{"cp-1"},
 			calls: []string{"stop main cp-2", "stop main cp-3"}},
-		"Replace a machine": {edit: true, codes: []int{0}, voters: []string{"cp-1", "cp-2", "cp-4"},
+		manual.EtcdReplace: {edit: true, codes: []int{0}, voters: []string{"cp-1", "cp-2", "cp-4"},
 			calls: []string{"start main cp-4", "stop main cp-3"}},
-		"Move between zones": {edit: true, codes: []int{0, 0, 0}, voters: []string{"cp-1", "cp-4", "cp-5"},
+		manual.EtcdMoveZones: {edit: true, codes: []int{0, 0, 0}, voters: []string{"cp-1", "cp-4", "cp-5"},
 			calls: []string{"start main cp-4", "start main cp-5", "stop main cp-2", "stop main cp-3"}},
-		"Restart a machine": {codes: []int{0}, voters: []string{"cp-1", "cp-2", "cp-3"},
+		manual.EtcdRestart: {codes: []int{0}, voters: []string{"cp-1", "cp-2", "cp-3"},
 			calls: []string{"start main cp-2", "stop main cp-2"}},
 	} {
-		t.Run(heading, func(t *testing.T) {
+		t.Run(section.String(), func(t *testing.T) {
 			p := lax(t, machines(3))
-			page, shell := p.membershipPage(), p.operatorShell()
+			page, shell := p.etcdPage(), p.operatorShell()
 			inventory := st.ReadFile(t, p.inventoryWith(sandbox.Hooks{Start: []string{"./start-etcd"}, Stop: []string{"./stop-etcd"}}, "cp-1", "cp-2", "cp-3"))
 			if tc.edit {
-				inventory = regexp.MustCompile(`(?m)^machines:\n([ -].*\n)+`).ReplaceAllLiteralString(inventory, page.Block(heading, "yaml"))
+				inventory = regexp.MustCompile(`(?m)^machines:\n([ -].*\n)+`).ReplaceAllLiteralString(inventory, page.Block(section, "yaml"))
 			}
 			st.WriteFile(t, filepath.Join(shell.Dir, "inventory.yaml"), inventory)
 			p.lead("cp-1")
 			p.Kill(tc.dead...)
 
-			for i, command := range page.Commands(heading, len(tc.codes)) {
+			commands := page.Commands(section)
+			want(t, "the number of commands", len(commands), len(tc.codes))
+			for i, command := range commands {
 				shell.Run(command).Want(t, tc.codes[i])
 			}
 			p.wantMembers(0, tc.voters...)
@@ -76,10 +79,10 @@ func TestChangingMembershipPage(t *testing.T) {
 	}
 }
 
-func TestChangingMembershipPageJoin(t *testing.T) {
+func TestEtcdPageJoin(t *testing.T) {
 	p := lax(t, machines(2))
 	p.add("cp-3", "")
-	script := p.membershipPage().Block("Starting etcd on a new machine", "sh")
+	script := p.etcdPage().Block(manual.EtcdJoin, "sh")
 
 	p.operatorShell().With("HOST="+p.hostRoot("cp-4")).With(p.ClientCert.ClientEnv()...).Run(script).Want(t, 0)
 
@@ -91,7 +94,7 @@ func TestInventoryPage(t *testing.T) {
 	p := lax(t, sandbox.Options{Machines: sandbox.Machines(3), Clusters: twoClusters})
 	p.add("cp-4", "c")
 	shell, events := p.operatorShell(), p.Cluster("events")
-	page := st.ReadPage(t, "docs/inventory.md", map[string]string{
+	page := manual.Open(t, map[string]string{
 		"cdf818194e3a8c32":       p.Main().ID.String(),
 		"https://192.0.2.1:2379": p.member("cp-1").ClientURL,
 		"https://192.0.2.1:4002": events.Member("cp-1").ClientURL,
@@ -101,7 +104,7 @@ func TestInventoryPage(t *testing.T) {
 		"192.0.2.3":              p.Machine("cp-3").Address,
 		"192.0.2.4":              p.Machine("cp-4").Address,
 	})
-	file := st.WriteFile(t, filepath.Join(shell.Dir, "inventory.yaml"), page.Block("The inventory file", "yaml"))
+	file := st.WriteFile(t, filepath.Join(shell.Dir, "inventory.yaml"), page.Block(manual.Inventory, "yaml"))
 	shell.LinkClientCert("pki", p.ClientCert)
 
 	// From elsewhere, since relative paths start from the file's folder.
@@ -116,7 +119,7 @@ func TestScriptingPage(t *testing.T) {
 	p.lead("cp-1")
 	p.Kill("cp-3")
 	file := p.inventory("cp-1", "cp-2")
-	page := st.ReadPage(t, "docs/scripting.md", map[string]string{
+	page := manual.Open(t, map[string]string{
 		"cdf818194e3a8c32":       p.Main().ID.String(),
 		"8e9e05c52164694d":       p.member("cp-1").ID().String(),
 		"91bc3c398fb3c146":       p.member("cp-3").ID().String(),
@@ -124,7 +127,7 @@ func TestScriptingPage(t *testing.T) {
 		"https://192.0.2.1:2380": p.member("cp-1").PeerURL,
 		"quorate remove cp-3":    "quorate remove cp-3 -f " + membership.Quote(file),
 	})
-	example := page.Block("JSON", "json")
+	example := page.Block(manual.ScriptingJSON, "json")
 	var shown, printed any
 	p.must(json.Unmarshal([]byte(example), &shown))
 

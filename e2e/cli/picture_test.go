@@ -15,28 +15,32 @@ import (
 
 var redraw = flag.Bool("rewrite", false, "redraw docs/screen.svg")
 
-// TestScreens checks the screens that the README shows, and with -rewrite draws them.
+// TestScreens compares the README's picture with real output, and with -rewrite draws it.
 func TestScreens(t *testing.T) {
 	p := lax(t, machines(3))
 	p.lead("cp-1")
 	p.Kill("cp-3")
-	p.add("cp-4", "c")
-	file := p.inventory("cp-1", "cp-2", "cp-4")
+	file := p.inventory("cp-1", "cp-2", "cp-3")
 
 	var screens string
-	for _, command := range []string{"status", "plan"} {
-		screen, _ := onTerminal(t, 140, nil, "", command, "-f", file)
-		screens += "\x1b[1m$ quorate " + command + " -f inventory.yaml\x1b[m\n" + strings.ReplaceAll(screen, file, "inventory.yaml") + "\n"
+	for _, step := range []struct {
+		command string
+		code    int
+	}{{"remove cp-2", 3}, {"remove cp-3 --yes", 0}} {
+		screen, code := onTerminal(t, 140, nil, "", append(strings.Fields(step.command), "-f", file)...)
+		want(t, "the exit code after "+screen, code, step.code)
+		screens += "\x1b[1m$ quorate " + step.command + " -f inventory.yaml\x1b[m\n" + strings.ReplaceAll(screen, file, "inventory.yaml") + "\n"
 	}
-	wantText(t, colour.ReplaceAllString(screens, ""),
-		"MACHINE  ZONE  ROLE    HEALTH   LAG  VERSION  DB SIZE",
-		"2 of 3 voters healthy. Quorum needs 2, so no more can fail.",
-		"quorate remove cp-3 -f inventory.yaml",
-		"4  promote      main     cp-4    3 of 3   1 voter or 1 zone")
+	path, picture := filepath.Join(st.Root(t), "docs", "screen.svg"), draw(strings.TrimSpace(screens))
 	if *redraw {
-		p.must(os.WriteFile(filepath.Join(st.Root(t), "docs", "screen.svg"), []byte(draw(strings.TrimSpace(screens))), 0o644))
+		p.must(os.WriteFile(path, []byte(picture), 0o644))
 	}
+	want(t, "docs/screen.svg, which make docs redraws",
+		varying.ReplaceAllString(st.ReadFile(t, path), "?"), varying.ReplaceAllString(picture, "?"))
 }
+
+// varying matches what differs from run to run: IDs and durations.
+var varying = regexp.MustCompile(` *\b([0-9a-f]{12,16}|[0-9.]+ ?m?s)\b *`)
 
 var colour = regexp.MustCompile("\x1b\\[([0-9;]*)m")
 

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	"github.com/quorate-etcd/quorate/e2e/manual"
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
@@ -51,11 +52,11 @@ func TestMachineController(t *testing.T) {
 			etcd.Kill(node)
 		})
 	}
-	page := sandboxtest.ReadPage(t, "docs/cluster-api.md", map[string]string{
+	page := manual.Open(t, map[string]string{
 		"fleet/prod": "default/prod",
 		"prod-x7k2p": "prod-cp-6",
 	})
-	setUp, whenHeld := page.Commands("Cluster API", 4), page.Commands("When a Machine is held", 2)
+	setUp, whenHeld := page.Commands(manual.ClusterAPISetUp), page.Commands(manual.ClusterAPIHeld)
 	unlabel := `{"metadata":{"labels":{"quorate/managed":null}}}`
 	w.patch(t, w.cluster, unlabel)
 	for _, command := range setUp[:2] {

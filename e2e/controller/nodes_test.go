@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/quorate-etcd/quorate/e2e/manual"
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
@@ -23,11 +24,11 @@ func TestOwnCluster(t *testing.T) {
 		createNode(t, api, m)
 	}
 	const deadAfter = 4 * time.Second
-	page := sandboxtest.ReadPage(t, "docs/controller.md", map[string]string{
+	page := manual.Open(t, map[string]string{
 		"--set platform=kubeadm": "--set platform=kubeadm --set deadAfter=" + deadAfter.String(),
 		"cp-3":                   "cp-1", // the leader
 	})
-	setUp, retire := page.Commands("Install", 5), page.Commands("What it does", 2)
+	setUp, retire := page.Commands(manual.ControllerInstall), page.Commands(manual.ControllerRetire)
 	shell := adminShell(t, api)
 	shell.StandIn("docker", `case $1 in build) test -f "$3" ;; push) printf %s "$2" ;; esac`)
 	pushed := shell.Run(setUp[0]).Want(t, 0).Stdout

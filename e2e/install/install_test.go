@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quorate-etcd/quorate/e2e/manual"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
@@ -38,9 +39,9 @@ func use(t *testing.T, quorate string) {
 }
 
 func TestREADMEFromAClone(t *testing.T) {
-	commands := st.ReadPage(t, "README.md", nil).Commands("quorate", 2)
+	commands := manual.Open(t, nil).Commands(manual.ReadmeTry)
 	run(t, st.Root(t), []string{"QUORATE_PROBE_TIMEOUT=5s"}, "sh", "-c", commands[0]).Want(t, 0, "Passed")
-	st.LeaveOut(t, commands[1], "go test", "it is the tests")
+	manual.LeaveOut(t, commands[1], "go test", "it is the tests")
 }
 
 func TestGoInstall(t *testing.T) {

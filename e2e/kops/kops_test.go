@@ -9,11 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quorate-etcd/quorate/e2e/manual"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-func page(t *testing.T) sandboxtest.Page {
-	return sandboxtest.ReadPage(t, "docs/kops.md", map[string]string{"shop.example.com": "shop.example.test"})
+func page(t *testing.T) manual.Reader {
+	return manual.Open(t, map[string]string{"shop.example.com": "shop.example.test"})
 }
 
 func TestGroupsDeletedFirst(t *testing.T) {
@@ -34,7 +35,7 @@ func TestGroupsDeletedFirst(t *testing.T) {
 
 	// etcdMembers still lists all five.
 	s.shell.StandIn("kops", `[ "$*" = "get --name shop.example.test -o yaml" ]; cat `+withoutGroups(t, "d", "e"))
-	for _, command := range page(t).Commands("Stale members", 4)[2:] { // shrinkByNodes runs the first two
+	for _, command := range page(t).Commands(manual.KopsStale)[2:] { // shrinkByNodes runs the first two
 		s.on("a", command).Want(t, 0)
 	}
 	s.wantVoters("a", "b", "c")
@@ -87,7 +88,7 @@ func (s *site) shrinkByNodes() {
 	s.deleteGroup("a-2")
 	s.deleteGroup("b-2")
 	s.awaitHealthy("a", "b", "c")
-	stale := page(t).Commands("Stale members", 4)
+	stale := page(t).Commands(manual.KopsStale)
 	s.on("a", stale[0]).Want(t, 2, "etcd-a-2", "etcd-events-b-2")
 	s.on("a", stale[1]).Want(t, 0)
 	s.wantVoters("a", "b", "c")
@@ -100,7 +101,7 @@ func (s *site) shrinkByNodes() {
 func (s *site) terraformIsGuarded() {
 	t := s.t
 	members := []string{"a", "b", "c", "d", "e"}
-	guard := page(t).Commands("Guard a Terraform plan", 2)
+	guard := page(t).Commands(manual.KopsTerraform)
 	follow := func(plan string) sandboxtest.Result {
 		t.Helper()
 		s.shell.StandIn("terraform", `case "$*" in
@@ -125,7 +126,7 @@ func (s *site) stagedZoneMove() {
 	members := []string{"a", "b", "c", "d", "e"}
 	s.shell.Link("cluster.yaml", fiveZones)
 	s.shell.Link("new.yaml", threeZones)
-	checks := page(t).Commands("Change the control plane in stages", 3)
+	checks := page(t).Commands(manual.KopsStages)
 	s.shell.Run(checks[0]).Want(t, 0)
 	s.shell.Run(checks[1]).Want(t, 3)
 	s.shell.Run(checks[2]).Want(t, 3, "stages/01.yaml")

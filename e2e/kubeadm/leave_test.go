@@ -7,13 +7,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/quorate-etcd/quorate/e2e/manual"
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-func kubeadmPage(t *testing.T) sandboxtest.Page {
-	return sandboxtest.ReadPage(t, "docs/kubeadm.md", nil)
+func kubeadmPage(t *testing.T) manual.Reader {
+	return manual.Open(t, nil)
 }
 
 func TestLeaveFollowerLeaderAndLastMember(t *testing.T) {
@@ -26,8 +27,8 @@ func TestLeaveFollowerLeaderAndLastMember(t *testing.T) {
 
 	writer := sandbox.StartWriter(t.Context(), last.Etcd(), sandbox.WriterOptions{})
 	page := kubeadmPage(t)
-	first.Shell().Run(page.Commands("Is it safe to reboot or upgrade this host?", 1)[0]).Want(t, 0)
-	retire := page.Commands("I want to retire a control-plane host", 2)
+	first.Shell().Run(page.Commands(manual.KubeadmReboot)[0]).Want(t, 0)
+	retire := page.Commands(manual.KubeadmRetire)
 	follower.Shell().Run(retire[0]).Want(t, 0, "kubeadm reset")
 	r.WantVoters("cp-1", "cp-3")
 	if _, err := os.Stat(follower.Path(rig.EtcdManifest)); err == nil {
@@ -65,12 +66,12 @@ func TestRefusalThenRepairThenJoin(t *testing.T) {
 	first.Quorate("apply", "--yes").Want(t, 0)
 	r.WantVoters("cp-1", "cp-2", "cp-3")
 	dead.DeleteNode()
-	repair := kubeadmPage(t).Commands("`kubeadm join` fails with \"unhealthy cluster\", or hangs checking etcd", 3)
+	repair := kubeadmPage(t).Commands(manual.KubeadmJoinFails)
 	first.Shell().Run(repair[0]).Want(t, 2, "orphan-member")
 	first.Shell().Run(repair[1]).Want(t, 0)
 	r.WantVoters("cp-1", "cp-2")
 
-	sandboxtest.LeaveOut(t, repair[2], "kubeadm join", "it is abridged; the rig runs its etcd phase")
+	manual.LeaveOut(t, repair[2], "kubeadm join", "it is abridged; the rig runs its etcd phase")
 	newcomer := r.AddMachine("cp-4", "c")
 	newcomer.Join().Want(t, 0)
 	rig.WantStatus(t, newcomer.Quorate, "cp-1 healthy on cp-1 in a", "cp-2 healthy on cp-2 in b", "cp-4 healthy on cp-4 in c")

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/quorate-etcd/quorate/e2e/manual"
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
@@ -14,7 +15,7 @@ import (
 func TestREADME(t *testing.T) {
 	r := rig.Start(t, rig.Options{Machines: sandbox.Machines(5)})
 	r.Machine("cp-1").Lead()
-	use := sandboxtest.ReadPage(t, "README.md", nil).Commands("Use", 5)
+	use := manual.Open(t, nil).Commands(manual.ReadmeUse)
 	host, leaver := r.Machine("cp-1").Shell(), r.Machine("cp-4")
 
 	host.Run(use[0]).Want(t, 0, "cp-5")

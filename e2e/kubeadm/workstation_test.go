@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quorate-etcd/quorate/e2e/manual"
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
@@ -23,12 +24,12 @@ func TestPortForwardThroughKubelet(t *testing.T) {
 	sandboxtest.Run(t, "status", "--platform", "kubeadm", "--kubeconfig", r.Kubeconfig).
 		Want(t, 1, "--cert", "/etc/kubernetes/pki/etcd/healthcheck-client.crt")
 	rig.WantStatus(t, quorate, healthy...)
-	page := sandboxtest.ReadPage(t, "docs/platforms.md", map[string]string{"/host": r.Machine("cp-2").Root})
+	page := manual.Open(t, map[string]string{"/host": r.Machine("cp-2").Root})
 	statusFromEveryPlace(t, r, page)
 
 	r.FirewallEtcd()
 	rig.WantStatus(t, quorate, healthy...)
-	quorate("status").Want(t, 0, "port-forward: etcd-cp-1, etcd-cp-2, etcd-cp-3", page.Block("Port-forward", ""))
+	quorate("status").Want(t, 0, "port-forward: etcd-cp-1, etcd-cp-2, etcd-cp-3", page.Block(manual.PlatformsPortForward, ""))
 
 	// From here a dead member looks just like a broken tunnel, so it is kept
 	// even once its Node is gone, until somebody names it.
@@ -46,9 +47,9 @@ func TestPortForwardThroughKubelet(t *testing.T) {
 	r.WantVoters("cp-1")
 }
 
-func statusFromEveryPlace(t *testing.T, r *rig.Rig, page sandboxtest.Page) {
+func statusFromEveryPlace(t *testing.T, r *rig.Rig, page manual.Reader) {
 	t.Helper()
-	places := page.Commands("Finding the control plane", 3)
+	places := page.Commands(manual.PlatformsPlaces)
 
 	host := r.Machine("cp-1").Shell()
 	host.StandIn("sudo", `exec "$@"`)

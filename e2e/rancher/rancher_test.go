@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/quorate-etcd/quorate/e2e/manual"
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
@@ -46,14 +47,14 @@ func TestRKE2ShrinksFromThreeToOne(t *testing.T) {
 
 func TestPage(t *testing.T) {
 	c := start(t, "rke2", "cp-1", "cp-2", "cp-3")
-	ctx, page := sandboxtest.Context(t), sandboxtest.ReadPage(t, "docs/k3s-rke2.md", nil)
+	ctx, page := sandboxtest.Context(t), manual.Open(t, nil)
 	server := rig.OnHost(t, sandboxtest.NewShell(t), c.root("cp-1"))
 	for _, m := range c.Machines() {
 		c.register(m.Name, m.Name, true)
 	}
 	sandboxtest.Check(t, c.Main().MoveLeaderTo(ctx, "cp-1"))
 
-	rebuilt, rejoin := c.Main().Member("cp-3"), page.Commands("A rebuilt server cannot join", 2)
+	rebuilt, rejoin := c.Main().Member("cp-3"), page.Commands(manual.RancherRebuilt)
 	sandboxtest.Check(t, rebuilt.Wipe())
 	server.Run(rejoin[0]).Want(t, 2, rebuilt.Name)
 	server.Run(rejoin[1]).Want(t, 0)
@@ -69,7 +70,7 @@ func TestK3sShrinksOneServerAtATime(t *testing.T) {
 	sandboxtest.Check(t, c.Main().MoveLeaderTo(ctx, "cp-1"))
 
 	// Without the first step, the supervisor restarts and joins under a new name.
-	remove := sandboxtest.ReadPage(t, "docs/k3s-rke2.md", nil).Commands("2. Remove its member", 2)
+	remove := manual.Open(t, nil).Commands(manual.RancherRemove)
 	stays.Run(remove[0]).Want(t, 0, "Restart=no")
 	back := c.Main().Member("cp-3")
 	sandboxtest.Check(t, back.Wipe())
@@ -78,14 +79,14 @@ func TestK3sShrinksOneServerAtATime(t *testing.T) {
 	stays.Run(remove[1]).Want(t, 3, "still holds a member")
 
 	for _, name := range []string{"cp-3", "cp-2"} {
-		page, root := sandboxtest.ReadPage(t, "docs/k3s-rke2.md", map[string]string{"cp-3": name}), c.root(name)
+		page, root := manual.Open(t, map[string]string{"cp-3": name}), c.root(name)
 		shell := sandboxtest.NewShell(t)
 		shell.StandIn("systemctl", `echo "systemctl $*"`)
-		rig.OnHost(t, shell, root).Run(page.Block("1. Keep it from restarting", "sh")).Want(t, 0, "systemctl daemon-reload")
+		rig.OnHost(t, shell, root).Run(page.Block(manual.RancherNoRestart, "sh")).Want(t, 0, "systemctl daemon-reload")
 		if dropIn := sandboxtest.ReadFile(t, root+"/etc/systemd/system/k3s.service.d/no-restart.conf"); dropIn != "[Service]\nRestart=no\n" {
 			t.Errorf("the drop-in is %q", dropIn)
 		}
-		for _, command := range page.Commands("2. Remove its member", 2) {
+		for _, command := range page.Commands(manual.RancherRemove) {
 			stays.Run(command).Want(t, 0)
 		}
 		c.Kill(name)

@@ -18,6 +18,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/quorate-etcd/quorate/e2e/manual"
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
@@ -176,12 +177,12 @@ func TestFromASnapshotTakenWithoutQuorum(t *testing.T) {
 			sandboxtest.Spawn(t, exec.Command(sandboxtest.Tool(t, "etcdutl"), "snapshot", "restore", file, "--data-dir", t.TempDir())).Wait().Want(t, 0)
 			check(t, survivor.Wipe())
 			out := filepath.Join(t.TempDir(), "recovered")
-			page := sandboxtest.ReadPage(t, "docs/recovery.md", map[string]string{
+			page := manual.Open(t, map[string]string{
 				"backup.db":               file,
 				"/var/lib/etcd-recovered": out,
 				"https://192.0.2.1:2380":  survivor.PeerURL,
 			})
-			sandboxtest.NewShell(t).Run(page.Block("With no survivor", "sh")).Want(t, 0)
+			sandboxtest.NewShell(t).Run(page.Block(manual.RecoveryNoSurvivor, "sh")).Want(t, 0)
 			check(t, survivor.StartFrom(out))
 			check(t, writer.Verify(ctx))
 		})

@@ -13,15 +13,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/quorate-etcd/quorate/e2e/manual"
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
 func TestRunbookOnKubeadm(t *testing.T) {
 	r := rig.Start(t, rig.Options{Kubelet: true})
-	survivor, page := r.Machine("cp-1"), sandboxtest.ReadPage(t, "docs/recovery.md", nil)
+	survivor, page := r.Machine("cp-1"), manual.Open(t, nil)
 	shell := survivor.Shell()
-	follow := func(step string) sandboxtest.Result {
+	follow := func(step *manual.Section) sandboxtest.Result {
 		t.Helper()
 		return shell.Run(page.Block(step, "sh"))
 	}
@@ -39,27 +40,27 @@ func TestRunbookOnKubeadm(t *testing.T) {
 	r.Machine("cp-2").Vanish()
 	r.Machine("cp-3").Vanish()
 	sandboxtest.Eventually(t, "status to report the loss", func() error {
-		if result := follow("1. See who is left"); result.Code != 4 {
+		if result := follow(manual.RecoveryStatus); result.Code != 4 {
 			return fmt.Errorf("%s", result)
 		}
 		return nil
 	})
-	follow("1. See who is left").Want(t, 4, "Bring back one of cp-2, cp-3", "quorate recover")
+	follow(manual.RecoveryStatus).Want(t, 4, "Bring back one of cp-2, cp-3", "quorate recover")
 	began := time.Now()
-	follow("2. Take a snapshot").Want(t, 0)
+	follow(manual.RecoverySnapshot).Want(t, 0)
 	// The rig runs the API server itself, so it stands in for the kubelet there.
 	survivor.Kill("kube-apiserver")
-	follow("3. Stop etcd on every machine").Want(t, 0)
-	follow("4. Choose the survivor").Want(t, 0, "cp-1")
-	advice := follow("5. Recover").Want(t, 0, "Leave no backup")
+	follow(manual.RecoveryStop).Want(t, 0)
+	follow(manual.RecoveryChoose).Want(t, 0, "cp-1")
+	advice := follow(manual.RecoveryRecover).Want(t, 0, "Leave no backup")
 	unwrapped := regexp.MustCompile(` \\\n *`).ReplaceAllString(advice.Stdout, " ")
-	for line := range strings.Lines(page.Block("6. Start etcd on the new data", "sh")) {
+	for line := range strings.Lines(page.Block(manual.RecoveryStart, "sh")) {
 		line = strings.TrimSuffix(line, " &&\n")
 		if !strings.Contains(unwrapped, strings.TrimSpace(line)) {
 			t.Errorf("recover does not advise %q:\n%s", line, advice)
 		}
 	}
-	follow("6. Start etcd on the new data").Want(t, 0)
+	follow(manual.RecoveryStart).Want(t, 0)
 	survivor.WaitEtcd()
 	survivor.StartAPIServer()
 	r.WaitWritable(t)
@@ -81,5 +82,5 @@ func TestRunbookOnKubeadm(t *testing.T) {
 	r.AddMachine("cp-4", "b").Join().Want(t, 0)
 	r.AddMachine("cp-5", "c").Join().Want(t, 0)
 	r.WantVoters("cp-1", "cp-4", "cp-5")
-	follow("7. Grow back").Want(t, 0, "cp-5")
+	follow(manual.RecoveryGrow).Want(t, 0, "cp-5")
 }

@@ -23,13 +23,29 @@ func readDocs(t *testing.T) map[string]string {
 	return pages
 }
 
-func TestDocsLinkToFilesThatExist(t *testing.T) {
-	link := regexp.MustCompile(`\]\(([^)#:]+)[)#]`)
+// anchors returns the names by which links refer to a page's headings.
+func anchors(page string) []string {
+	punctuation := regexp.MustCompile(`[^a-z0-9 -]`)
+	var all []string
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		all = append(all, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return all
+}
+
+func TestDocsLinkToFilesAndHeadingsThatExist(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]+))?\)`)
 	pages := readDocs(t)
 	for path, text := range pages {
 		for _, match := range link.FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), match[1])); err != nil {
+			target := path
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(path), match[1])
+			}
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)
+			} else if match[2] != "" && !slices.Contains(anchors(pages[target]), match[2]) {
+				t.Errorf("%s: %s has no heading %s", path, target, match[2])
 			}
 		}
 		if name, ok := strings.CutPrefix(path, "../../docs/"); ok && !strings.Contains(pages["../../README.md"], "(docs/"+name+")") {

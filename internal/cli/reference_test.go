@@ -3,7 +3,9 @@ package cli
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,35 +33,58 @@ func TestCommandReference(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var page strings.Builder
-	page.WriteString("# Commands\n\n<!-- Made by `make docs` from the commands' own help. -->\n\n" +
-		"Every command takes `-o json`; [scripting](scripting.md) has the document and the exit codes.\n" +
-		"`quorate completion bash|zsh|fish` prints shell completion, which offers live member names.\n\n" +
-		"## Connection flags\n\nThese say which control plane is meant. With none, it is detected from this host's files.\n")
-	writeFlags(&page, status, isConnection)
-	for _, cmd := range commands(root) {
+	all := commands(root)
+	// A flag that means the same in several commands is described once.
+	uses := map[string]int{}
+	for _, cmd := range all {
+		for _, f := range ownFlags(cmd) {
+			uses[usages(f)]++
+		}
+	}
+	shared := map[string]*pflag.Flag{}
+	var sections strings.Builder
+	for _, cmd := range all {
 		if cmd.Example == "" {
 			t.Errorf("%s has no example", cmd.CommandPath())
+		}
+		if cmd.HasSubCommands() && !cmd.HasAvailableLocalFlags() {
+			continue
+		}
+		var own []*pflag.Flag
+		var also []string
+		if takesConnection(cmd) {
+			also = append(also, "connection flags")
+		}
+		for _, f := range ownFlags(cmd) {
+			if known := shared[f.Name]; uses[usages(f)] > 1 && (known == nil || usages(known) == usages(f)) {
+				shared[f.Name], also = f, append(also, "`--"+f.Name+"`")
+			} else {
+				own = append(own, f)
+			}
 		}
 		if cmd.Long == "" {
 			cmd.Long = cmd.Short + "."
 		}
-		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n```\n%s\n\n%s\n```\n",
-			strings.TrimPrefix(cmd.CommandPath(), "quorate "), indentCode(cmd.Long), cmd.UseLine(), cmd.Example)
-		if len(flagDefinitions(cmd, isConnection)) > 0 {
-			page.WriteString("\nIt takes the [connection flags](#connection-flags).\n")
+		fmt.Fprintf(&sections, "\n## %s\n\n%s\n\n```\n%s\n%s```\n", strings.TrimPrefix(cmd.CommandPath(), "quorate "),
+			indentCode(cmd.Long), strings.TrimSuffix(cmd.UseLine(), " [flags]"), usages(own...))
+		if len(also) > 0 {
+			fmt.Fprintf(&sections, "\nAlso: %s.\n", strings.Join(also, ", "))
 		}
-		writeFlags(&page, cmd, func(f *pflag.Flag) bool { return !isConnection(f) && f.Name != "output" })
 	}
+	page := "# Commands\n\n<!-- Made by `make docs` from the commands' own help. -->\n\n" +
+		"`quorate COMMAND --help` adds examples. Every command takes [`-o json`](scripting.md).\n" +
+		"`quorate completion bash|zsh|fish` prints shell completion, with live member names.\n\n" +
+		"## Connection flags\n\n```\n" + usages(flagsOf(status, isConnection)...) + "```\n\n" +
+		"## Shared flags\n\n```\n" + usages(slices.Collect(maps.Values(shared))...) + "```\n" + sections.String()
 
 	const path = "../../docs/commands.md"
 	if *rewrite {
-		if err := os.WriteFile(path, []byte(page.String()), 0o644); err != nil {
+		if err := os.WriteFile(path, []byte(page), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
 	have, err := os.ReadFile(path)
-	if diff := cmp.Diff(page.String(), string(have)); err != nil || diff != "" {
+	if diff := cmp.Diff(page, string(have)); err != nil || diff != "" {
 		t.Errorf("docs/commands.md is out of date; run make docs (%v):\n%s", err, diff)
 	}
 }
@@ -67,11 +92,30 @@ func TestCommandReference(t *testing.T) {
 // indentCode keeps the lists that help texts align with spaces.
 func indentCode(text string) string { return strings.ReplaceAll(text, "\n  ", "\n    ") }
 
-func writeFlags(page *strings.Builder, cmd *cobra.Command, wanted func(*pflag.Flag) bool) {
-	header := "\n| Flag | Meaning |\n|---|---|\n"
-	escape := strings.NewReplacer("|", `\|`, "$", `\$`, "<", `\<`)
-	for _, flag := range flagDefinitions(cmd, wanted) {
-		fmt.Fprintf(page, "%s| `%s` | %s |\n", header, strings.ReplaceAll(flag.Term, "|", `\|`), escape.Replace(flag.Text))
-		header = ""
+func flagsOf(cmd *cobra.Command, wanted func(*pflag.Flag) bool) []*pflag.Flag {
+	var flags []*pflag.Flag
+	for _, set := range []*pflag.FlagSet{cmd.LocalFlags(), cmd.InheritedFlags()} {
+		set.VisitAll(func(f *pflag.Flag) {
+			if !f.Hidden && wanted(f) {
+				flags = append(flags, f)
+			}
+		})
 	}
+	return flags
+}
+
+func takesConnection(cmd *cobra.Command) bool { return len(flagsOf(cmd, isConnection)) > 0 }
+
+func ownFlags(cmd *cobra.Command) []*pflag.Flag {
+	return flagsOf(cmd, func(f *pflag.Flag) bool { return !isConnection(f) && f.Name != "output" })
+}
+
+// usages lays flags out as pflag does.
+func usages(flags ...*pflag.Flag) string {
+	var set pflag.FlagSet
+	set.SortFlags = true
+	for _, f := range flags {
+		set.AddFlag(f)
+	}
+	return set.FlagUsagesWrapped(120)
 }

@@ -1,4 +1,4 @@
-package sandboxtest
+package manual
 
 import (
 	"slices"
@@ -7,7 +7,7 @@ import (
 )
 
 func TestPageFindsExamplesByHeading(t *testing.T) {
-	page := parsePage(t, "page.md", strings.ReplaceAll(`# Prose alone
+	page := Open(t, map[string]string{"cp-1": "a", "cp-10": "b"}).parse("page.md", strings.ReplaceAll(`# Prose alone
 ## Scale cp-1
 Run 'quorate plan' first.
 | Where | 'quorate status' |
@@ -25,16 +25,17 @@ two
 
 three   # why
 '''
-`, "'", "`"), map[string]string{"cp-1": "a", "cp-10": "b"})
+`, "'", "`"))
 
-	if got := page.Headings(); !slices.Equal(got, []string{"Scale cp-1"}) {
-		t.Errorf("the headings are %q", got)
+	examples := page["Scale cp-1"]
+	if len(page) != 1 || len(examples) != 3 {
+		t.Fatalf("the examples are %q", page)
 	}
-	if got := page.Block("Scale cp-1", "yaml"); got != "# not a heading\nname: b\n" {
+	if got := examples[1]; got != (example{"yaml", "# not a heading\nname: b\n"}) {
 		t.Errorf("the block is %q", got)
 	}
 	want := []string{"sudo quorate status a", "one \\\n  a &&\ntwo", "three   # why"}
-	if got := page.Commands("Scale cp-1", len(want)); !slices.Equal(got, want) {
+	if got := commandLines(examples); !slices.Equal(got, want) {
 		t.Errorf("the commands are %q, want %q", got, want)
 	}
 }
