@@ -31,16 +31,19 @@ func TestScreens(t *testing.T) {
 		want(t, "the exit code after "+screen, code, step.code)
 		screens += "\x1b[1m$ quorate " + step.command + " -f inventory.yaml\x1b[m\n" + strings.ReplaceAll(screen, file, "inventory.yaml") + "\n"
 	}
-	path, picture := filepath.Join(st.Root(t), "docs", "screen.svg"), draw(strings.TrimSpace(screens))
+	path, picture := filepath.Join(st.Root(t), "docs", "screen.svg"), draw(strings.TrimSpace(waitLine.ReplaceAllString(screens, "")))
 	if *redraw {
 		p.must(os.WriteFile(path, []byte(picture), 0o644))
 	}
 	want(t, "docs/screen.svg, which make docs redraws",
-		varying.ReplaceAllString(st.ReadFile(t, path), "?"), varying.ReplaceAllString(picture, "?"))
+		hexID.ReplaceAllString(st.ReadFile(t, path), "?"), hexID.ReplaceAllString(picture, "?"))
 }
 
-// varying matches what differs from run to run: IDs and durations.
-var varying = regexp.MustCompile(` *\b([0-9a-f]{12,16}|[0-9.]+ ?m?s)\b *`)
+// IDs, and whether a step has to wait, differ from run to run.
+var (
+	hexID    = regexp.MustCompile(`\b[0-9a-f]{12,16}\b *`)
+	waitLine = regexp.MustCompile(`(?m)^.*waiting for .*\n`)
+)
 
 var colour = regexp.MustCompile("\x1b\\[([0-9;]*)m")
 
