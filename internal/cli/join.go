@@ -103,6 +103,7 @@ func (j *joining) join(ctx context.Context) error {
 		}
 		if j.noWait {
 			j.note(render.Plain, "Start etcd with these settings. Then run join again without --no-wait to promote it.")
+			j.note(render.Faint, "Until etcd starts there, status shows its ID and not its name, unless an inventory lists it.")
 			return nil
 		}
 		added := result.Steps
