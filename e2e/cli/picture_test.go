@@ -27,9 +27,13 @@ func TestScreens(t *testing.T) {
 		command string
 		code    int
 	}{{"remove cp-2", 3}, {"remove cp-3 --yes", 0}} {
-		screen, code := onTerminal(t, 140, nil, "", append(strings.Fields(step.command), "-f", file)...)
+		// A relative path keeps the temporary folder's name from changing where lines wrap.
+		command := step.command + " -f " + filepath.Base(file)
+		cmd := st.Command(t, strings.Fields(command)...)
+		cmd.Dir = filepath.Dir(file)
+		screen, code := runOnTerminal(t, cmd, 94, nil, "")
 		want(t, "the exit code after "+screen, code, step.code)
-		screens += "\x1b[1m$ quorate " + step.command + " -f inventory.yaml\x1b[m\n" + strings.ReplaceAll(screen, file, "inventory.yaml") + "\n"
+		screens += "\x1b[1m$ quorate " + command + "\x1b[m\n" + screen + "\n"
 	}
 	path, picture := filepath.Join(st.Root(t), "docs", "screen.svg"), draw(strings.TrimSpace(waitLine.ReplaceAllString(screens, "")))
 	if *redraw {

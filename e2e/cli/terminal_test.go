@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"io"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -14,7 +15,11 @@ import (
 // returns the screen and the exit code.
 func onTerminal(t *testing.T, columns uint16, env []string, input string, args ...string) (string, int) {
 	t.Helper()
-	cmd := st.Command(t, args...)
+	return runOnTerminal(t, st.Command(t, args...), columns, env, input)
+}
+
+func runOnTerminal(t *testing.T, cmd *exec.Cmd, columns uint16, env []string, input string) (string, int) {
+	t.Helper()
 	cmd.Env = append(cmd.Env, append([]string{"TERM=xterm", "NO_COLOR="}, env...)...)
 	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: columns, Rows: 50})
 	st.Check(t, err)
