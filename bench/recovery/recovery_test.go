@@ -56,7 +56,7 @@ func TestRecoverAgainstRestore(t *testing.T) {
 					syscall.Sync()
 					result := sandboxtest.Spawn(t, cmd).Wait().Want(t, 0)
 					if name == "recover --data-dir" {
-						result.Want(t, 0, "replaying the log")
+						result.Want(t, 0).WantStderr(t, "replaying the log")
 					}
 					times[name], heap[name] = append(times[name], result.Elapsed), max(heap[name], peakHeap(result.Stderr))
 					check(t, os.RemoveAll(out))

@@ -65,7 +65,7 @@ func TestFollowersWhosePacketsAreLost(t *testing.T) {
 			if act == "stop" {
 				args = append(p.direct("check", "stop", "cp-1", briefProbes), "--", "touch", filepath.Join(ran, "ran"))
 			}
-			st.Run(t, args...).Want(t, 3, "move the leadership", "is isolated")
+			st.Run(t, args...).Want(t, 3, "is isolated").WantStderr(t, "move the leadership")
 			wantEmptyDir(t, ran)
 			p.wantMembers(0, "cp-1", "cp-2", "cp-3")
 		})

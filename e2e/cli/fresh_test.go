@@ -82,7 +82,7 @@ func TestGuardedCommand(t *testing.T) {
 		p.must(syscall.Mkfifo(fifo, 0o600))
 		args := append(append([]string{"check", "stop", "cp-1"}, flags...), "--", "sh", "-c", `echo begun; cat "$0"`, fifo)
 		run = st.Spawn(t, st.Command(t, args...))
-		run.WaitFor("begun")
+		run.WaitForStdout("begun")
 		return run, func() { st.WriteFile(t, fifo, "") }
 	}
 
@@ -94,14 +94,14 @@ func TestGuardedCommand(t *testing.T) {
 	}
 	wantText(t, st.RunJSON(t, 3, p.direct("check", "stop", "cp-2")...).Finding(t, "lock-held").Message, "quorate check stop")
 	p.revokeLocks()
-	run.WaitFor("The lock was lost")
+	run.WaitForStderr("The lock was lost")
 	finish()
-	run.Wait().Want(t, 1, "perhaps not alone")
+	run.Wait().Want(t, 1).WantStderr(t, "perhaps not alone")
 
 	run, finish = guard()
 	p.Kill("cp-1")
 	finish()
-	run.Wait().Want(t, 0, "cp-1 is not back")
+	run.Wait().Want(t, 0).WantStderr(t, "cp-1 is not back")
 }
 
 func (p plane) raise(alarm pb.AlarmType, id membership.MemberID) {

@@ -154,7 +154,7 @@ func TestLearnerThatCaughtUpAndDiedIsNotPromoted(t *testing.T) {
 	p.Kill("cp-2")
 
 	run := st.Spawn(t, st.Command(t, "apply", "--yes", "-f", file))
-	run.WaitFor("waiting for cp-2 to answer")
+	run.WaitForStderr("waiting for cp-2 to answer")
 	p.wantMembers(1, "cp-1")
 	p.must(p.member("cp-2").Start())
 	run.Wait().Want(t, 0)

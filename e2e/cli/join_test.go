@@ -34,21 +34,21 @@ func TestJoin(t *testing.T) {
 
 	file := filepath.Join(t.TempDir(), "etcd.env")
 	run := st.Spawn(t, st.Command(t, p.join("cp-3", "--write", file)...))
-	run.WaitFor("waiting for etcd to be started")
+	run.WaitForStderr("waiting for etcd to be started")
 	want(t, "lock keys while it waits", len(p.lockKeys(p.Main()).Kvs), 0)
 	want(t, "file", st.ReadFile(t, file), first)
 	p.must(m.Join(p.ctx(), strings.Fields(first)[:5]))
-	run.Wait().Want(t, 0, "promote cp-3")
+	run.Wait().Want(t, 0).WantStderr(t, "promote cp-3")
 	p.wantMembers(0, "cp-1", "cp-2", "cp-3")
 
 	// At every later boot it has nothing to do, whether or not etcd is up yet.
-	st.Run(t, p.join("cp-3")...).Want(t, 0, "Nothing to do")
+	st.Run(t, p.join("cp-3")...).Want(t, 0).WantStderr(t, "Nothing to do")
 	p.lead("cp-1")
 	m.Kill()
 	st.Run(t, p.join("cp-3")...).Want(t, 0, "ETCD_NAME=cp-3")
 
 	st.Run(t, p.direct("remove", "cp-3", "--yes")...).Want(t, 0)
-	st.Run(t, p.join("cp-3")...).Want(t, 3, m.ID().String(), "was removed")
+	st.Run(t, p.join("cp-3")...).Want(t, 3).WantStderr(t, m.ID().String(), "was removed")
 	p.wantMembers(0, "cp-1", "cp-2")
 }
 
@@ -61,8 +61,8 @@ func TestJoinEditsAnExistingFile(t *testing.T) {
 	p.must(os.Chmod(file, 0o640))
 	p.must(os.Symlink(file, link))
 
-	st.Run(t, p.join("cp-2", "--no-wait", "--write", link, "--format", "yaml")...).Want(t, 1, "was not changed", "--format")
-	st.Run(t, p.join("cp-2", "--no-wait", "--write", dir)...).Want(t, 1, "not a settings file")
+	st.Run(t, p.join("cp-2", "--no-wait", "--write", link, "--format", "yaml")...).Want(t, 1).WantStderr(t, "was not changed", "--format")
+	st.Run(t, p.join("cp-2", "--no-wait", "--write", dir)...).Want(t, 1).WantStderr(t, "not a settings file")
 	p.wantMembers(0, "cp-1")
 
 	st.Run(t, p.join("cp-2", "--no-wait", "--write", link)...).Want(t, 0, "is kept in")
@@ -103,7 +103,7 @@ func TestJoinsTakeTurns(t *testing.T) {
 
 	// With no inventory, a learner that has not started may be a neighbour's.
 	run := st.Spawn(t, st.Command(t, p.join("cp-3", "--no-wait")...))
-	run.WaitFor("to be promoted")
+	run.WaitForStderr("to be promoted")
 	run.Signal(os.Interrupt)
 	run.Wait().Want(t, 5)
 

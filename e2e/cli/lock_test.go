@@ -20,7 +20,7 @@ func (p plane) holder() (*st.Program, int) {
 	p.add("cp-4", "d")
 	cmd := st.Command(p.t, "apply", "--yes", "-f", p.inventoryWith(sandbox.Hooks{}, "cp-1", "cp-2", "cp-3", "cp-4"))
 	run := st.Spawn(p.t, cmd)
-	run.WaitFor("waiting for etcd to be started on cp-4")
+	run.WaitForStderr("waiting for etcd to be started on cp-4")
 	return run, cmd.Process.Pid
 }
 
@@ -43,10 +43,10 @@ func TestWaiterNamesTheHolderAndOutlivesIt(t *testing.T) {
 	}
 
 	waiter := st.Spawn(t, st.Command(t, p.direct("remove", "cp-3", "--yes")...))
-	waiter.WaitFor(fmt.Sprint(pid))
+	waiter.WaitForStderr(fmt.Sprint(pid))
 	p.wantMembers(1, "cp-1", "cp-2", "cp-3")
 	holder.Kill()
-	waiter.Wait().Want(t, 0, "held by quorate apply")
+	waiter.Wait().Want(t, 0).WantStderr(t, "held by quorate apply")
 	p.wantMembers(1, "cp-1", "cp-2")
 }
 
@@ -61,7 +61,7 @@ func TestInterruptFreesTheLockAndGivesAnAccount(t *testing.T) {
 			p := lax(t, machines(3))
 			run, _ := p.holder()
 			run.Signal(sig)
-			run.Wait().Want(t, 5, "interrupted", "done     add cp-4 to main", "not done start cp-4", "not done promote cp-4", "same command again")
+			run.Wait().Want(t, 5, "done     add cp-4 to main", "not done start cp-4", "not done promote cp-4", "same command again").WantStderr(t, "interrupted")
 			want(t, "lock keys", len(p.lockKeys(p.Main()).Kvs), 0)
 		})
 	}
@@ -72,7 +72,7 @@ func TestNothingIsSentOnceTheLockIsLost(t *testing.T) {
 	run, _ := p.holder()
 	p.revokeLocks()
 	p.must(p.member("cp-4").Join(p.ctx(), settingsIn(t, run.Output())))
-	run.Wait().Want(t, 5, "the lock was lost")
+	run.Wait().Want(t, 5).WantStderr(t, "the lock was lost")
 	p.wantMembers(1, "cp-1", "cp-2", "cp-3")
 }
 

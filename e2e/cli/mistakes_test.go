@@ -65,5 +65,5 @@ func TestGrowingBackAfterARecovery(t *testing.T) {
 		}
 		return err
 	})
-	st.Run(t, append(join, "--probe-timeout=2s")...).Want(t, 0, "promote cp-2")
+	st.Run(t, append(join, "--probe-timeout=2s")...).Want(t, 0).WantStderr(t, "promote cp-2")
 }

@@ -52,7 +52,7 @@ func TestRecoverAndTheOldMajorityReturns(t *testing.T) {
 	p.must(err)
 
 	runRescue(t, 3, args("--yes")...).Finding(t, "source-running")
-	st.Run(t, "inspect", survivor.DataDir).Want(t, 1, "etcd is running")
+	st.Run(t, "inspect", survivor.DataDir).Want(t, 1).WantStderr(t, "etcd is running")
 	survivor.Kill()
 	_, err = p.member("cp-3").Client().Put(p.ctx(), "after", "")
 	p.must(err)
@@ -71,7 +71,7 @@ func TestRecoverAndTheOldMajorityReturns(t *testing.T) {
 	want(t, "most current", []bool{dirs[0].MostCurrent, dirs[1].MostCurrent}, []bool{false, true})
 	want(t, "members", len(dirs[0].Members), 3)
 
-	st.Run(t, args()...).Want(t, 1, "--yes")
+	st.Run(t, args()...).Want(t, 1).WantStderr(t, "--yes")
 	screen, code := onTerminal(t, 100, nil, "\n", args()...)
 	wantText(t, screen, "must stay stopped: cp-2, cp-3", "[y/N]")
 	want(t, "exit code", code, 1)
@@ -131,12 +131,12 @@ func TestSnapshotAndARestartWithoutQuorum(t *testing.T) {
 		t.Fatalf("the remedy is %q", finding.Remedy)
 	}
 	empty := t.TempDir()
-	st.Run(t, "snapshot", filepath.Join(empty, "main.db"), "-f", file, briefProbes).Want(t, 1, "data directory")
+	st.Run(t, "snapshot", filepath.Join(empty, "main.db"), "-f", file, briefProbes).Want(t, 1).WantStderr(t, "data directory")
 	wantEmptyDir(t, empty)
 
 	p.must(survivor.Wipe())
 	out := filepath.Join(dir, "new")
-	st.Run(t, "recover", "--snapshot", path, "--out", out, "--yes").Want(t, 1, "Pass --name")
+	st.Run(t, "recover", "--snapshot", path, "--out", out, "--yes").Want(t, 1).WantStderr(t, "Pass --name")
 	st.Run(t, "recover", "--snapshot", path, "--out", out, "--yes", "--name", "cp-1").Want(t, 0, "lost members had are gone")
 	p.must(survivor.StartFrom(out))
 	p.must(survivor.WaitReady(p.ctx()))
@@ -150,13 +150,13 @@ func TestSnapshotBeforeARemoval(t *testing.T) {
 	p.lead("cp-1")
 	file, dir := p.inventory("cp-1"), filepath.Join(t.TempDir(), "snapshots")
 
-	st.Run(t, "snapshot", dir, "-f", file).Want(t, 1, "--cluster")
+	st.Run(t, "snapshot", dir, "-f", file).Want(t, 1).WantStderr(t, "--cluster")
 	runRescue(t, 3, "snapshot", file, "-f", file, "--cluster", "events").Finding(t, "output-exists")
-	st.Run(t, "apply", "--yes", "-f", file, "--snapshot-dir", "").Want(t, 1, "empty")
+	st.Run(t, "apply", "--yes", "-f", file, "--snapshot-dir", "").Want(t, 1).WantStderr(t, "empty")
 	st.Run(t, "apply", "--dry-run", "-f", file, "--snapshot-dir", dir).Want(t, 0)
 	wantEmptyDir(t, dir)
-	st.Run(t, "remove", "cp-2", "--yes", "-f", file, "--snapshot-dir", file).Want(t, 1, "No voter was removed")
-	st.NewShell(t).Run("quorate remove cp-2 --yes --snapshot-dir s3://bucket/etcd -f "+file).Want(t, 1, "not a local path")
+	st.Run(t, "remove", "cp-2", "--yes", "-f", file, "--snapshot-dir", file).Want(t, 1).WantStderr(t, "No voter was removed")
+	st.NewShell(t).Run("quorate remove cp-2 --yes --snapshot-dir s3://bucket/etcd -f "+file).Want(t, 1).WantStderr(t, "not a local path")
 	p.wantMembers(0, "cp-1", "cp-2")
 
 	var clusters []string

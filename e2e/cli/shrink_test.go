@@ -68,7 +68,7 @@ func TestStaleMembersLeaveEveryCluster(t *testing.T) {
 	st.Run(t, "plan", "-f", file).Want(t, 0, "Plan: 3 steps")
 	st.Run(t, "plan", "-f", file, "--detailed-exitcode").Want(t, 2)
 	st.Run(t, "apply", "-f", file, "--dry-run").Want(t, 0, "events-cp-5")
-	st.Run(t, "apply", "-f", file).Want(t, 1, "no terminal", "--yes")
+	st.Run(t, "apply", "-f", file).Want(t, 1).WantStderr(t, "no terminal", "--yes")
 	want(t, "revision after commands that only read", p.lockKeys(p.Main()).Header.Revision, 1)
 
 	report := p.apply(0, file)
@@ -162,8 +162,8 @@ func TestLeave(t *testing.T) {
 		cmd.Env = append(cmd.Env, p.ClientCert.ClientEnv()...)
 		return st.Spawn(t, cmd).Wait()
 	}
-	leave("cp-3").Want(t, 0, "move the leadership", "remove cp-3")
-	leave("cp-2").Want(t, 0, "remove cp-2")
+	leave("cp-3").Want(t, 0).WantStderr(t, "move the leadership", "remove cp-3")
+	leave("cp-2").Want(t, 0).WantStderr(t, "remove cp-2")
 	revision := p.lockKeys(p.Main()).Header.Revision
 	leave("cp-1").Want(t, 0, "only member")
 	want(t, "revision", p.lockKeys(p.Main()).Header.Revision, revision)

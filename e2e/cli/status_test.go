@@ -35,7 +35,7 @@ func TestStatusWithoutQuorum(t *testing.T) {
 	st.Run(t, append([]string{"remove", "cp-3", "--yes"}, args[1:]...)...).Want(t, 4, "lost quorum", "Nothing was changed")
 
 	p.Kill("cp-1")
-	st.Run(t, args...).Want(t, 1, "connection refused") // nobody is left to give evidence
+	st.Run(t, args...).Want(t, 1).WantStderr(t, "connection refused") // nobody is left to give evidence
 }
 
 func TestExpiredCertificates(t *testing.T) {
@@ -180,9 +180,9 @@ func TestAuthentication(t *testing.T) {
 	p.add("cp-4", "c")
 	file := p.inventory("cp-1", "cp-2", "cp-4")
 
-	st.Run(t, "status", "-f", file, "--user", "admin:wrong").Want(t, 1, "authentication failed")
-	st.Run(t, "status", "-f", file, "--user", "admin").Want(t, 1, "ETCDCTL_PASSWORD")
-	st.Run(t, "apply", "--yes", "-f", file).Want(t, 1, "--user")
+	st.Run(t, "status", "-f", file, "--user", "admin:wrong").Want(t, 1).WantStderr(t, "authentication failed")
+	st.Run(t, "status", "-f", file, "--user", "admin").Want(t, 1).WantStderr(t, "ETCDCTL_PASSWORD")
+	st.Run(t, "apply", "--yes", "-f", file).Want(t, 1).WantStderr(t, "--user")
 	status := st.Run(t, "status", "-f", file, "--user", "admin:"+password).Want(t, 2, "--user admin")
 	if strings.Contains(status.Stdout+status.Stderr, password) {
 		t.Fatalf("the password was printed:\n%s", status)

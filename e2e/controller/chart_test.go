@@ -72,7 +72,7 @@ func TestChartGrantsEachModeOnlyWhatItNeeds(t *testing.T) {
 			}
 		}
 	}
-	helm(t, "template", chartDir(t), "--set", "dryrun=true").Wait().Want(t, 1, "dryrun")
+	helm(t, "template", chartDir(t), "--set", "dryrun=true").Wait().Want(t, 1).WantStderr(t, "dryrun")
 }
 
 // uninstall uninstalls the chart, and stands in for the kubelet of its last Job.

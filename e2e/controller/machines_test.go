@@ -77,7 +77,7 @@ func TestMachineController(t *testing.T) {
 		shell := w.Shell(t)
 		shell.Run(setUp[2]).Want(t, 0, "Cluster default/prod", "cp-3")
 		shell.Run(setUp[3]).Want(t, 0, "Cluster default/prod", "Nothing to do")
-		sandboxtest.Run(t, append(flags, "status", "--workload-cluster", "prud")...).Want(t, 1, `no Cluster is named "prud"`)
+		sandboxtest.Run(t, append(flags, "status", "--workload-cluster", "prud")...).Want(t, 1).WantStderr(t, `no Cluster is named "prud"`)
 	})
 
 	step(t, "a dead Machine loses its member, and a replacement joins", func(t *testing.T) {

@@ -70,7 +70,7 @@ func TestOwnCluster(t *testing.T) {
 	step(t, "five heal to three, after a wait that a restart begins again", func(t *testing.T) {
 		began := time.Now()
 		r := start(t)
-		r.WaitFor("sending a step")
+		r.WaitForStderr("sending a step")
 		if waited := time.Since(began); waited < deadAfter {
 			t.Errorf("a removal began after %s", waited)
 		}
@@ -94,19 +94,19 @@ func TestOwnCluster(t *testing.T) {
 		shell := adminShell(t, api)
 		shell.Run(retire[0]).Want(t, 0)
 		watch := shell.Start(retire[1])
-		watch.WaitFor("Held")
+		watch.WaitForStdout("Held")
 		waitEvent(t, api, "cp-1", "Held", "removing cp-1 would leave main without quorum")
 		leader.waitMetrics(t, `quorate_held_machines{control_plane="local"} 1`, `quorate_refusals_total{code="would-lose-quorum",control_plane="local"} 1`)
 		if strings.Contains(standby.Output(), "Held") {
 			t.Error("the standby is acting too")
 		}
 		leader.stop(t)
-		standby.WaitFor("Held")
+		standby.WaitForStderr("Held")
 		sandboxtest.WantVoters(t, etcd, "cp-1", "cp-2", "cp-3")
 
 		sandboxtest.Check(t, etcd.Main().Member("cp-3").Restart(sandboxtest.Context(t)))
 		waitEvent(t, api, "cp-1", "MemberRemoved", "its machine is leaving")
-		watch.WaitFor("MemberRemoved")
+		watch.WaitForStdout("MemberRemoved")
 		sandboxtest.WantVoters(t, etcd, "cp-2", "cp-3")
 		api.WaitWritable(t)
 		standby.waitMetrics(t, fmt.Sprint("quorate_voters", main, 2))
@@ -119,7 +119,7 @@ func TestOwnCluster(t *testing.T) {
 		shell.LinkClientCert("", etcd.ClientCert)
 		r := &replica{Program: shell.Start(setUp[4])}
 		api.Kubectl(t, "annotate", "node", "cp-2", "quorate/leave=true").Want(t, 0)
-		r.WaitFor("MemberRemoved")
+		r.WaitForStderr("MemberRemoved")
 		sandboxtest.WantVoters(t, etcd, "cp-3")
 		r.stop(t)
 	})

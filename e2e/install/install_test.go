@@ -34,7 +34,7 @@ func use(t *testing.T, quorate string) {
 
 	cp := st.Start(t, sandbox.Options{Flags: []string{"--strict-reconfig-check=false"}})
 	file := st.WriteInventory(t, cp, sandbox.Inventory{Present: []string{"cp-1", "cp-2"}})
-	run(t, away, nil, quorate, "apply", "--yes", "-f", file).Want(t, 0, "remove cp-3")
+	run(t, away, nil, quorate, "apply", "--yes", "-f", file).Want(t, 0).WantStderr(t, "remove cp-3")
 	st.WantVoters(t, cp, "cp-1", "cp-2")
 }
 

@@ -30,7 +30,7 @@ func TestGroupsDeletedFirst(t *testing.T) {
 	s.on("a", "quorate leave --yes").Want(t, 3)
 	s.on("a", "quorate check destroy "+groupPrefix+"c").Want(t, 1)
 	other := sandboxtest.WriteFile(t, filepath.Join(t.TempDir(), "other.yaml"), sandboxtest.Edited(t, withoutGroups(t, "d", "e"), "shop.example", "staging.example"))
-	s.on("a", "quorate apply --yes -f "+other).Want(t, 1, "wrong cluster")
+	s.on("a", "quorate apply --yes -f "+other).Want(t, 1).WantStderr(t, "wrong cluster")
 	s.wantVoters("a", "b", "c", "d", "e")
 
 	// etcdMembers still lists all five.
@@ -116,7 +116,7 @@ esac`)
 	follow(terraformPlan(t, "shop.example.test", members)).Want(t, 0, "Apply complete")
 	follow(terraformPlan(t, "shop.example.test", members, "d", "e")).Want(t, 3, "etcd-d", "aws_autoscaling_group."+groupPrefix+"e")
 	// As a file, and with the platform left to be detected.
-	s.on("a", "quorate check terraform "+terraformPlan(t, "staging.example.test", members)).Want(t, 1, "wrong cluster")
+	s.on("a", "quorate check terraform "+terraformPlan(t, "staging.example.test", members)).Want(t, 1).WantStderr(t, "wrong cluster")
 }
 
 // stagedZoneMove runs the printed commands. Those of kops and Terraform are

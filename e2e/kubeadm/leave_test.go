@@ -103,7 +103,7 @@ func TestWithoutAPIServer(t *testing.T) {
 
 	host.Quorate("status").Want(t, 2, "Nodes could not be listed")
 	rig.WantStatus(t, host.Quorate, "cp-1 healthy", "cp-2 healthy", "cp-3 healthy", "cp-4 down")
-	host.Quorate("apply", "--yes").Want(t, 1, "Nodes could not be listed")
+	host.Quorate("apply", "--yes").Want(t, 1).WantStderr(t, "Nodes could not be listed")
 	host.Quorate("check", "stop", "cp-2").Want(t, 3, "Nodes could not be listed")
 	// From the host whose own member is down.
 	r.Machine("cp-4").Quorate("remove", "cp-4", "--yes").Want(t, 0, "Nodes could not be listed")

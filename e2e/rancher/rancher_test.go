@@ -133,7 +133,7 @@ func TestK3sNamesAndLearners(t *testing.T) {
 	quorate := c.on("cp-2")
 	rig.WantStatus(t, quorate, want...)
 	workstation := []string{"--platform", "k3s", "--kubeconfig", c.api.Kubeconfig}
-	sandboxtest.Run(t, append([]string{"status"}, workstation...)...).Want(t, 1, "/var/lib/rancher/k3s/server/tls/etcd/client.key")
+	sandboxtest.Run(t, append([]string{"status"}, workstation...)...).Want(t, 1).WantStderr(t, "/var/lib/rancher/k3s/server/tls/etcd/client.key")
 	workstation = append(workstation, c.ClientCert.ClientFlags()...)
 	rig.WantStatus(t, func(args ...string) sandboxtest.Result { return sandboxtest.Run(t, append(args, workstation...)...) }, want...)
 

@@ -197,7 +197,7 @@ func TestFullDiskAndOwner(t *testing.T) {
 	check(t, syscall.Mount("tmpfs", small, "tmpfs", 0, "size=512k"))
 	t.Cleanup(func() { check(t, syscall.Unmount(small, 0)) })
 
-	sandboxtest.Run(t, append([]string{"snapshot", small + "/main.db", "--probe-timeout=30s"}, cp.Main().ConnectionFlags()...)...).Want(t, 1, "no space left")
+	sandboxtest.Run(t, append([]string{"snapshot", small + "/main.db", "--probe-timeout=30s"}, cp.Main().ConnectionFlags()...)...).Want(t, 1).WantStderr(t, "no space left")
 	member.Kill()
 	sandboxtest.RunJSON(t, 3, "recover", "--yes", "--data-dir", member.DataDir, "--out", small+"/new").Finding(t, "output-no-space")
 	if left, _ := os.ReadDir(small); len(left) > 0 {

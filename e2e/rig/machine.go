@@ -46,7 +46,7 @@ func (m *Machine) boot() {
 	m.life, m.endLife = context.WithCancel(context.Background())
 	cmd := exec.Command("sh", "-c", bootScript, "boot.sh", m.dir, m.Name)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET | syscall.CLONE_NEWUTS}
-	sandboxtest.Spawn(m.t, cmd).WaitFor("booted")
+	sandboxtest.Spawn(m.t, cmd).WaitForStdout("booted")
 	// This runs before the holder is killed, while the namespaces are still ours.
 	m.t.Cleanup(m.killAll)
 	m.pid = strconv.Itoa(cmd.Process.Pid)

@@ -77,7 +77,7 @@ func TestHooksStartAndStopMembers(t *testing.T) {
 	if newcomer.Running() {
 		t.Error("the stop hook left the member running")
 	}
-	run(hooks.Stop, "cp-9").Want(t, 1, `no machine "cp-9"`)
+	run(hooks.Stop, "cp-9").Want(t, 1).WantStderr(t, `no machine "cp-9"`)
 }
 
 func TestVerifyNamesLostWrites(t *testing.T) {

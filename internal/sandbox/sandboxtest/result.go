@@ -23,18 +23,30 @@ func (r Result) String() string {
 }
 
 // Want ends the test unless the program exited with this code and printed each
-// of the phrases on either stream.
+// of the phrases on standard output.
 func (r Result) Want(t testing.TB, code int, phrases ...string) Result {
 	t.Helper()
 	if r.Code != code {
 		t.Fatalf("want exit %d from %v", code, r)
 	}
+	r.wantIn(t, "stdout", r.Stdout, phrases)
+	return r
+}
+
+// WantStderr ends the test unless the program printed each of the phrases on standard error.
+func (r Result) WantStderr(t testing.TB, phrases ...string) Result {
+	t.Helper()
+	r.wantIn(t, "stderr", r.Stderr, phrases)
+	return r
+}
+
+func (r Result) wantIn(t testing.TB, stream, text string, phrases []string) {
+	t.Helper()
 	for _, phrase := range phrases {
-		if !strings.Contains(r.Stdout, phrase) && !strings.Contains(r.Stderr, phrase) {
-			t.Fatalf("want %q from %v", phrase, r)
+		if !strings.Contains(text, phrase) {
+			t.Fatalf("want %q on %s from %v", phrase, stream, r)
 		}
 	}
-	return r
 }
 
 // JSON decodes standard output, which must be one document, into v.

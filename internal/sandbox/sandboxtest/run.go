@@ -64,16 +64,27 @@ func Spawn(t testing.TB, cmd *exec.Cmd) *Program {
 // Output returns standard output and then standard error, so far.
 func (p *Program) Output() string { return p.stdout.String() + p.stderr.String() }
 
-// WaitFor waits until the program has printed a phrase on either stream.
-func (p *Program) WaitFor(phrase string) {
+// WaitForStdout waits until the program has printed a phrase on standard output.
+func (p *Program) WaitForStdout(phrase string) {
 	p.t.Helper()
-	Eventually(p.t, fmt.Sprintf("the output %q", phrase), func() error {
+	p.waitFor("stdout", &p.stdout, phrase)
+}
+
+// WaitForStderr waits until the program has printed a phrase on standard error.
+func (p *Program) WaitForStderr(phrase string) {
+	p.t.Helper()
+	p.waitFor("stderr", &p.stderr, phrase)
+}
+
+func (p *Program) waitFor(stream string, text *lockedBuffer, phrase string) {
+	p.t.Helper()
+	Eventually(p.t, fmt.Sprintf("%q on %s", phrase, stream), func() error {
 		running := p.Running()
-		if strings.Contains(p.Output(), phrase) {
+		if strings.Contains(text.String(), phrase) {
 			return nil
 		}
 		if !running {
-			p.t.Fatalf("want %q from %v", phrase, p.Wait())
+			p.t.Fatalf("want %q on %s from %v", phrase, stream, p.Wait())
 		}
 		return errors.New("so far there is:\n" + p.Output())
 	})
