@@ -46,14 +46,29 @@ func (p *Printer) Table(t Table) {
 			return
 		}
 	}
-	if last := len(rows[0]) - 1; t.Prose && lipgloss.Width(p.align(without(rows, last))) <= p.width {
-		for i, line := range strings.Split(p.align(without(rows, last)), "\n") {
-			if p.line(line); i > 0 {
-				p.Text(gap*3, Faint, rows[i][last].Text)
-			}
-		}
-		return
+	if !t.Prose || !p.gridOverProse(rows) {
+		p.stack(t)
 	}
+}
+
+// gridOverProse is grid, with each row's last cell on a line of its own.
+func (p *Printer) gridOverProse(rows [][]Cell) bool {
+	last := len(rows[0]) - 1
+	text := p.align(without(rows, last))
+	if lipgloss.Width(text) > p.width {
+		return false
+	}
+	for i, line := range strings.Split(text, "\n") {
+		p.line(line)
+		if i > 0 {
+			p.Text(gap*3, Faint, rows[i][last].Text)
+		}
+	}
+	return true
+}
+
+// stack writes each row as a list of titles and values.
+func (p *Printer) stack(t Table) {
 	for i, row := range t.Rows {
 		if i > 0 {
 			p.Blank()
