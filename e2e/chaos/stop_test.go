@@ -82,7 +82,7 @@ func (r *round) checkAndKill(machine string, sudden []fault) (cleared bool) {
 	if result := quorate.wait(); len(sudden) == 0 {
 		r.judge(result)
 	} else {
-		r.t.Log(result)
+		r.log(result)
 	}
 	return cleared
 }

@@ -17,7 +17,7 @@ var exitCodes = map[string]int{"ok": 0, "error": 1, "refused": 3, "no-quorum": 4
 // judge checks what must hold of every run that was left to finish.
 func (r *round) judge(result sandboxtest.Result) sandboxtest.Report {
 	r.t.Helper()
-	r.t.Logf("exit %d after %v:\n%s", result.Code, result.Elapsed, result.Stderr)
+	r.log(result)
 	var rep sandboxtest.Report
 	result.JSON(r.t, &rep)
 	if code, known := exitCodes[rep.Outcome]; !known || code != result.Code {
@@ -36,6 +36,11 @@ func (r *round) judge(result sandboxtest.Result) sandboxtest.Report {
 		}
 	}
 	return rep
+}
+
+func (r *round) log(result sandboxtest.Result) {
+	r.t.Helper()
+	r.t.Logf("exit %d after %v:\n%s", result.Code, result.Elapsed, result.Stderr)
 }
 
 func (r *round) wantTrulyDown(c *sandbox.Cluster, name string) {
