@@ -30,7 +30,10 @@ const (
 
 // Faults that hide a machine from quorate alone.
 const (
-	slow       faultKind = "member slow to reach quorate"
+	// A slow member's replies come within quorate's probe timeout, and those of one
+	// that is tooSlow do not.
+	slow       faultKind = "member's replies 1.2 s late"
+	tooSlow    faultKind = "member's replies 3 s late"
 	unresolved faultKind = "member's name unknown to quorate"
 	dropBoth   faultKind = "both ports dropping quorate's packets"
 	resetBoth  faultKind = "both ports refusing quorate"
@@ -48,6 +51,8 @@ const (
 	pauseAnywhere faultKind = "quorate paused at random"
 	pauseAtPrint  faultKind = "quorate paused as it prints"
 )
+
+var lateness = map[faultKind]time.Duration{slow: 1200 * time.Millisecond, tooSlow: 3 * time.Second}
 
 // lease is how long quorate's lock outlives a holder that has stopped.
 const lease = 10 * time.Second
@@ -76,7 +81,7 @@ func (f fault) is(kinds ...faultKind) bool { return slices.Contains(kinds, f.kin
 
 func (f fault) stopsMachine() bool { return f.is(destroy, kill, freeze) }
 
-func (f fault) hidesMachine() bool { return f.is(slow, unresolved, dropBoth, resetBoth) }
+func (f fault) hidesMachine() bool { return f.is(slow, tooSlow, unresolved, dropBoth, resetBoth) }
 
 func (f fault) closesPeerPorts() bool { return f.is(dropPeerPorts, prohibitPeerPorts) }
 

@@ -152,6 +152,9 @@ func (r *round) applyArgs() []string {
 // troubled is the time limit under faults, where a run may rightly wait for ever.
 func (r *round) troubled() string {
 	limit := 8 * time.Second
+	if r.has(slow) {
+		limit += 10 * lateness[slow]
+	}
 	for _, f := range r.sudden {
 		limit += f.pause
 	}
@@ -177,8 +180,13 @@ func (r *round) healedRuns() {
 			return
 		}
 		r.awaitRejoin()
+		if r.has(resetLink) {
+			// A reset reaches only the end that writes. The other dials again when its
+			// TCP keep-alive fails, which can take half a minute.
+			time.Sleep(10 * time.Second)
+		}
 	}
-	r.t.Fatalf("%d runs did not reach the target, with every fault healed", maxRuns)
+	r.fail("a missed target", "%d runs did not reach it, with every fault healed", maxRuns)
 }
 
 // awaitRejoin gives each voter that is running some time to serve again.

@@ -58,6 +58,11 @@ func (s scenario) replacesAll() bool { return len(s.kept) == 0 }
 
 func (s scenario) stops() bool { return s.command == checkStop || s.command == checkAndRun }
 
+// has reports whether one of the standing faults is of that kind.
+func (s scenario) has(kind faultKind) bool {
+	return slices.ContainsFunc(s.standing, func(f fault) bool { return f.kind == kind })
+}
+
 // quorumLost reports whether the standing faults are more than the cluster can bear.
 func (s scenario) quorumLost() bool { return !viable(s.founders, s.standing) }
 
@@ -251,7 +256,7 @@ func (s *scenario) chooseBlindSpots(d dice) {
 }
 
 func (s *scenario) hide(d dice, machine string) {
-	f := fault{kind: pick(d, slow, slow, unresolved, unresolved, dropBoth, resetBoth), machine: machine}
+	f := fault{kind: pick(d, slow, tooSlow, unresolved, unresolved, dropBoth, resetBoth), machine: machine}
 	s.standing, s.hostNames = append(s.standing, f), s.hostNames || f.kind == unresolved
 }
 

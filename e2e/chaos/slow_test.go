@@ -11,12 +11,9 @@ import (
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-// slowReply is how late a slow link delivers whatever a member sends.
-const slowReply = 1200 * time.Millisecond
-
 // slowProxy listens for connections to pass on to an address, and delays the
 // replies. It stands in for netem, which not every kernel has.
-func slowProxy(t *testing.T, address string) net.Listener {
+func slowProxy(t *testing.T, address string, delay time.Duration) net.Listener {
 	t.Helper()
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	sandboxtest.Check(t, err)
@@ -27,13 +24,13 @@ func slowProxy(t *testing.T, address string) net.Listener {
 			if err != nil {
 				return
 			}
-			go relaySlowly(client, address)
+			go relaySlowly(client, address, delay)
 		}
 	}()
 	return listener
 }
 
-func relaySlowly(client net.Conn, address string) {
+func relaySlowly(client net.Conn, address string, delay time.Duration) {
 	defer client.Close()
 	server, err := net.Dial("tcp4", address)
 	if err != nil {
@@ -56,7 +53,7 @@ func relaySlowly(client net.Conn, address string) {
 			if err != nil {
 				return
 			}
-			inFlight <- packet{data[:n], time.Now().Add(slowReply)}
+			inFlight <- packet{data[:n], time.Now().Add(delay)}
 		}
 	}()
 	for p := range inFlight {

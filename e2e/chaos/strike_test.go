@@ -40,7 +40,7 @@ func (r *round) strikeStanding() {
 		r.strike(f, true)
 		r.totals.add("faults before a run: "+string(f.kind), 1)
 	}
-	if slices.ContainsFunc(r.standing, func(f fault) bool { return f.kind == resetLink }) {
+	if r.has(resetLink) {
 		time.Sleep(resetShows)
 	}
 }
@@ -110,10 +110,11 @@ func (r *round) hide(f fault) {
 	switch f.kind {
 	case unresolved:
 		r.resolver.know(slices.DeleteFunc(r.cp.Machines(), func(m *sandbox.Machine) bool { return m == victim }))
-	case slow:
+	case slow, tooSlow:
 		for _, c := range r.cp.Clusters {
 			for _, port := range []int{c.ClientPort, c.PeerPort} {
-				r.firewall.divert(route{operator, victim, port}, slowProxy(r.t, net.JoinHostPort(victim.Address, strconv.Itoa(port))))
+				proxy := slowProxy(r.t, net.JoinHostPort(victim.Address, strconv.Itoa(port)), lateness[f.kind])
+				r.firewall.divert(route{operator, victim, port}, proxy)
 			}
 		}
 	case resetBoth:
@@ -155,7 +156,7 @@ func (r *round) pause(quorate *run, f fault) {
 func (r *round) heal() {
 	r.firewall.heal()
 	r.resolver.know(r.cp.Machines())
-	if i := slices.IndexFunc(r.standing, fault.closesPeerPorts); i >= 0 && !slices.ContainsFunc(r.standing, func(f fault) bool { return f.kind == destroy }) {
+	if i := slices.IndexFunc(r.standing, fault.closesPeerPorts); i >= 0 && !r.has(destroy) {
 		r.closePeerPorts(r.standing[i])
 	}
 	for _, m := range r.frozen {

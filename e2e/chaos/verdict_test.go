@@ -69,11 +69,12 @@ func (r *round) unheard(m *sandbox.Member) bool {
 }
 
 // wantHiddenMembersKept insists that being out of quorate's sight got no member
-// removed, unless it was named or its machine is leaving.
+// removed, unless it was named or its machine is leaving. One that answers late but
+// in time is in sight, and goes as any healthy member that is not listed.
 func (r *round) wantHiddenMembersKept() {
 	r.t.Helper()
 	for _, f := range r.standing {
-		if !f.hidesMachine() || slices.Contains(slices.Concat(r.leaving, r.named), f.machine) {
+		if !f.hidesMachine() || f.kind == slow || slices.Contains(slices.Concat(r.leaving, r.named), f.machine) {
 			continue
 		}
 		for _, c := range r.cp.Clusters {
@@ -87,8 +88,13 @@ func (r *round) wantHiddenMembersKept() {
 }
 
 // inFlight is how long after a sudden fault a step that was checked before it may
-// commit. It allows for an election.
-const inFlight = 5 * time.Second
+// commit. It allows for an election, and for a check that waits on a slow member.
+func (r *round) inFlight() time.Duration {
+	if r.has(slow) {
+		return 5*time.Second + 4*lateness[slow]
+	}
+	return 5 * time.Second
+}
 
 // wantQuorumKept insists on quorum, with the faults still in place, unless they
 // would have taken it from the voters that they found, or from those of a step that
@@ -109,7 +115,7 @@ func (r *round) wantQuorumKept() {
 		case r.quorumLost(), unlucky(voters[0]):
 			r.totals.add("quorum not owed: the faults alone took it", 1)
 			return
-		case !last.foreseeable && len(voters) > 1 && voters[1].began.Sub(last.at) < last.pause+inFlight && unlucky(voters[1]):
+		case !last.foreseeable && len(voters) > 1 && voters[1].began.Sub(last.at) < last.pause+r.inFlight() && unlucky(voters[1]):
 			r.totals.add("quorum not owed: a member failed between a check and its commit", 1)
 			return
 		case !viable(voters.last(), faults):
