@@ -44,7 +44,7 @@ e2e:
 # Needs Linux and root. It runs ROUNDS seeds from SEED on, or else those of SEEDS.
 ROUNDS ?= 8
 SEED ?= 0
-PARALLEL ?= 5
+PARALLEL ?= 6
 chaos:
 	hack/install-tools etcd
 	go test -tags e2e -count=1 -v -parallel $(PARALLEL) -timeout 0 ./e2e/chaos -rounds $(ROUNDS) -seed $(SEED) -seeds '$(SEEDS)'
