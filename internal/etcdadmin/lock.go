@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -16,12 +15,8 @@ import (
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
-const (
-	// lockPrefix is also what `etcdctl lock` takes, so that others can share it.
-	lockPrefix = "/quorate/lock"
-	// lockTTL is how long a killed holder keeps the lock, give or take an election.
-	lockTTL = 10 * time.Second
-)
+// lockPrefix is also what `etcdctl lock` takes, so that others can share it.
+const lockPrefix = "/quorate/lock"
 
 // lock is a lock that is held.
 type lock struct {
@@ -35,7 +30,7 @@ type lock struct {
 func (c *Cluster) TryLock(ctx context.Context, holder string) error {
 	client := clientv3.NewCtxClient(c.life)
 	client.KV = clientv3.NewKVFromKVClient(pb.NewKVClient(&c.route), client)
-	client.Lease = clientv3.NewLeaseFromLeaseClient(pb.NewLeaseClient(&c.route), client, lockTTL)
+	client.Lease = clientv3.NewLeaseFromLeaseClient(pb.NewLeaseClient(&c.route), client, membership.LockTTL)
 	c.lock = &lock{client: client}
 
 	err := c.lock.take(ctx, holder)
@@ -51,7 +46,7 @@ func (l *lock) take(ctx context.Context, holder string) error {
 		return err
 	}
 	// The session would grant the lease itself, but with no time limit.
-	grant, err := l.client.Grant(ctx, int64(lockTTL.Seconds()))
+	grant, err := l.client.Grant(ctx, int64(membership.LockTTL.Seconds()))
 	if err != nil {
 		return err
 	}
@@ -92,7 +87,7 @@ func (c *Cluster) readLock(ctx context.Context, via *link) membership.LockState 
 	defer cancel()
 	holder, err := lockHolder(ctx, clientv3.NewKVFromKVClient(pb.NewKVClient(via), nil))
 	if err != nil {
-		return membership.LockState{Problem: status.Convert(err).Message()}
+		return membership.LockState{Problem: status.Convert(err).Message(), Inconclusive: !denied(err)}
 	}
 	return membership.LockState{Holder: holder}
 }

@@ -2,9 +2,12 @@ package etcdadmin
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
 // A learner's answer that comes just as time runs out must not speak for it later.
@@ -48,4 +51,18 @@ func TestTimeoutIsForEachReply(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestNewLeaderIsGivenAQuietSpell(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := witness{first: time.Now()}
+		q := membership.Inquiry{Since: time.Now(), Silent: []membership.MemberID{2, 3}, Unstarted: []membership.MemberID{3}}
+		if unheard, wait := w.sort(q, time.Now()); !slices.Equal(unheard, q.Unstarted) || wait != quietSpell {
+			t.Errorf("at the first reading, %v are unheard and the wait is %s", unheard, wait)
+		}
+		time.Sleep(quietSpell)
+		if unheard, wait := w.sort(q, time.Now()); !slices.Equal(unheard, q.Silent) || wait != 0 {
+			t.Errorf("after the spell, %v are unheard and the wait is %s", unheard, wait)
+		}
+	})
 }

@@ -3,6 +3,7 @@ package etcdadmin
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,8 +25,9 @@ var errDeposed = errors.New("it no longer leads")
 type witness struct {
 	mu     sync.Mutex
 	leader membership.Respondent
-	read   time.Time
-	peers  map[membership.MemberID]reading
+	// first is when its first reading ended, and read when its latest began.
+	first, read time.Time
+	peers       map[membership.MemberID]reading
 }
 
 // A reading is a count of bytes, which first stood at that after the time before,
@@ -40,7 +42,7 @@ func (w *witness) hear(ctx context.Context, l *link, q membership.Inquiry) membe
 	for {
 		began := time.Now()
 		if err := w.take(ctx, l, q.Leader); err != nil {
-			return membership.Hearing{Problem: err.Error(), Deposed: errors.Is(err, errDeposed)}
+			return membership.Hearing{Problem: err.Error(), Inconclusive: errors.Is(err, errDeposed) || timedOut(err)}
 		}
 		unheard, wait := w.sort(q, began)
 		if wait <= 0 {
@@ -56,9 +58,13 @@ func (w *witness) sort(q membership.Inquiry, began time.Time) (unheard []members
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, id := range q.Silent {
-		switch r, contact := w.peers[id]; {
+		r, contact := w.peers[id]
+		if !contact && !slices.Contains(q.Unstarted, id) {
+			r.since = w.first // a new leader may not have heard from it yet
+		}
+		switch {
 		case contact && !r.before.Before(q.Since): // it was heard in this round
-		case contact && began.Sub(r.since) < quietSpell:
+		case began.Sub(r.since) < quietSpell:
 			wait = max(wait, quietSpell-time.Since(r.since), time.Nanosecond)
 		default:
 			unheard = append(unheard, id)
@@ -86,7 +92,7 @@ func (w *witness) take(ctx context.Context, l *link, leader membership.Responden
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.leader.ID != leader.ID || w.leader.Term != leader.Term {
-		w.leader, w.read, w.peers = leader, time.Time{}, map[membership.MemberID]reading{}
+		w.leader, w.first, w.read, w.peers = leader, ended, time.Time{}, map[membership.MemberID]reading{}
 	}
 	for id, bytes := range metrics.received {
 		if last, known := w.peers[id]; !known || last.bytes != bytes {

@@ -22,6 +22,7 @@ type Abandoned struct {
 func (old Abandoned) Check(obs Observation) (*Refusal, []Finding) {
 	var running, unasked, strangers []string
 	var reason string
+	var elsewhere, foreignHosts []string // hosts that no stored member has, and those of other clusters
 	alive, tried := map[MemberID]bool{}, map[MemberID]bool{}
 	// suspect notes a member that may be running, and may have a leader.
 	suspect := func(m Member, where, why string) {
@@ -31,8 +32,13 @@ func (old Abandoned) Check(obs Observation) (*Refusal, []Finding) {
 		owner := old.memberAt(a)
 		where := owner.at(a.URL)
 		tried[owner.ID] = true
+		host := parseAddress(a.URL).host
+		if owner.ID == 0 && a.Reach != Answered && a.Reach != Unreachable && !isLocalHost(host) && !slices.Contains(elsewhere, host) {
+			elsewhere = append(elsewhere, host)
+		}
 		switch {
 		case a.Reach == Answered && !old.owns(a):
+			foreignHosts = append(foreignHosts, host)
 			strangers = append(strangers, fmt.Sprintf("cluster %s at %s", a.ClusterID, a.URL))
 			continue
 		case a.Linearizable:
@@ -56,22 +62,27 @@ func (old Abandoned) Check(obs Observation) (*Refusal, []Finding) {
 		for _, url := range m.PeerURLs {
 			switch p := obs.peerAnswer(url); {
 			case alive[m.ID]:
-			case p.Reach == Answered && (p.ClusterID == 0 || old.ID == 0 || p.ClusterID == old.ID) && len(strangers) == 0:
+			case slices.Contains(foreignHosts, parseAddress(url).host) && !isLocal(url):
+			case p.Reach == Answered && (p.ClusterID == 0 || old.ID == 0 || p.ClusterID == old.ID):
 				running = append(running, m.at(url))
 				suspect(m, m.at(url), "only its peer port replies")
-			case !tried[m.ID] && p.Reach != Unreachable:
+			case !tried[m.ID] && p.Reach != Unreachable, p.Reach == Unresolved, p.Reach == Slow, p.Reach == Blocked:
 				suspect(m, m.at(url), cmp.Or(p.Detail, "it has no client URL"))
 			}
 		}
 	}
 
 	voters := filter(old.Members, func(m Member) bool { return !m.Learner })
-	possible := filter(voters, func(m Member) bool { return alive[m.ID] })
+	var possible []string
+	for _, m := range filter(voters, func(m Member) bool { return alive[m.ID] }) {
+		possible = append(possible, m.label())
+	}
+	possible = append(possible, elsewhere...)
 	if len(unasked) > 0 && len(possible) >= (Tally{Voters: len(voters)}).Quorum() {
 		return &Refusal{
 			Outcome: Refused, Code: CodeQuorumHolds, Summary: "the cluster may still have quorum",
 			Details: []string{
-				"A majority of its voters may be running: " + join(possible, ", ", Member.label),
+				"A majority of its voters may be running: " + strings.Join(possible, ", "),
 				fmt.Sprintf("%s could not be asked: %s", unasked[0], reason),
 			},
 			Remedy: Remedy{Text: "Stop them, or let quorate ask: from a host that resolves and reaches them, with --cacert, --cert and --key, --user, or a longer --probe-timeout. " +

@@ -25,24 +25,25 @@ func TestAbandonedCheck(t *testing.T) {
 		answers []Answer
 		want    string
 	}{
-		"all are down":                         {7, nil, ""},
-		"a minority that does not resolve":     {7, []Answer{at("b", Unresolved)}, ""},
-		"a majority that does not resolve":     {7, []Answer{at("b", Unresolved), at("c", Unresolved)}, "quorum-holds"},
-		"a majority that says nothing":         {7, []Answer{at("b", Mute), at("c", Mute)}, "quorum-holds"},
-		"a majority that was not tried":        {7, []Answer{at("b", ""), at("c", "")}, "quorum-holds"},
-		"a majority without a leader":          {7, []Answer{serving(7, 2, false), at("c", Leaderless)}, "still-running"},
-		"quorum":                               {7, []Answer{serving(7, 2, true)}, "quorum-holds"},
-		"quorum through a later member":        {7, []Answer{serving(7, 9, true)}, "quorum-holds"},
-		"a snapshot's member has quorum":       {0, []Answer{serving(7, 2, true)}, "quorum-holds"},
-		"a snapshot's member is listed":        {0, []Answer{serving(7, 9, true, members[0])}, "quorum-holds"},
-		"a majority that cannot be asked":      {7, []Answer{at("b", Blocked), at("c", Blocked)}, "quorum-holds"},
-		"a majority that is slow, or hangs up": {7, []Answer{at("b", Slow), at("c", HungUp)}, "quorum-holds"},
-		"a majority that names a leader":       {7, []Answer{led, at("c", Mute)}, "quorum-holds"},
-		"a minority that cannot be asked":      {7, []Answer{at("b", Blocked), at("c", Unreachable)}, "still-running"},
-		"a member without a leader":            {7, []Answer{serving(7, 2, false)}, "still-running"},
-		"a member restarted alone":             {7, []Answer{at("b", Mute)}, "still-running"},
-		"a cluster recovered already":          {7, []Answer{serving(8, 9, true)}, "foreign-cluster"},
-		"the same, seen from its snapshot":     {0, []Answer{serving(8, 9, true)}, "foreign-cluster"},
+		"all are down":                                     {7, nil, ""},
+		"a minority that does not resolve":                 {7, []Answer{at("b", Unresolved)}, ""},
+		"a majority that does not resolve":                 {7, []Answer{at("b", Unresolved), at("c", Unresolved)}, "quorum-holds"},
+		"a majority at new addresses that cannot be asked": {7, []Answer{at("x", Unresolved), at("y", Blocked)}, "quorum-holds"},
+		"a majority that says nothing":                     {7, []Answer{at("b", Mute), at("c", Mute)}, "quorum-holds"},
+		"a majority that was not tried":                    {7, []Answer{at("b", ""), at("c", "")}, "quorum-holds"},
+		"a majority without a leader":                      {7, []Answer{serving(7, 2, false), at("c", Leaderless)}, "still-running"},
+		"quorum":                                           {7, []Answer{serving(7, 2, true)}, "quorum-holds"},
+		"quorum through a later member":                    {7, []Answer{serving(7, 9, true)}, "quorum-holds"},
+		"a snapshot's member has quorum":                   {0, []Answer{serving(7, 2, true)}, "quorum-holds"},
+		"a snapshot's member is listed":                    {0, []Answer{serving(7, 9, true, members[0])}, "quorum-holds"},
+		"a majority that cannot be asked":                  {7, []Answer{at("b", Blocked), at("c", Blocked)}, "quorum-holds"},
+		"a majority that is slow, or hangs up":             {7, []Answer{at("b", Slow), at("c", HungUp)}, "quorum-holds"},
+		"a majority that names a leader":                   {7, []Answer{led, at("c", Mute)}, "quorum-holds"},
+		"a minority that cannot be asked":                  {7, []Answer{at("b", Blocked), at("c", Unreachable)}, "still-running"},
+		"a member without a leader":                        {7, []Answer{serving(7, 2, false)}, "still-running"},
+		"a member restarted alone":                         {7, []Answer{at("b", Mute)}, "still-running"},
+		"a cluster recovered already":                      {7, []Answer{serving(8, 9, true)}, "foreign-cluster"},
+		"the same, seen from its snapshot":                 {0, []Answer{serving(8, 9, true)}, "foreign-cluster"},
 	} {
 		obs := Observation{Answers: tc.answers}
 		for _, m := range members {
@@ -65,7 +66,7 @@ func TestAbandonedCheck(t *testing.T) {
 }
 
 func TestAbandonedClusterMayLiveBehindClosedClientPorts(t *testing.T) {
-	for reach, refused := range map[Reach]bool{Unreachable: false, Answered: true} {
+	for reach, refused := range map[Reach]bool{Unreachable: false, Answered: true, Unresolved: true, Blocked: true} {
 		var old Abandoned
 		var obs Observation
 		for i, host := range []string{"a", "b", "c"} {
@@ -74,6 +75,8 @@ func TestAbandonedClusterMayLiveBehindClosedClientPorts(t *testing.T) {
 			obs.Answers = append(obs.Answers, Answer{URL: m.ClientURLs[0], Reach: Unreachable})
 			obs.PeerAnswers = append(obs.PeerAnswers, PeerAnswer{URL: m.PeerURLs[0], Reach: reach})
 		}
+		// One of them has started a cluster of its own.
+		obs.Answers[0] = Answer{URL: obs.Answers[0].URL, Reach: Answered, ClusterID: 8, MemberID: 9}
 		if refusal, _ := old.Check(obs); (refusal != nil) != refused {
 			t.Errorf("with peer ports that are %s, the refusal is %v", reach, refusal)
 		}

@@ -57,6 +57,11 @@ func (v *View) mayServe(machine *Machine) *Refusal {
 		m := find(c.Members, func(m *MemberState) bool {
 			return !m.Silent && (slices.Contains(m.suspects, machine) || nameless && c.MemberOn(machine) == nil && !m.Learner && m.unmatched())
 		})
+		if m == nil && c.MemberOn(machine) == nil && c.runsUnknownEtcd(machine) {
+			return c.refuse(CodeForeignCluster, nil, "an etcd that is no member of %s runs on %s", c.Spec.Name, machine.Name).
+				because("%s has only %s. If that member lost its data and started afresh, the real data is on %s", c.Spec.Name, c.Members[0].Label(), machine.Name).
+				mend(Remedy{Text: "Find out which one has the data. If " + machine.Name + " was removed on purpose, stop its etcd and ask again"})
+		}
 		if m != nil {
 			return c.refuse(CodeAmbiguousMember, m, "it is not clear whether member %s (%s) of %s is %s's", m.ID, m.Label(), c.Spec.Name, machine.Name).
 				because("It is left alone because %s", cmp.Or(m.Doubt, "it has no machine, and "+machine.Name+" has no known member")).

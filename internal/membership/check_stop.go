@@ -99,6 +99,9 @@ func (verdict *Verdict) weighAfterwards(v *View, c *Cluster, hit []*MemberState)
 func (verdict *Verdict) yieldToLock(v *View) {
 	for _, c := range v.Clusters {
 		switch lock := c.obs.Testimony.Lock; {
+		case lock != nil && lock.Inconclusive:
+			verdict.refuse(c.refuse(CodeLockHeld, nil, "somebody else may be working on %s", c.Spec.Name).
+				because("Its lock could not be read: %s", lock.Problem).mend(Remedy{Text: "Ask again, or pass --no-lock if nobody else is"}))
 		case lock == nil || lock.Problem != "":
 			lock = cmp.Or(lock, &LockState{Problem: "not asked"})
 			verdict.Unchecked = append(verdict.Unchecked, fmt.Sprintf("whether somebody holds the lock of %s (%s)", c.Spec.Name, lock.Problem))

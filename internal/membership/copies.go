@@ -21,6 +21,12 @@ func copiesMayDiffer(voters []*MemberState) bool {
 	})
 }
 
+// matches reports whether two copies are the same. Of two that are too far behind to
+// be hashed, only the revisions can tell.
+func (c Copy) matches(other Copy) bool {
+	return c.Digest == other.Digest && (c.Digest != Digest{} || c.Revision == other.Revision)
+}
+
 // assessCopies marks the members whose data is not that of the majority or, where
 // no majority agrees, not the most advanced.
 func (c *Cluster) assessCopies() {
@@ -29,14 +35,14 @@ func (c *Cluster) assessCopies() {
 		return
 	}
 	agreed := func(a Copy) bool {
-		return count(comparison.Copies, func(b Copy) bool { return a.Digest == b.Digest }) >= c.Tally().Quorum()
+		return count(comparison.Copies, func(b Copy) bool { return a.matches(b) }) >= c.Tally().Quorum()
 	}
 	reference := slices.MinFunc(comparison.Copies, func(a, b Copy) int {
 		return cmp.Or(trueFirst(agreed(a), agreed(b)), cmp.Compare(b.Revision, a.Revision))
 	})
 	for _, data := range comparison.Copies {
 		if m := c.Member(data.Member); m != nil {
-			m.odd, m.Status.Revision = data.Digest != reference.Digest, data.Revision
+			m.odd, m.Status.Revision = !data.matches(reference), data.Revision
 		}
 	}
 }

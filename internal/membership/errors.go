@@ -1,6 +1,9 @@
 package membership
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 // The classes of error that sending a step, or taking the lock, can end in. An
 // error of no class is a plain failure: the step did not happen and will not.
@@ -16,6 +19,9 @@ var (
 	// ErrLockLost means that the lock's lease ran out or its key was deleted.
 	ErrLockLost = errors.New("the lock was lost")
 )
+
+// LockTTL is how long a lock lasts that is not renewed, give or take an election.
+const LockTTL = 10 * time.Second
 
 // LockHeldError means that somebody else has the lock.
 type LockHeldError struct {

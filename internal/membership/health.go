@@ -130,7 +130,7 @@ func (m *MemberState) judgeSilence(own []Answer, hasQuorum bool) {
 		doubt("the others follow it as their leader")
 	case slices.ContainsFunc(atLeader, func(a Answer) bool { return a.Reach.silent() }):
 		doubt("nor does the leader, which is alive")
-	case hasQuorum && (hearing == nil || hearing.Deposed):
+	case hasQuorum && (hearing == nil || hearing.Inconclusive):
 		m.awaitsWitness = hearing == nil
 		doubt("the leader has not confirmed that it is dead")
 	case hasQuorum && hearing.Problem == "" && !slices.Contains(hearing.Unheard, m.ID):

@@ -128,7 +128,7 @@ func TestHealthyClusterIsAskedNothing(t *testing.T) {
 
 func TestLeaderThatWasDeposedIsNoWitness(t *testing.T) {
 	w := model.Parse(t, "inventory none", "cluster main: cp-1, cp-2, cp-3 down")
-	for _, hearing := range []*membership.Hearing{nil, {Problem: "it no longer leads", Deposed: true}} {
+	for _, hearing := range []*membership.Hearing{nil, {Problem: "it no longer leads", Inconclusive: true}} {
 		observations := w.Observe()
 		observations[0].Testimony.Hearing = hearing
 		if m := membership.Assess(w.Inventory, observations).Clusters[0].Member(0xa3); m.Health != membership.Unverified {

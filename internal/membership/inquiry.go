@@ -13,6 +13,8 @@ type Inquiry struct {
 	// Leader is asked whether it hears from the Silent members (rule 14).
 	Leader Respondent
 	Silent []MemberID
+	// Unstarted are those of them that have never run.
+	Unstarted []MemberID
 	// PeerURLs are tried with more patience than the probes had (rule 18).
 	PeerURLs []string
 	// Links are asked which of the others they are connected to (rule 18).
@@ -66,8 +68,8 @@ type Hearing struct {
 	Unheard []MemberID
 	// Problem says why the leader could not be asked.
 	Problem string
-	// Deposed is set if it no longer leads, or no longer has quorum.
-	Deposed bool
+	// Inconclusive is set if it was too slow, no longer leads, or has no quorum.
+	Inconclusive bool
 }
 
 // LinkReport is one member's word on its connections to the others.
@@ -107,8 +109,10 @@ type Digest struct {
 type LockState struct {
 	// Holder is empty if nobody does.
 	Holder string
-	// Problem says why the lock could not be read.
-	Problem string
+	// Problem says why the lock could not be read. Inconclusive is set unless
+	// that is for want of permission.
+	Problem      string
+	Inconclusive bool
 }
 
 // A Concern is what a decision puts at stake, and so what evidence it needs.
@@ -149,6 +153,7 @@ func (c *Cluster) inquiry(concern Concern) Inquiry {
 
 	if silent := filter(c.Members, func(m *MemberState) bool { return m.awaitsWitness }); len(silent) > 0 {
 		q.Leader, q.Silent = c.Leader.respondent(), ids(silent)
+		q.Unstarted = ids(filter(silent, func(m *MemberState) bool { return m.Name == "" }))
 	}
 	if known.Comparison == nil && copiesMayDiffer(voters) {
 		q.Copies = respondents(voters)

@@ -94,3 +94,17 @@ func (m *MemberState) drifted() bool {
 	peerIsIP := isIP(m.peerHost())
 	return slices.ContainsFunc(m.Machine.Addresses, func(a string) bool { return isIP(a) == peerIsIP })
 }
+
+// runsUnknownEtcd reports whether an etcd that is no member runs on the machine, and may
+// hold the real data. A founding member that loses its disk starts a cluster of one
+// under the same IDs, so only such a cluster is in doubt.
+func (c *Cluster) runsUnknownEtcd(machine *Machine) bool {
+	url := c.Spec.ClientURL(machine)
+	return len(c.Members) == 1 && slices.ContainsFunc(c.obs.Answers, func(a Answer) bool {
+		peerReplies := slices.ContainsFunc(c.obs.PeerAnswers, func(p PeerAnswer) bool {
+			return p.Reach == Answered && parseAddress(p.URL).host == parseAddress(url).host
+		})
+		return a.URL == url && (a.Reach == Slow || a.Reach == Leaderless || a.Reach == Mute && peerReplies ||
+			a.Reach == Blocked && a.Certificate != Certificate{} || a.Status.CommitIndex > c.Members[0].Status.CommitIndex)
+	})
+}

@@ -9,7 +9,7 @@ import (
 // This file reads the evidence on how members stand with each other (rule 18).
 
 // certificateMargin is how long a peer certificate must still be valid, for a
-// member to count as able to connect again.
+// member to count as able to connect again. A short-lived one needs a tenth of its life.
 const certificateMargin = time.Hour
 
 // assessListeners notes, for each member that answers, what is at its peer URLs.
@@ -41,7 +41,7 @@ func (m *MemberState) unreachableByPeers() bool {
 	}
 	reports := filter(m.cluster.obs.Testimony.Links, func(r LinkReport) bool { return r.Member != m.ID && r.Problem == "" })
 	if len(reports) == 0 {
-		return m.listener.Reach == Unreachable && (m.moved() || m.drifted())
+		return m.listener.Reach == Unreachable && (m.drifted() || m.moved() && m.cluster.Tally().Voters > 1)
 	}
 	return !slices.ContainsFunc(reports, func(r LinkReport) bool { return slices.Contains(r.Connected, m.ID) })
 }
@@ -68,7 +68,7 @@ func (m *MemberState) servingHost() string {
 // or very soon.
 func (m *MemberState) lapsed() string {
 	cert, now := m.listener.Certificate, m.cluster.obs.At
-	if cert.Fault(now) == "" && cert.Fault(now.Add(certificateMargin)) != "" {
+	if cert.Fault(now) == "" && cert.Fault(now.Add(min(certificateMargin, cert.NotAfter.Sub(cert.NotBefore)/10))) != "" {
 		return "expires on " + formatTime(cert.NotAfter)
 	}
 	return cert.Fault(now)

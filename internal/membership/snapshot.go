@@ -44,10 +44,10 @@ func (v *View) admitSnapshot(c *Cluster, source Answer) *Refusal {
 		return v.unproved(c) // it is split, or its members give different lists
 	case !pinned && slices.ContainsFunc(c.Strangers, func(s Stranger) bool { return len(c.Members) < 2 || len(s.Members) >= len(c.Members) }):
 		return v.twoClusters(c).mend(v.chooseCluster(c))
-	case !pinned && source.Status.Revision == emptyRevision && len(c.Members) == 1 && len(v.vacant(c)) > 0:
+	case source.Status.Revision == emptyRevision && len(c.Members) == 1 && len(v.vacant(c)) > 0:
 		return c.refuse(CodeEmptyCluster, c.Members[0], "the cluster at %s is empty, and may not be %s", source.URL, c.Spec.Name).
 			because("It has one member and has never had a key, as when a member loses its data and starts afresh. It has no member on %s", machineNames(v.vacant(c))).
-			mend(Remedy{Text: fmt.Sprintf("Look for the data on those machines. If the empty cluster is the one that you mean, put its ID, %s, in the inventory", c.ID)})
+			mend(Remedy{Text: "Look for the data on those machines. If the empty cluster is the one that you mean, give its --endpoints and no inventory"})
 	}
 	return v.diverged(c)
 }

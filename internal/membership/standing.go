@@ -72,7 +72,7 @@ func (c *Cluster) assess() {
 	c.assessCopies()
 	promoted := func(m *MemberState) bool { return !m.Learner && m.Status.Learner } // and about to hear of it
 	switch hearing := c.obs.Testimony.Hearing; {
-	case c.Leader == nil, hearing != nil && hearing.Deposed, slices.ContainsFunc(c.Members, promoted):
+	case c.Leader == nil, hearing != nil && hearing.Inconclusive, slices.ContainsFunc(c.Members, promoted):
 		c.Patience = electionPatience
 	case c.Leader.URL == "":
 		c.Patience = secondLook // it is out of reach, or has died since the reads

@@ -131,6 +131,7 @@ type fake struct {
 
 	// Each of these, if set, runs first. An error is the call's reply.
 	onObserve func()
+	onInquire func()
 	onLock    func() error
 	onVerify  func() error
 	onFlush   func() error
@@ -183,6 +184,9 @@ func (f *fake) Observe(_ context.Context, spec membership.ClusterSpec, machines 
 }
 
 func (f *fake) Inquire(_ context.Context, q membership.Inquiry) membership.Testimony {
+	if f.onInquire != nil {
+		f.onInquire()
+	}
 	f.plane.mu.Lock()
 	defer f.plane.mu.Unlock()
 	return f.Etcd.Inquire(q)

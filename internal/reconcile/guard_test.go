@@ -42,6 +42,22 @@ func TestOneSlowRoundExcusesNoLaterStall(t *testing.T) {
 	})
 }
 
+func TestMemberThatFailsDuringSlowTestimonyIsNoticed(t *testing.T) {
+	bubble(t, oneOfThree, func(_ *testing.T, p *plane) {
+		// Every round is old, so the second under the lock is as good as they get.
+		rounds := 0
+		p.main.onObserve = func() { time.Sleep(time.Second) }
+		p.main.onInquire = func() {
+			if time.Sleep(2 * time.Second); p.main.locked {
+				if rounds++; rounds == 2 {
+					p.main.set(3, model.Frozen)
+				}
+			}
+		}
+		p.run(membership.Refused, "cp-3 is down")
+	})
+}
+
 func TestLinksAreAskedAgainUnderTheLock(t *testing.T) {
 	bubble(t, "inventory declared: cp-1 leaving, cp-2, cp-3\ncluster main: cp-1, cp-2, cp-3", func(_ *testing.T, p *plane) {
 		p.main.onLock = func() error {

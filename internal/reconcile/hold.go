@@ -81,6 +81,9 @@ func (h *holding) holdRound(ctx context.Context) *ending {
 func (h *holding) do(ctx context.Context, verdict membership.Verdict) *ending {
 	lost, err := h.watchLock(ctx)
 	if err != nil && ctx.Err() != nil {
+		if h.Temporary {
+			h.warnings = []membership.Finding{membership.ReturnUnknown(context.Cause(ctx))}
+		}
 		return &ending{outcome: membership.Waiting, err: err}
 	}
 	if lost == nil {
@@ -104,13 +107,16 @@ func (h *holding) watchLock(ctx context.Context) (lost, err error) {
 	done, watched := make(chan struct{}), make(chan error, 1)
 	go func() {
 		defer close(watched)
-		for {
+		for verified := time.Now(); ; {
 			select {
 			case <-done:
 				return
 			case <-time.After(lockWatch):
 			}
-			if err := h.locks.verify(ctx, h.plan.Routes); errors.Is(err, membership.ErrLockLost) {
+			switch err := h.locks.verify(ctx, h.plan.Routes); {
+			case err == nil:
+				verified = time.Now()
+			case errors.Is(err, membership.ErrLockLost), time.Since(verified) > membership.LockTTL:
 				h.notify(Event{Kind: LockLost})
 				watched <- err
 				return

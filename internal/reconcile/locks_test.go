@@ -189,6 +189,20 @@ func TestHold(t *testing.T) {
 				}
 			}), membership.Failed, "perhaps not alone")
 		},
+		"tells of a lock that cannot be renewed": func(t *testing.T, p *plane) {
+			told := false
+			p.Notify = func(e reconcile.Event) { told = told || e.Kind == reconcile.LockLost }
+			p.expect(p.hold(func() error {
+				p.mu.Lock()
+				p.main.set(1, model.Down)
+				p.mu.Unlock()
+				time.Sleep(membership.LockTTL + time.Second)
+				return nil
+			}), membership.Failed, "perhaps not alone")
+			if !told {
+				t.Error("nobody was told")
+			}
+		},
 		"does without the lock if it is told to": func(_ *testing.T, p *plane) {
 			p.main.Alarms, p.req.NoLock = []membership.Alarm{{Type: membership.NoSpace}}, true
 			p.expect(p.hold(succeed), membership.OK)

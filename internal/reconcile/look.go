@@ -57,6 +57,28 @@ func (o *observer) observe(ctx context.Context, earlier *membership.View) (*memb
 	} else if err != nil {
 		return nil, fmt.Errorf("listing the machines: %w", err)
 	}
+	observations := o.probe(ctx, inv, earlier)
+	probed := time.Now()
+	view := o.inquire(ctx, inv, observations)
+	if time.Since(probed) > maxEvidenceAge {
+		// The members may have failed while others were slow to testify.
+		again := o.probe(ctx, inv, earlier)
+		for i := range again {
+			again[i].Testimony = observations[i].Testimony
+			again[i].Testimony.Lock = nil
+			if hearing := again[i].Testimony.Hearing; hearing != nil && hearing.Problem == "" {
+				again[i].Testimony.Hearing = nil // the next is quick
+			}
+		}
+		view = o.inquire(ctx, inv, again)
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return view, nil
+}
+
+func (o *observer) probe(ctx context.Context, inv membership.Inventory, earlier *membership.View) []membership.Observation {
 	observations := make([]membership.Observation, len(inv.Clusters))
 	var wg sync.WaitGroup
 	for i, spec := range inv.Clusters {
@@ -67,15 +89,23 @@ func (o *observer) observe(ctx context.Context, earlier *membership.View) (*memb
 			}
 		})
 	}
-	for wg.Wait(); ctx.Err() == nil; wg.Wait() {
+	wg.Wait()
+	return observations
+}
+
+// inquire adds testimony to the observations until the view leaves nothing to ask,
+// or ctx ends.
+func (o *observer) inquire(ctx context.Context, inv membership.Inventory, observations []membership.Observation) *membership.View {
+	for {
 		view := membership.Assess(inv, observations)
 		inquiries := view.Inquiries(o.question)
-		if inquiries == nil {
-			return view, nil
+		if inquiries == nil || ctx.Err() != nil {
+			return view
 		}
+		var wg sync.WaitGroup
 		for i, q := range inquiries {
 			wg.Go(func() { observations[i].Testimony.Add(o.Clusters[inv.Clusters[i].Name].Inquire(ctx, q)) })
 		}
+		wg.Wait()
 	}
-	return nil, context.Cause(ctx)
 }

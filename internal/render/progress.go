@@ -53,7 +53,7 @@ func (g *Progress) Notify(e reconcile.Event) {
 	case reconcile.Waiting:
 		g.wait(e.For)
 	case reconcile.LockLost:
-		p.Text(0, Bad, "The lock was lost. The command goes on, but others are now free to stop or remove members.")
+		p.Text(0, Bad, "The lock was lost, or can no longer be renewed. The command goes on, but others are now free to stop or remove members.")
 	}
 }
 

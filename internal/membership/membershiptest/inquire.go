@@ -67,7 +67,11 @@ func (e *Etcd) compare(voters []membership.Respondent) *membership.Comparison {
 	differ := slices.ContainsFunc(voters, func(v membership.Respondent) bool { return e.Member(v.ID).Missing != e.Member(voters[0].ID).Missing })
 	for _, v := range voters {
 		if revision := int64(e.Committed) - e.Member(v.ID).Missing; differ {
-			comparison.Copies = append(comparison.Copies, membership.Copy{Member: v.ID, Revision: revision, Digest: membership.Digest{Hash: uint32(revision)}})
+			data := membership.Copy{Member: v.ID, Revision: revision}
+			if e.Member(v.ID).Missing == 0 { // the others have not reached the revision that is hashed
+				data.Digest.Hash = 1
+			}
+			comparison.Copies = append(comparison.Copies, data)
 		}
 	}
 	return comparison
