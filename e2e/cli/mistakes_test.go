@@ -26,8 +26,7 @@ func TestSlipsAreNotLostQuorum(t *testing.T) {
 	status(strings.Replace(plain.ClientURL, "http:", "https:", 1)).Want(t, 1, "http:// URLs")
 	status(strings.Replace(url, "https:", "http:", 1)).Want(t, 1, "https:// URLs")
 	status(url).Want(t, 1, "--cacert must be")
-	flags := secure.Main().ConnectionFlags()
-	status(url, "--cacert", flags[slices.Index(flags, "--cacert")+1]).Want(t, 1, "certificate")
+	status(url, "--cacert", secure.ClientCert.CAFile).Want(t, 1, "certificate")
 
 	for _, patience := range []string{"1ms", "2ms", "5ms", "10ms", "20ms"} {
 		if result := st.Run(t, secure.direct("status", "--probe-timeout", patience)...); result.Code == 4 {
