@@ -34,57 +34,90 @@ linters:
     # The import directions of docs/architecture.md.
     depguard:
       rules:
+        leaves:
+          files: ["**/internal/seq/*.go", "**/internal/shell/*.go", "**/internal/document/*.go", "!$test"]
+          list-mode: lax
+          deny: &upward
+            - {pkg: github.com/quorate-etcd/quorate/internal, desc: imports follow the table in docs/architecture.md}
         membership:
           files: ["**/internal/membership/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
-          deny:
-            - {pkg: os, desc: the planner does no I/O}
-            - {pkg: net/http, desc: the planner does no I/O}
-            - {pkg: context, desc: the planner does no I/O}
-        reconcile:
-          files: ["**/internal/reconcile/*.go", "!$test"]
+            - github.com/quorate-etcd/quorate/internal/seq$
+            - github.com/quorate-etcd/quorate/internal/shell$
+          deny: &no-io
+            - {pkg: os, desc: decisions do no I/O}
+            - {pkg: net/http, desc: decisions do no I/O}
+            - {pkg: context, desc: decisions do no I/O}
+        planner:
+          files: ["**/internal/planner/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/coreos/go-semver/semver$
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/seq$
+          deny: *no-io
+        deletion:
+          files: ["**/internal/deletion/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
             - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/planner$
+            - github.com/quorate-etcd/quorate/internal/seq$
+          deny: *no-io
+        advice:
+          files: ["**/internal/advice/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/quorate-etcd/quorate/internal/deletion$
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/planner$
+            - github.com/quorate-etcd/quorate/internal/seq$
+            - github.com/quorate-etcd/quorate/internal/shell$
+          deny: *no-io
         etcdadmin:
           files: ["**/internal/etcdadmin/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
-            - github.com/quorate-etcd/quorate/internal/membership$
-            - go.etcd.io/etcd/api
-            - go.etcd.io/etcd/client
-            - google.golang.org/grpc
+            - github.com/coreos/go-semver/semver$
             - github.com/prometheus/client_model/go$
             - github.com/prometheus/common
+            - go.etcd.io/etcd/api
+            - go.etcd.io/etcd/client
             - golang.org/x/sync/errgroup$
-        inventory:
-          files: ["**/internal/inventory/*.go", "!$test"]
+            - google.golang.org/grpc
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/planner$
+        reconcile:
+          files: ["**/internal/reconcile/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
-            - github.com/quorate-etcd/quorate/internal/document$
+            - github.com/quorate-etcd/quorate/internal/advice$
+            - github.com/quorate-etcd/quorate/internal/deletion$
             - github.com/quorate-etcd/quorate/internal/membership$
-            - go.yaml.in/yaml
-        document:
-          files: ["**/internal/document/*.go", "**/internal/quickstart/*.go", "!$test"]
-          list-mode: lax
-          deny: &upward
-            - {pkg: github.com/quorate-etcd/quorate/internal, desc: imports follow the table in docs/architecture.md}
-        terraform:
-          files: ["**/internal/terraform/*.go", "!$test"]
+            - github.com/quorate-etcd/quorate/internal/planner$
+            - github.com/quorate-etcd/quorate/internal/seq$
+        datadir:
+          files: ["**/internal/datadir/*.go", "!$test"]
           list-mode: lax
           allow:
-            - github.com/quorate-etcd/quorate/internal/document$
+            - github.com/quorate-etcd/quorate/internal/advice$
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/shell$
           deny: *upward
-        recovery-and-sandbox:
-          files: ["**/internal/recovery/*.go", "**/internal/sandbox/*.go", "!$test"]
+        inventory:
+          files: ["**/internal/inventory/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/quorate-etcd/quorate/internal/document$
             - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/planner$
           deny: *upward
         kube:
           files: ["**/internal/kube/*.go", "!$test"]
@@ -101,56 +134,99 @@ linters:
             - github.com/quorate-etcd/quorate/internal/inventory$
             - github.com/quorate-etcd/quorate/internal/membership$
             - github.com/quorate-etcd/quorate/internal/reconcile$
+            - github.com/quorate-etcd/quorate/internal/shell$
+          deny: *upward
+        terraform:
+          files: ["**/internal/platform/kops/terraform/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/document$
           deny: *upward
         one-platform:
           files: ["**/internal/platform/*/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/quorate-etcd/quorate/internal/advice$
             - github.com/quorate-etcd/quorate/internal/controlplane$
+            - github.com/quorate-etcd/quorate/internal/deletion$
             - github.com/quorate-etcd/quorate/internal/document$
             - github.com/quorate-etcd/quorate/internal/etcdadmin$
             - github.com/quorate-etcd/quorate/internal/kube$
             - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/platform/kops/terraform$
             - github.com/quorate-etcd/quorate/internal/platform/layout$
-            - github.com/quorate-etcd/quorate/internal/terraform$
+            - github.com/quorate-etcd/quorate/internal/shell$
           deny: *upward
         platform:
           files: ["**/internal/platform/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/quorate-etcd/quorate/internal/advice$
             - github.com/quorate-etcd/quorate/internal/controlplane$
             - github.com/quorate-etcd/quorate/internal/etcdadmin$
             - github.com/quorate-etcd/quorate/internal/inventory$
             - github.com/quorate-etcd/quorate/internal/kube$
             - github.com/quorate-etcd/quorate/internal/membership$
             - github.com/quorate-etcd/quorate/internal/platform/
+            - github.com/quorate-etcd/quorate/internal/seq$
+            - github.com/quorate-etcd/quorate/internal/shell$
+          deny: *upward
+        recovery:
+          files: ["**/internal/recovery/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/advice$
+            - github.com/quorate-etcd/quorate/internal/controlplane$
+            - github.com/quorate-etcd/quorate/internal/datadir$
+            - github.com/quorate-etcd/quorate/internal/etcdadmin$
+            - github.com/quorate-etcd/quorate/internal/kube$
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/planner$
+            - github.com/quorate-etcd/quorate/internal/platform$
+            - github.com/quorate-etcd/quorate/internal/platform/layout$
+            - github.com/quorate-etcd/quorate/internal/shell$
           deny: *upward
         controller:
           files: ["**/internal/controller/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/quorate-etcd/quorate/internal/advice$
             - github.com/quorate-etcd/quorate/internal/controlplane$
+            - github.com/quorate-etcd/quorate/internal/deletion$
             - github.com/quorate-etcd/quorate/internal/kube$
             - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/planner$
             - github.com/quorate-etcd/quorate/internal/platform$
             - github.com/quorate-etcd/quorate/internal/platform/clusterapi$
             - github.com/quorate-etcd/quorate/internal/reconcile$
+            - github.com/quorate-etcd/quorate/internal/shell$
           deny: *upward
         render:
           files: ["**/internal/render/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/quorate-etcd/quorate/internal/advice$
+            - github.com/quorate-etcd/quorate/internal/datadir$
             - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/planner$
             - github.com/quorate-etcd/quorate/internal/reconcile$
-            - github.com/quorate-etcd/quorate/internal/recovery$
+            - github.com/quorate-etcd/quorate/internal/shell$
+          deny: *upward
+        sandbox:
+          files: ["**/internal/sandbox/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/membership$
           deny: *upward
         demo:
           files: ["**/internal/demo/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/quorate-etcd/quorate/internal/advice$
             - github.com/quorate-etcd/quorate/internal/membership$
             - github.com/quorate-etcd/quorate/internal/render$
             - github.com/quorate-etcd/quorate/internal/sandbox$
+            - github.com/quorate-etcd/quorate/internal/shell$
           deny: *upward
         cli:
           files: ["**/internal/cli/*.go", "!$test"]

@@ -25,7 +25,7 @@ race:
 
 # Needs only Go: the planner over every state of up to seven members, then the mutants.
 prove:
-	go test -count=1 -v -timeout 0 ./internal/membership -run 'TestEveryState|TestEveryDisturbedRun' -members 7 -run-members 4
+	go test -count=1 -v -timeout 0 ./internal/planner -run 'TestEveryState|TestEveryDisturbedRun' -members 7 -run-members 4
 	go run ./hack/mutate
 
 # The whole-binary suite on the etcd releases that `go test` does not bring along.

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // standIns play machines with systemd. A machine's files are under $HOSTS, and
@@ -44,19 +44,19 @@ func (p plane) operatorShell() st.Shell {
 	}
 	quote := func(args []string) (line string) {
 		for _, arg := range args {
-			line += membership.Quote(arg) + " "
+			line += shell.Quote(arg) + " "
 		}
 		return line
 	}
 	hooks := st.Hooks(p.t, p.ControlPlane)
-	shell := st.NewShell(p.t).With("HOSTS="+filepath.Join(p.Dir, "hosts"), "START="+quote(hooks.Start), "STOP="+quote(hooks.Stop))
+	sh := st.NewShell(p.t).With("HOSTS="+filepath.Join(p.Dir, "hosts"), "START="+quote(hooks.Start), "STOP="+quote(hooks.Stop))
 	for name, script := range standIns {
-		shell.StandIn(name, script)
+		sh.StandIn(name, script)
 	}
 	for _, hook := range []string{"start-etcd", "stop-etcd"} {
-		shell.Link(hook, filepath.Join(st.Root(p.t), "examples", "systemd-over-ssh", hook))
+		sh.Link(hook, filepath.Join(st.Root(p.t), "examples", "systemd-over-ssh", hook))
 	}
-	return shell
+	return sh
 }
 
 // hookCalls lists what systemctl was asked for, each as "start main cp-4", sorted.

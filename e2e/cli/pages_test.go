@@ -14,9 +14,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/quorate-etcd/quorate/e2e/manual"
-	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // etcdPage adds the page's new machines, and returns it.
@@ -59,19 +59,19 @@ func TestEtcdPage(t *testing.T) {
 	} {
 		t.Run(section.String(), func(t *testing.T) {
 			p := lax(t, machines(3))
-			page, shell := p.etcdPage(), p.operatorShell()
+			page, sh := p.etcdPage(), p.operatorShell()
 			inventory := st.ReadFile(t, p.inventoryWith(sandbox.Hooks{Start: []string{"./start-etcd"}, Stop: []string{"./stop-etcd"}}, "cp-1", "cp-2", "cp-3"))
 			if tc.edit {
 				inventory = regexp.MustCompile(`(?m)^machines:\n([ -].*\n)+`).ReplaceAllLiteralString(inventory, page.Block(section, "yaml"))
 			}
-			st.WriteFile(t, filepath.Join(shell.Dir, "inventory.yaml"), inventory)
+			st.WriteFile(t, filepath.Join(sh.Dir, "inventory.yaml"), inventory)
 			p.lead("cp-1")
 			p.Kill(tc.dead...)
 
 			commands := page.Commands(section)
 			want(t, "the number of commands", len(commands), len(tc.codes))
 			for i, command := range commands {
-				shell.Run(command).Want(t, tc.codes[i])
+				sh.Run(command).Want(t, tc.codes[i])
 			}
 			p.wantMembers(0, tc.voters...)
 			want(t, "calls of systemctl", p.hookCalls(), tc.calls)
@@ -93,7 +93,7 @@ func TestEtcdPageJoin(t *testing.T) {
 func TestInventoryPage(t *testing.T) {
 	p := lax(t, sandbox.Options{Machines: sandbox.Machines(3), Clusters: twoClusters})
 	p.add("cp-4", "c")
-	shell, events := p.operatorShell(), p.Cluster("events")
+	sh, events := p.operatorShell(), p.Cluster("events")
 	page := manual.Open(t, map[string]string{
 		"cdf818194e3a8c32":       p.Main().ID.String(),
 		"https://192.0.2.1:2379": p.member("cp-1").ClientURL,
@@ -104,11 +104,11 @@ func TestInventoryPage(t *testing.T) {
 		"192.0.2.3":              p.Machine("cp-3").Address,
 		"192.0.2.4":              p.Machine("cp-4").Address,
 	})
-	file := st.WriteFile(t, filepath.Join(shell.Dir, "inventory.yaml"), page.Block(manual.Inventory, "yaml"))
-	shell.LinkClientCert("pki", p.ClientCert)
+	file := st.WriteFile(t, filepath.Join(sh.Dir, "inventory.yaml"), page.Block(manual.Inventory, "yaml"))
+	sh.LinkClientCert("pki", p.ClientCert)
 
 	// From elsewhere, since relative paths start from the file's folder.
-	shell.Run("cd / && quorate apply -f "+membership.Quote(file)).Want(t, 0)
+	sh.Run("cd / && quorate apply -f "+shell.Quote(file)).Want(t, 0)
 
 	p.wantMembers(0, "cp-1", "cp-2", "cp-4")
 	want(t, "calls of systemctl", p.hookCalls(), []string{"start events cp-4", "start main cp-4", "stop events cp-3", "stop main cp-3"})
@@ -125,7 +125,7 @@ func TestScriptingPage(t *testing.T) {
 		"91bc3c398fb3c146":       p.member("cp-3").ID().String(),
 		"https://192.0.2.1:2379": p.member("cp-1").ClientURL,
 		"https://192.0.2.1:2380": p.member("cp-1").PeerURL,
-		"quorate remove cp-3":    "quorate remove cp-3 -f " + membership.Quote(file),
+		"quorate remove cp-3":    "quorate remove cp-3 -f " + shell.Quote(file),
 	})
 	example := page.Block(manual.ScriptingJSON, "json")
 	var shown, printed any

@@ -12,7 +12,8 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
 	"github.com/quorate-etcd/quorate/internal/membership"
-	model "github.com/quorate-etcd/quorate/internal/membership/membershiptest"
+	"github.com/quorate-etcd/quorate/internal/planner"
+	model "github.com/quorate-etcd/quorate/internal/planner/plannertest"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
@@ -79,17 +80,17 @@ func (p *pair) listAdded(machine string) {
 
 func (p *pair) do(verb, machine string) {
 	t, ctx, m, id := p.t, sandboxtest.Context(p.t), p.real.Member(machine), p.ids[machine]
-	step := membership.Step{Cluster: spec.Name, Member: id, Name: machine, PeerURL: m.PeerURL}
+	step := planner.Step{Cluster: spec.Name, Member: id, Name: machine, PeerURL: m.PeerURL}
 	switch verb {
 	case "add", "try-add":
-		if step.Action = membership.AddLearner; !p.send(step) {
+		if step.Action = planner.AddLearner; !p.send(step) {
 			return
 		}
 		if p.listAdded(machine); verb == "try-add" {
 			p.do("remove", machine)
 		}
 	case "remove", "promote", "hand-over":
-		step.Action = map[string]membership.Action{"remove": membership.Remove, "promote": membership.Promote, "hand-over": membership.MoveLeader}[verb]
+		step.Action = map[string]planner.Action{"remove": planner.Remove, "promote": planner.Promote, "hand-over": planner.MoveLeader}[verb]
 		if p.send(step) {
 			p.model.Apply(spec, step)
 		}
@@ -122,14 +123,14 @@ func (p *pair) do(verb, machine string) {
 
 // send puts a step to both through cp-1, and reports whether they admit it. The
 // model has no clock, so etcd is asked again for as long as it says "not yet".
-func (p *pair) send(step membership.Step) bool {
+func (p *pair) send(step planner.Step) bool {
 	want := verdict(p.model.Admit(step, p.ids["cp-1"]))
 	var got string
 	sandboxtest.Eventually(p.t, fmt.Sprintf("etcd's answer to %q to be %q", step, want), func() error {
 		ctx, cancel := context.WithTimeout(p.t.Context(), 20*time.Second)
 		defer cancel()
 		err := p.admin.Send(ctx, step, p.real.Member("cp-1").ClientURL)
-		if got = verdict(err); got != want && (errors.Is(err, membership.ErrSettling) || errors.Is(err, membership.ErrTransient)) {
+		if got = verdict(err); got != want && (errors.Is(err, planner.ErrSettling) || errors.Is(err, planner.ErrTransient)) {
 			return err
 		}
 		return nil
@@ -145,11 +146,11 @@ func verdict(err error) string {
 	switch {
 	case err == nil:
 		return "admitted"
-	case errors.Is(err, membership.ErrSettling):
+	case errors.Is(err, planner.ErrSettling):
 		return "unhealthy"
-	case errors.Is(err, membership.ErrTransient):
+	case errors.Is(err, planner.ErrTransient):
 		return "not now"
-	case errors.Is(err, membership.ErrNotFound):
+	case errors.Is(err, planner.ErrNotFound):
 		return "not found"
 	case strings.Contains(err.Error(), model.ErrTooFewStarted.Error()):
 		return "too few started"
@@ -167,7 +168,7 @@ func (p *pair) compareViews() {
 			view = membership.Assess(inventory, []membership.Observation{obs})
 		}
 		c := view.Clusters[0]
-		text := string(c.Standing)
+		text := string(c.QuorumState)
 		for _, m := range c.Members {
 			text += fmt.Sprintf("; %s %s learner=%t follows=%s", m.Label(), m.Health, m.Learner, m.Status.Leader)
 		}

@@ -84,8 +84,8 @@ func testMutants(ctx context.Context, dir string, mutants []mutant) error {
 		return err
 	}
 	args := []string{"-c", "-vet=off", "-o", dir}
-	for _, pkg := range packages {
-		args = append(args, "./internal/"+pkg)
+	for _, s := range stages {
+		args = append(args, "./internal/"+s.pkg)
 	}
 	if err := build(ctx, dir, sources, "test", args...); err != nil {
 		return err

@@ -19,9 +19,10 @@ type stage struct{ pkg, run, skip string }
 
 // The quick stages come first.
 var stages = []stage{
-	{pkg: "membership", skip: "TestEvery|TestOrder"},
+	{pkg: "planner", skip: "TestEvery|TestOrder"},
+	{pkg: "membership"},
 	{pkg: "reconcile"},
-	{pkg: "membership", run: "TestEvery|TestOrder"},
+	{pkg: "planner", run: "TestEvery|TestOrder"},
 }
 
 // verdict is what the tests made of a mutant.

@@ -3,7 +3,9 @@ package cli
 import (
 	"slices"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
@@ -13,9 +15,9 @@ import (
 func (a *app) afterRemoval(result reconcile.Result) {
 	removed, stillOut := false, false
 	for i, step := range result.Steps {
-		if step.Action == membership.Remove && step.State == reconcile.Done {
+		if step.Action == planner.Remove && step.State == reconcile.Done {
 			addedAgain := slices.ContainsFunc(result.Steps[i:], func(later reconcile.Record) bool {
-				return later.Action == membership.AddLearner && later.Name == step.Name
+				return later.Action == planner.AddLearner && later.Name == step.Name
 			})
 			removed, stillOut = true, stillOut || !addedAgain
 		}
@@ -30,15 +32,15 @@ func (a *app) afterRemoval(result reconcile.Result) {
 	}
 }
 
-func howToReturn(view *membership.View) membership.Remedy {
+func howToReturn(view *membership.View) advice.Remedy {
 	const lead, reset = "To bring a removed machine back", ", stop its etcd and move its old data directory aside. "
 	switch inv := view.Inventory; {
 	case inv.Platform.QuorateAdds && inv.Source == membership.NoInventory:
-		return membership.Remedy{Text: lead + reset + "Then run there", Commands: []string{view.Command("join", "--name", "NAME", "--address", "ADDRESS")}}
+		return advice.Remedy{Text: lead + reset + "Then run there", Commands: []string{view.Inventory.Invocation.Command("join", "--name", "NAME", "--address", "ADDRESS")}}
 	case inv.Platform.QuorateAdds:
-		return membership.Remedy{Text: lead + reset + "Make sure that the inventory lists it as present. Then run", Commands: []string{view.Command("apply")}}
+		return advice.Remedy{Text: lead + reset + "Make sure that the inventory lists it as present. Then run", Commands: []string{view.Inventory.Invocation.Command("apply")}}
 	case inv.Platform.JoinAdvice != "":
-		return membership.Remedy{Text: lead + ": " + inv.Platform.JoinAdvice}
+		return advice.Remedy{Text: lead + ": " + inv.Platform.JoinAdvice}
 	}
-	return membership.Remedy{Text: lead + reset + "Then join it again with the platform's own tool"}
+	return advice.Remedy{Text: lead + reset + "Then join it again with the platform's own tool"}
 }

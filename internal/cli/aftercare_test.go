@@ -5,13 +5,14 @@ import (
 	"testing"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
 func TestRemovalSaysHowToComeBack(t *testing.T) {
-	removal := reconcile.Record{Step: membership.Step{Action: membership.Remove, Name: "cp-3"}, State: reconcile.Done}
-	addition := reconcile.Record{Step: membership.Step{Action: membership.AddLearner, Name: "cp-3"}, State: reconcile.Done}
+	removal := reconcile.Record{Step: planner.Step{Action: planner.Remove, Name: "cp-3"}, State: reconcile.Done}
+	addition := reconcile.Record{Step: planner.Step{Action: planner.AddLearner, Name: "cp-3"}, State: reconcile.Done}
 	after := func(inv membership.Inventory, steps ...reconcile.Record) string {
 		var screen strings.Builder
 		a := &app{out: render.NewPrinter(&screen, noEnv)}

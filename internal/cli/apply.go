@@ -10,6 +10,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 func (a *app) applyCommand() *cobra.Command {
@@ -25,7 +26,7 @@ Ctrl-C stops it between two steps. To continue, run the same command again.`,
   quorate apply -f inventory.yaml --yes --min-tolerance 1`,
 		Args: noArgs,
 	}
-	c := a.changing(cmd, membership.Converge)
+	c := a.changing(cmd, planner.Converge)
 	var hookTimeout time.Duration
 	spanFlag(cmd.Flags(), &hookTimeout, "hook-timeout", inventory.DefaultHookTimeout, "how long one run of a hook may take")
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error { return c.converge(ctx, hookTimeout) })

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/document"
-	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
@@ -46,7 +46,7 @@ func (a *app) confirm(ctx context.Context, question string) error {
 	for {
 		answer, err := a.prompt(ctx, question+" [y/N] ", func() (string, error) { return lines.ReadString('\n') })
 		if ctx.Err() != nil {
-			a.report.Outcome = membership.Waiting
+			a.report.Outcome = advice.Waiting
 			return fmt.Errorf("%w. Nothing was changed", context.Cause(ctx))
 		}
 		if err != nil {

@@ -5,9 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 	"github.com/quorate-etcd/quorate/internal/render"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 const noLockUsage = "do not take the lock; an etcd alarm makes it impossible to take"
@@ -15,20 +18,20 @@ const noLockUsage = "do not take the lock; an etcd alarm makes it impossible to 
 // A change is a command that plans: it shows the plan, asks, and carries it out.
 type change struct {
 	*target
-	req         membership.Request
+	req         planner.Request
 	yes, dryRun bool
 	snapshotDir string
 	// shown is the plan that was proposed.
-	shown membership.Plan
+	shown planner.Plan
 }
 
 // planning gives a command the flags that shape a plan.
-func (a *app) planning(cmd *cobra.Command, goal membership.Goal) *change {
-	c := &change{target: a.target(cmd), req: membership.Request{Goal: goal}}
-	if goal != membership.Join {
+func (a *app) planning(cmd *cobra.Command, goal planner.GoalKind) *change {
+	c := &change{target: a.target(cmd), req: planner.Request{Goal: planner.Goal{Kind: goal}}}
+	if goal != planner.Join {
 		cmd.Flags().Var((*tolerance)(&c.req.MinTolerance), "min-tolerance", minToleranceUsage)
 	}
-	if goal == membership.Converge || goal == membership.Join {
+	if goal == planner.Converge || goal == planner.Join {
 		cmd.Flags().BoolVar(&c.req.ReplaceAll, "replace-all", false, "continue even if no member matches any machine")
 	}
 	cmd.Flags().BoolVar(&c.req.NoLock, "no-lock", false, noLockUsage)
@@ -36,11 +39,11 @@ func (a *app) planning(cmd *cobra.Command, goal membership.Goal) *change {
 }
 
 // changing adds the flags of a command that carries its plan out.
-func (a *app) changing(cmd *cobra.Command, goal membership.Goal) *change {
+func (a *app) changing(cmd *cobra.Command, goal planner.GoalKind) *change {
 	c := a.planning(cmd, goal)
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask for confirmation")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "show the plan, but change nothing")
-	if goal != membership.Join {
+	if goal != planner.Join {
 		cmd.Flags().StringVar(&c.snapshotDir, "snapshot-dir", "", "save a snapshot of each cluster in `DIR` before the first voter is removed")
 	}
 	return c
@@ -48,30 +51,29 @@ func (a *app) changing(cmd *cobra.Command, goal membership.Goal) *change {
 
 // propose observes, shows the plan, and asks whether to carry it out. If there is
 // nothing to carry out, the plan is nil and the outcome has been reported.
-func (c *change) propose(ctx context.Context, s *session) (*membership.Plan, error) {
+func (c *change) propose(ctx context.Context, s *session) (*planner.Plan, error) {
 	view, err := s.lookFor(ctx, c.req.Concern)
 	if err != nil {
 		return nil, err
 	}
 	c.noteUnseen(view)
-	plan := view.Plan(c.req)
+	plan := planner.Make(view, c.req)
+	words := advice.ExplainPlan(view, plan)
 	c.shown = plan
-	c.report.Steps, c.report.Warnings = reconcile.Preview(view, plan).Steps, plan.Warnings
-	if plan.Note != "" {
-		c.report.Notes = append(c.report.Notes, plan.Note)
+	c.report.Steps, c.report.Warnings = reconcile.Preview(plan), words.Warnings
+	if words.Note != "" {
+		c.report.Notes = append(c.report.Notes, words.Note)
 	}
-	for _, gap := range plan.Unchecked() {
-		c.report.Notes = append(c.report.Notes, render.Unchecked(gap))
-	}
+	c.report.Notes = append(c.report.Notes, seq.Map(words.Unchecked, render.Unchecked)...)
 	asking := !c.yes && !c.dryRun && len(plan.Steps) > 0
 	screen := c.out
 	if asking && c.output == jsonOutput {
 		screen = c.log
 	}
-	screen.Plan(view, plan)
+	screen.Plan(view, plan, words)
 
 	if len(plan.Steps) == 0 || c.dryRun {
-		c.conclude(view, plan)
+		c.conclude(view, plan, words.Refusals)
 		return nil, nil //nolint:nilnil // documented above
 	}
 	screen.Blank()
@@ -80,29 +82,29 @@ func (c *change) propose(ctx context.Context, s *session) (*membership.Plan, err
 	}
 	question := "Run this plan?"
 	if len(plan.Refusals) > 0 {
-		screen.Refusals(plan.Refusals)
+		screen.Refusals(words.Refusals)
 		question = "Run the steps that are safe?"
 	}
 	return &plan, c.confirm(ctx, question)
 }
 
 // conclude reports a plan that is not carried out.
-func (c *change) conclude(view *membership.View, plan membership.Plan) {
-	if len(plan.Refusals) == 0 {
-		if len(plan.Steps) == 0 && c.req.Goal == membership.Converge && view.Outcome() != membership.OK {
-			c.out.Remedy(0, membership.Remedy{Text: "There are problems that apply cannot fix. To see them", Commands: []string{view.Command("status")}})
+func (c *change) conclude(view *membership.View, plan planner.Plan, refusals advice.Refusals) {
+	if len(refusals) == 0 {
+		if len(plan.Steps) == 0 && c.req.Kind == planner.Converge && advice.Status(view) != advice.OK {
+			c.out.Remedy(0, advice.Remedy{Text: "There are problems that apply cannot fix. To see them", Commands: []string{view.Inventory.Invocation.Command("status")}})
 		}
 		return
 	}
 	if len(plan.Steps) > 0 {
 		c.out.Blank()
 	}
-	c.refuse(plan.Refusals)
+	c.refuse(refusals)
 	c.out.Text(0, render.Plain, "Nothing was changed.")
 }
 
 // carryOut runs a confirmed plan and returns its result, unreported.
-func (c *change) carryOut(ctx context.Context, s *session, plan *membership.Plan) reconcile.Result {
+func (c *change) carryOut(ctx context.Context, s *session, plan *planner.Plan) reconcile.Result {
 	ctx, cancel := c.bounded(ctx)
 	defer cancel()
 	req := c.req

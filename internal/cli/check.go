@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
@@ -42,8 +43,8 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 // check answers a check from one look at the control plane.
-func (t *target) check(ctx context.Context, check membership.Check) error {
-	view, err := t.inspect(ctx, check.Concern)
+func (t *target) check(ctx context.Context, question membership.Question, check func(*membership.View) advice.Verdict) error {
+	view, err := t.inspect(ctx, question)
 	if err != nil {
 		return err
 	}

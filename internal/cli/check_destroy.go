@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
+	"github.com/quorate-etcd/quorate/internal/deletion"
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
@@ -22,7 +24,9 @@ is known to be on another machine.`,
 	t := a.target(cmd)
 	cmd.ValidArgsFunction = t.complete(memberNames)
 	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
-		return t.check(ctx, func(view *membership.View) membership.Verdict { return view.CheckDestroy(args) })
+		return t.check(ctx, nil, func(view *membership.View) advice.Verdict {
+			return advice.ExplainDestroy(view, deletion.Check(view, args))
+		})
 	})
 	return cmd
 }

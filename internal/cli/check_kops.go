@@ -6,10 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/document"
-	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/kops"
 	"github.com/quorate-etcd/quorate/internal/render"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 func (a *app) checkKopsCommand() *cobra.Command {
@@ -79,12 +80,12 @@ func (a *app) checkKopsEdit(edit *kops.Edit, args []string, dir string) error {
 	case edit.Safe() && (refusal == nil || dir == ""):
 		a.note(render.Good, "Safe: no member loses its machine or its volume, so the edit can be applied in one go.")
 	case refusal != nil:
-		a.refuse(membership.Refusals{refusal})
+		a.refuse(advice.Refusals{refusal})
 	case dir == "":
-		command := membership.Invocation{Program: a.program()}.Command("check", "kops", args[0], args[1], "--stages", "stages")
-		a.refuse(membership.Refusals{edit.Refusal(membership.Remedy{Text: "Write the stages, and see their commands", Commands: []string{command}})})
+		command := shell.Invocation{Program: a.program()}.Command("check", "kops", args[0], args[1], "--stages", "stages")
+		a.refuse(advice.Refusals{edit.Refusal(advice.Remedy{Text: "Write the stages, and see their commands", Commands: []string{command}})})
 	default:
-		a.refuse(membership.Refusals{edit.Refusal(membership.Remedy{Text: "Apply the stages in " + dir + " instead, one at a time, and stop at the first command that fails"})})
+		a.refuse(advice.Refusals{edit.Refusal(advice.Remedy{Text: "Apply the stages in " + dir + " instead, one at a time, and stop at the first command that fails"})})
 	}
 	return nil
 }

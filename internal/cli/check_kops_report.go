@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/platform/kops"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
@@ -45,7 +45,7 @@ type kopsTask struct {
 	Commands []string    `json:"commands"`
 }
 
-func (a *app) showKopsLayout(m *kops.Manifest, findings []membership.Finding) *kopsResult {
+func (a *app) showKopsLayout(m *kops.Manifest, findings []advice.Finding) *kopsResult {
 	result := &kopsResult{Name: m.Name, Stages: []kopsStage{}}
 	for _, c := range m.Clusters {
 		cluster := kopsCluster{Name: c.Name, FaultTolerance: c.Tolerance()}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 )
 
@@ -38,7 +40,7 @@ If the command fails, the exit code is 1.`,
 	t := a.target(cmd)
 	cmd.ValidArgsFunction = t.complete(memberNames)
 	var (
-		outage  membership.Outage
+		outage  planner.Outage
 		command []string
 		noLock  bool
 	)
@@ -62,11 +64,11 @@ If the command fails, the exit code is 1.`,
 	}
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
 		outage.Advisory = len(command) == 0 && !noLock
-		check := func(view *membership.View) membership.Verdict { return view.CheckStop(outage) }
+		check := planner.Check(outage.Check)
 		if len(command) > 0 {
 			return t.checkAndRun(ctx, reconcile.Act{Check: check, NoLock: noLock}, command)
 		}
-		return t.check(ctx, check)
+		return t.check(ctx, check.Concern, func(view *membership.View) advice.Verdict { return advice.ExplainStop(view, check(view)) })
 	})
 	return cmd
 }
@@ -101,7 +103,7 @@ func (t *target) checkAndRun(ctx context.Context, act reconcile.Act, command []s
 		}
 		return nil
 	}
-	result := s.Hold(ctx, view, act)
+	result := s.WithLock(ctx, view, act)
 	t.record(result)
 	t.warn(t.log, result.Warnings...)
 	return nil

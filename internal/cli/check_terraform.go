@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/document"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/kops"
@@ -39,7 +40,7 @@ does one with a change that quorate does not understand, until --harmless names 
 		if err != nil {
 			return err
 		}
-		return t.check(ctx, func(view *membership.View) membership.Verdict { return kops.CheckPlan(plan, view, harmless) })
+		return t.check(ctx, nil, func(view *membership.View) advice.Verdict { return kops.CheckPlan(plan, view, harmless) })
 	})
 	return cmd
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
@@ -37,7 +37,7 @@ type app struct {
 // Main runs one command and returns its exit code. When ctx ends, a command that
 // changes things stops between two steps.
 func Main(ctx context.Context, env Env, args []string) int {
-	a := &app{Env: env, log: render.NewPrinter(env.Err, env.Getenv), output: textOutput, report: render.Report{Outcome: membership.OK}}
+	a := &app{Env: env, log: render.NewPrinter(env.Err, env.Getenv), output: textOutput, report: render.Report{Outcome: advice.OK}}
 	if a.asKubectlCompleter() {
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/document"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // completeFlag offers a flag's fixed values.
@@ -44,7 +45,7 @@ func (t *target) complete(words func(*membership.View) []string) cobra.Completio
 			return nil, directive
 		}
 		// Shells differ in how they would quote a word that needs it.
-		return slices.DeleteFunc(words(view), func(word string) bool { return slices.Contains(typed, word) || membership.Quote(word) != word }), directive
+		return slices.DeleteFunc(words(view), func(word string) bool { return slices.Contains(typed, word) || shell.Quote(word) != word }), directive
 	}
 }
 
@@ -52,7 +53,7 @@ func memberNames(view *membership.View) []string {
 	var names []string
 	for _, c := range view.Clusters {
 		for _, m := range c.Members {
-			if name := view.Handle(m); !slices.Contains(names, name) {
+			if name := m.Handle(); !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}

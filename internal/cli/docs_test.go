@@ -57,7 +57,7 @@ func TestDocsLinkToFilesAndHeadingsThatExist(t *testing.T) {
 func TestEveryCodeIsDocumented(t *testing.T) {
 	pages := readDocs(t)
 	for pkg, listedIn := range map[string][]string{
-		"membership": {"findings", "recovery"}, "datadir": {"recovery"}, "platform/kops": {"kops"},
+		"advice": {"findings", "recovery"}, "datadir": {"recovery"}, "platform/kops": {"kops"},
 	} {
 		source, err := os.ReadFile("../" + pkg + "/code.go")
 		codes := regexp.MustCompile(`Code = "([a-z-]+)"`).FindAllSubmatch(source, -1)
@@ -109,7 +109,7 @@ func TestExamplesParse(t *testing.T) {
 
 // TestRemediesParse does the same for every command that the planner's scenarios advise.
 func TestRemediesParse(t *testing.T) {
-	paths, _ := filepath.Glob("../membership/testdata/*.txt") // the pattern is well formed
+	paths, _ := filepath.Glob("../planner/testdata/*.txt") // the pattern is well formed
 	advised := regexp.MustCompile(`(?m)(?::|&&) quorate ([^&\n)]+)`)
 	checked := 0
 	for _, path := range paths {

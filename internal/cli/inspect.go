@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/datadir"
-	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
@@ -89,10 +89,10 @@ func (a *app) inspectDirectories(ctx context.Context, dirs, walDirs []string) []
 	ranked := datadir.Rank(states)
 	a.out.Directories(ranked)
 	if slices.ContainsFunc(states, func(s datadir.State) bool { return s.ClusterID != states[0].ClusterID }) {
-		a.warn(a.out, membership.Finding{
-			Code: membership.CodeForeignCluster, Severity: membership.Warning,
+		a.warn(a.out, advice.Finding{
+			Code: advice.CodeForeignCluster, Severity: advice.Warning,
 			Message: "These directories belong to different clusters, so their logs cannot be compared",
-			Remedy:  membership.Remedy{Text: "Look at the members, and choose the right cluster first. The other may come from an earlier recovery, or be a second etcd cluster on the same machines"},
+			Remedy:  advice.Remedy{Text: "Look at the members, and choose the right cluster first. The other may come from an earlier recovery, or be a second etcd cluster on the same machines"},
 		})
 	}
 	if len(failures) > 0 && len(states) > 0 {

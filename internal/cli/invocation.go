@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // asKubectlPlugin reports whether quorate was started as "kubectl quorate".
@@ -27,7 +27,7 @@ func (a *app) program() string {
 	case a.asKubectlPlugin():
 		program = "kubectl quorate" // which also changes where it looks
 	case typed && strings.Contains(a.Program, "/") && !filepath.IsAbs(a.Program):
-		program = membership.Quote(a.Program)
+		program = shell.Quote(a.Program)
 	}
 	// A shell that sudo started has this variable too, and names the shell in it.
 	sudoed, _, _ := strings.Cut(a.Getenv("SUDO_COMMAND"), " ")
@@ -42,15 +42,15 @@ func (a *app) program() string {
 			value, _, _ = strings.Cut(value, ":") // the rest is a password
 		}
 		if value != "" {
-			words = append(words, name+"="+membership.Quote(value))
+			words = append(words, name+"="+shell.Quote(value))
 		}
 	}
 	return strings.Join(append(words, program), " ")
 }
 
 // invocation repeats the flags that reach this control plane, less any password.
-func (t *target) invocation() membership.Invocation {
-	again := membership.Invocation{Program: t.program()}
+func (t *target) invocation() shell.Invocation {
+	again := shell.Invocation{Program: t.program()}
 	t.where.VisitAll(func(f *pflag.Flag) {
 		switch {
 		case !f.Changed, f.Name == "password":

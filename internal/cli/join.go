@@ -12,10 +12,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/datadir"
 	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
@@ -24,7 +26,7 @@ import (
 type joining struct {
 	*change
 	address, cluster, dataDir, write string
-	seat                             membership.Seat
+	seat                             membership.MemberSpec
 	format                           render.SettingsFormat
 	noWait                           bool
 }
@@ -48,7 +50,7 @@ old file is kept next to it.`,
   systemctl start etcd && quorate join --name cp-4 -f inventory.yaml --yes`,
 		Args: noArgs,
 	}
-	j := &joining{change: a.changing(cmd, membership.Join), format: render.EnvFile}
+	j := &joining{change: a.changing(cmd, planner.Join), format: render.EnvFile}
 	f := cmd.Flags()
 	f.StringVar(&j.req.Self.Name, "name", "", "this machine's `NAME` [$ETCD_NAME]")
 	f.StringVar(&j.address, "address", "", "its `ADDRESS`, if the inventory does not give it; the ports are those of the members")
@@ -85,7 +87,7 @@ func (j *joining) join(ctx context.Context) error {
 	}
 	defer s.Close()
 	plan, err := j.propose(ctx, s)
-	if err != nil || j.dryRun || j.report.Outcome != membership.OK {
+	if err != nil || j.dryRun || j.report.Outcome != advice.OK {
 		return err
 	}
 	if plan == nil {
@@ -96,7 +98,7 @@ func (j *joining) join(ctx context.Context) error {
 	defer cancel()
 	j.req.AddOnly = true
 	result := j.carryOut(ctx, s, plan)
-	if result.Outcome == membership.OK {
+	if result.Outcome == advice.OK {
 		j.record(result)
 		if err := j.emit(result.View); err != nil {
 			return err
@@ -162,7 +164,7 @@ func (j *joining) readSelf() (err error) {
 	if err != nil && !errors.Is(err, datadir.ErrNoData) {
 		return fmt.Errorf("--data-dir: %w", err)
 	}
-	j.req.Data = &membership.DataDir{Path: j.dataDir, ClusterID: identity.ClusterID, MemberID: identity.MemberID}
+	j.req.Data = &planner.DataDir{Path: j.dataDir, ClusterID: identity.ClusterID, MemberID: identity.MemberID}
 	return nil
 }
 
@@ -179,7 +181,7 @@ func (j *joining) addToInventory(plane *controlplane.ControlPlane) error {
 			inv.Machines = append(inv.Machines, membership.Machine{Name: j.req.Self.Name})
 		}
 		if machine := inv.Machine(j.req.Self.Name); machine != nil && j.address != "" {
-			machine.Addresses, machine.Seats = []string{j.address}, map[string]membership.Seat{j.cluster: j.seat}
+			machine.Addresses, machine.Members = []string{j.address}, map[string]membership.MemberSpec{j.cluster: j.seat}
 		}
 		return nil
 	})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/platform"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
@@ -29,7 +30,7 @@ If this is the only member, leave removes nothing and succeeds.`,
   quorate leave --name cp-3 -f inventory.yaml`,
 		Args: noArgs,
 	}
-	c := a.changing(cmd, membership.Leave)
+	c := a.changing(cmd, planner.Leave)
 	name := cmd.Flags().String("name", "", "this machine's `NAME`, instead of the one in its etcd settings")
 	cmd.Flags().BoolVar(&c.req.IgnoreNotFound, "ignore-not-found", false, "succeed if --name matches no member")
 	c.completeFlag("name", memberNames)

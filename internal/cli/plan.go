@@ -5,8 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/inventory"
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 func (a *app) planCommand() *cobra.Command {
@@ -21,7 +22,7 @@ Exits 3 if the change is not safe.`,
   quorate plan -f inventory.yaml --detailed-exitcode -o json`,
 		Args: noArgs,
 	}
-	c := a.planning(cmd, membership.Converge)
+	c := a.planning(cmd, planner.Converge)
 	c.dryRun = true
 	detailed := cmd.Flags().Bool("detailed-exitcode", false, "exit 2 if members would be changed")
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
@@ -29,7 +30,7 @@ Exits 3 if the change is not safe.`,
 			return err
 		}
 		if *detailed && c.shown.ChangesMembership() {
-			a.report.Outcome = membership.Worst(a.report.Outcome, membership.Attention)
+			a.report.Outcome = advice.Worst(a.report.Outcome, advice.Attention)
 		}
 		return nil
 	})

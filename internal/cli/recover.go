@@ -15,6 +15,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/platform"
 	"github.com/quorate-etcd/quorate/internal/recovery"
 	"github.com/quorate-etcd/quorate/internal/render"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // recovering is the state of the recover command.
@@ -166,7 +167,7 @@ func (r *recovering) env(guide platform.Guide) recovery.Env {
 			return cfg, err
 		},
 		// recover needs no endpoint, so the commands that it advises may lack one.
-		Invocation: func(urls []string) membership.Invocation {
+		Invocation: func(urls []string) shell.Invocation {
 			if len(urls) == 0 || guide.Name != "" || len(r.files) > 0 || len(r.conn.Endpoints) > 0 || r.Getenv("ETCDCTL_ENDPOINTS") != "" {
 				return r.invocation()
 			}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 func (a *app) removeCommand() *cobra.Command {
@@ -23,7 +23,7 @@ error if it matches none, unless the inventory lists that machine or you pass
   quorate remove cp-4 cp-5 -f inventory.yaml --yes`,
 		Args: someArgs("a member to remove"),
 	}
-	c := a.changing(cmd, membership.RemoveNamed)
+	c := a.changing(cmd, planner.RemoveNamed)
 	cmd.ValidArgsFunction = c.complete(memberNames)
 	cmd.Flags().BoolVar(&c.req.IgnoreNotFound, "ignore-not-found", false, "succeed if a name matches no member")
 	cmd.Flags().StringSliceVar(&c.req.Clusters, "cluster", nil, "remove only from these `CLUSTERS`")

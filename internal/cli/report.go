@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 	"github.com/quorate-etcd/quorate/internal/render"
@@ -15,15 +16,15 @@ import (
 
 // fail reports the error that ended a command. A refusal brings its own outcome.
 func (a *app) fail(err error) {
-	if refusal, ok := errors.AsType[*membership.Refusal](err); ok {
-		a.refuse(membership.Refusals{refusal})
+	if refusal, ok := errors.AsType[*advice.Refusal](err); ok {
+		a.refuse(advice.Refusals{refusal})
 		return
 	}
 	if errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 {
 		err = fmt.Errorf("%w. If it belongs to etcd or the control plane, use sudo", err)
 	}
-	if a.report.Outcome == membership.OK {
-		a.report.Outcome = membership.Failed
+	if a.report.Outcome == advice.OK {
+		a.report.Outcome = advice.Failed
 	}
 	a.report.Error = strings.TrimPrefix(a.report.Error+"; "+err.Error(), "; ")
 	if errors.Is(err, errDeclined) {
@@ -34,13 +35,13 @@ func (a *app) fail(err error) {
 }
 
 // refuse reports refusals. They are results, unless the input was bad.
-func (a *app) refuse(refusals membership.Refusals) {
-	a.report.Outcome = membership.Worst(a.report.Outcome, refusals.Outcome())
-	var errs, results membership.Refusals
+func (a *app) refuse(refusals advice.Refusals) {
+	a.report.Outcome = advice.Worst(a.report.Outcome, refusals.Outcome())
+	var errs, results advice.Refusals
 	for _, r := range refusals {
 		a.report.Refusals = append(a.report.Refusals, r)
 		a.report.Error = strings.TrimPrefix(a.report.Error+"; "+r.Error(), "; ")
-		if r.Outcome == membership.Failed || a.output == jsonOutput {
+		if r.Outcome == advice.Failed || a.output == jsonOutput {
 			errs = append(errs, r)
 		} else {
 			results = append(results, r)
@@ -58,25 +59,25 @@ func (a *app) note(tone render.Tone, text string) {
 	}
 }
 
-func exitCode(outcome membership.Outcome) int {
+func exitCode(outcome advice.Outcome) int {
 	switch outcome {
-	case membership.OK:
+	case advice.OK:
 		return 0
-	case membership.Attention:
+	case advice.Attention:
 		return 2
-	case membership.Refused:
+	case advice.Refused:
 		return 3
-	case membership.QuorumLost:
+	case advice.QuorumLost:
 		return 4
-	case membership.Waiting, membership.Unsettled:
+	case advice.Waiting, advice.Unsettled:
 		return 5
-	case membership.Failed:
+	case advice.Failed:
 	}
 	return 1
 }
 
 // warn shows findings that come from no view, and adds them to the report.
-func (a *app) warn(screen *render.Printer, findings ...membership.Finding) {
+func (a *app) warn(screen *render.Printer, findings ...advice.Finding) {
 	if len(findings) > 0 {
 		a.report.Warnings = append(a.report.Warnings, findings...)
 		screen.Blank()
@@ -102,7 +103,7 @@ func (a *app) account(result reconcile.Result) {
 }
 
 // answer reports the answer to a check.
-func (a *app) answer(verdict membership.Verdict) {
+func (a *app) answer(verdict advice.Verdict) {
 	if len(verdict.Refusals) > 0 {
 		a.refuse(verdict.Refusals)
 		return

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/render"
@@ -56,7 +57,7 @@ func (s *session) lookFor(ctx context.Context, question membership.Question) (*m
 	view, err := s.Look(ctx, question)
 	if err != nil {
 		if ctx.Err() != nil {
-			s.report.Outcome = membership.Waiting
+			s.report.Outcome = advice.Waiting
 		}
 		return nil, err
 	}

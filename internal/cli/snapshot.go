@@ -14,6 +14,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/recovery"
 	"github.com/quorate-etcd/quorate/internal/render"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // snapshotResult is the result of every command that takes snapshots.
@@ -80,7 +81,7 @@ func (a *app) otherSnapshotCommand(args []string) error {
 	}
 	file := "FILE"
 	if len(args) > 1 {
-		file = membership.Quote(args[1])
+		file = shell.Quote(args[1])
 	}
 	var instead string
 	switch args[0] {
@@ -131,7 +132,7 @@ func (t *target) saveSnapshots(ctx context.Context, name, path string) error {
 			t.fail(datadir.Explain(err))
 		case err != nil:
 			t.fail(err)
-		case cluster.Standing != membership.HasQuorum:
+		case cluster.QuorumState != membership.HasQuorum:
 			t.note(render.Warn, "The cluster has no confirmed quorum, so this snapshot may miss the latest writes. A member's log may still have them: quorate recover --data-dir keeps those.")
 		}
 	}

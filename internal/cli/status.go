@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -30,12 +30,12 @@ Exits 2 if a finding is a warning or critical, and 4 if quorum is lost.`,
 			return err
 		}
 		a.out.Status(view)
-		a.report.Outcome = view.Outcome()
-		for _, f := range view.Findings() {
-			if f.Code == membership.CodeUnreachable && a.report.Error == "" {
+		a.report.Outcome = advice.Status(view)
+		for _, f := range advice.Findings(view) {
+			if f.Code == advice.CodeUnreachable && a.report.Error == "" {
 				a.report.Error = f.Message
 				if !a.out.IsTerminal() { // else the finding is on the screen
-					a.log.Failure(membership.Failed, errors.New(f.Message))
+					a.log.Failure(advice.Failed, errors.New(f.Message))
 				}
 			}
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
 
@@ -60,7 +60,7 @@ func TestConfirm(t *testing.T) {
 			t.Fatal(err)
 		}
 		var screen strings.Builder
-		a := &app{Env: Env{In: program, Err: &screen}, log: render.NewPrinter(&screen, noEnv), report: render.Report{Outcome: membership.OK}}
+		a := &app{Env: Env{In: program, Err: &screen}, log: render.NewPrinter(&screen, noEnv), report: render.Report{Outcome: advice.OK}}
 		if err := a.confirm(t.Context(), "Go?"); err != nil {
 			a.fail(err)
 		}

@@ -1,8 +1,8 @@
 // Package controller runs the planner and its loop for ever, under
-// controller-runtime. It decides nothing: [membership.View.Turn] does.
+// controller-runtime. It decides nothing: [deletion.NewSchedule] does.
 //
-// Each control plane has a [warden], a goroutine that looks at its etcd and acts
-// on it. Reconcilers only start, wake and stop wardens and keep hooks in place;
+// Each control plane has a [worker], a goroutine that looks at its etcd and acts
+// on it. Reconcilers only start, wake and stop workers and keep hooks in place;
 // they never wait for etcd, so no cluster can hold up another.
 package controller
 
@@ -27,9 +27,9 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform"
 	"github.com/quorate-etcd/quorate/internal/platform/clusterapi"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // Options configures a controller.
@@ -37,7 +37,7 @@ type Options struct {
 	// Platform says what to manage. Its REST is the API server to watch.
 	Platform platform.Options
 	// Invocation is how to reach the same Nodes by hand, for the remedies in Events.
-	Invocation membership.Invocation
+	Invocation shell.Invocation
 	// Selector and Namespaces confine a Cluster API controller to some Clusters.
 	// No namespaces means all.
 	Selector   labels.Selector
@@ -76,15 +76,15 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer stop()
-	wardens := newWardens(opts.Policy, opts.Platform.ProbeTimeout, recorder, opts.Log)
-	if err := errors.Join(mgr.Add(wardens), ctrlmetrics.Registry.Register(wardens.metrics)); err != nil {
+	pool := newPool(opts.Policy, opts.Platform.ProbeTimeout, recorder, opts.Log)
+	if err := errors.Join(mgr.Add(pool), ctrlmetrics.Registry.Register(pool.metrics)); err != nil {
 		return fmt.Errorf("set up the controller: %w", err)
 	}
 
 	if opts.Platform.Platform.ManagesClusters() {
-		err = watchFleet(ctx, mgr, wardens, opts)
+		err = watchFleet(ctx, mgr, pool, opts)
 	} else {
-		err = watchNodes(ctx, mgr, wardens, opts)
+		err = watchNodes(ctx, mgr, pool, opts)
 	}
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ import (
 
 // fleet reconciles the Clusters of a management cluster.
 type fleet struct {
-	*wardens
+	*pool
 	// client reads from the cache, and live from the API server.
 	client   client.Client
 	live     client.Reader
@@ -28,7 +28,7 @@ type fleet struct {
 	watchControlPlanes func(*clusterv1.Cluster) error
 }
 
-// Reconcile gives a Cluster its hooks and its warden, or takes both away.
+// Reconcile gives a Cluster its hooks and its worker, or takes both away.
 func (f *fleet) Reconcile(ctx context.Context, req ctrlreconcile.Request) (ctrlreconcile.Result, error) {
 	err := f.reconcile(ctx, req.NamespacedName)
 	if errors.Is(err, errMachineChanged) {

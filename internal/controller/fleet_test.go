@@ -43,9 +43,9 @@ func newFleet(t *testing.T, objects ...client.Object) (*fleet, *record.FakeRecor
 	mapper.Add(version.WithKind("RKE2ControlPlane"), meta.RESTScopeNamespace)
 	c := fake.NewClientBuilder().WithScheme(scheme).WithRESTMapper(mapper).WithIndex(&clusterv1.Machine{}, byCluster, clusterName).WithObjects(objects...).Build()
 	events := record.NewFakeRecorder(1000)
-	ws := newWardens(Policy{DeadAfter: time.Hour, Interval: time.Second}, 10*time.Second, events, slog.New(slog.NewTextHandler(t.Output(), nil)))
+	ws := newPool(Policy{DeadAfter: time.Hour, Interval: time.Second}, 10*time.Second, events, slog.New(slog.NewTextHandler(t.Output(), nil)))
 	t.Cleanup(func() { sandboxtest.Check(t, ws.Start(t.Context())) })
-	return &fleet{wardens: ws, client: c, live: c, selector: labels.Everything(), watchControlPlanes: func(*clusterv1.Cluster) error { return nil }}, events
+	return &fleet{pool: ws, client: c, live: c, selector: labels.Everything(), watchControlPlanes: func(*clusterv1.Cluster) error { return nil }}, events
 }
 
 func newMachine(name string, waiting bool, hooks ...string) *clusterv1.Machine {

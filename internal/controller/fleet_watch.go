@@ -51,8 +51,8 @@ func fleetCache(config *rest.Config) (map[client.Object]cache.ByObject, error) {
 	return map[client.Object]cache.ByObject{&clusterv1.Machine{}: {Label: clusterapi.ControlPlaneMachines()}}, err
 }
 
-func watchFleet(ctx context.Context, mgr manager.Manager, ws *wardens, opts Options) error {
-	f := &fleet{wardens: ws, client: mgr.GetClient(), live: mgr.GetAPIReader(), selector: opts.Selector}
+func watchFleet(ctx context.Context, mgr manager.Manager, ws *pool, opts Options) error {
+	f := &fleet{pool: ws, client: mgr.GetClient(), live: mgr.GetAPIReader(), selector: opts.Selector}
 	err := mgr.GetFieldIndexer().IndexField(ctx, &clusterv1.Cluster{}, byControlPlane, func(o client.Object) []string {
 		return []string{o.(*clusterv1.Cluster).Spec.ControlPlaneRef.Name}
 	})

@@ -5,7 +5,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 )
 
@@ -112,9 +114,9 @@ func (t *tracker) observe(view *membership.View, held int) {
 
 func (t *tracker) measure(view *membership.View, set func(*prometheus.Desc, int, ...string)) (readable int) {
 	findings, orphans := map[[2]string]int{}, map[string]int{}
-	for _, f := range view.Findings() {
+	for _, f := range advice.Findings(view) {
 		findings[[2]string{string(f.Code), string(f.Severity)}]++
-		if f.Code == membership.CodeOrphanMember {
+		if f.Code == advice.CodeOrphanMember {
 			orphans[f.Cluster]++
 		}
 	}
@@ -125,7 +127,7 @@ func (t *tracker) measure(view *membership.View, set func(*prometheus.Desc, int,
 		readable = 1
 	}
 	for _, c := range view.Clusters {
-		switch name, tally := c.Spec.Name, c.Tally(); c.Standing {
+		switch name, tally := c.Spec.Name, c.Tally(); c.QuorumState {
 		case membership.HasQuorum:
 			set(t.quorum, 1, name)
 			set(t.voters, tally.Voters, name)
@@ -141,10 +143,10 @@ func (t *tracker) measure(view *membership.View, set func(*prometheus.Desc, int,
 	return readable
 }
 
-func (t *tracker) stepped(step membership.Step, state reconcile.State) {
+func (t *tracker) stepped(step planner.Step, state reconcile.State) {
 	t.steps.WithLabelValues(t.plane, step.Cluster, string(step.Action), string(state)).Inc()
 }
 
-func (t *tracker) refused(code membership.Code) {
+func (t *tracker) refused(code advice.Code) {
 	t.refusals.WithLabelValues(t.plane, string(code)).Inc()
 }

@@ -24,13 +24,13 @@ import (
 const ownPlane = "local"
 
 // nodePlane is the control plane of the cluster that the controller watches. The
-// watch only wakes its warden: each look lists the Nodes afresh.
+// watch only wakes its worker: each look lists the Nodes afresh.
 type nodePlane struct {
 	opts  Options
 	nodes client.Reader
 }
 
-func watchNodes(ctx context.Context, mgr manager.Manager, ws *wardens, opts Options) error {
+func watchNodes(ctx context.Context, mgr manager.Manager, ws *pool, opts Options) error {
 	p := &nodePlane{opts: opts, nodes: mgr.GetCache()}
 	// A mistake in the flags should stop the start, not fill the log.
 	if _, err := p.open(ctx); err != nil {

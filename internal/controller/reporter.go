@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 )
 
 const (
@@ -47,7 +47,7 @@ type notice struct {
 	// topic tells apart lasting conditions of one object and reason.
 	topic string
 	// refusal is the code to count, if the notice is of a refusal.
-	refusal membership.Code
+	refusal advice.Code
 }
 
 // A reporter tells of one control plane, from one goroutine.

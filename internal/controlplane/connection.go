@@ -14,6 +14,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
 	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // defaultClientPort is etcd's own.
@@ -102,7 +103,7 @@ func (c Connection) etcdctlFlags() string {
 			inherited, _, _ = strings.Cut(inherited, ":")
 		}
 		if f[1] != "" && f[1] != inherited {
-			flags = append(flags, "--"+f[0], membership.Quote(f[1]))
+			flags = append(flags, "--"+f[0], shell.Quote(f[1]))
 		}
 	}
 	return strings.Join(flags, " ")

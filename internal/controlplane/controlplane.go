@@ -14,6 +14,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // ControlPlane is everything needed to observe and change one control plane.
@@ -31,7 +32,7 @@ type ControlPlane struct {
 	// Self is this machine's member, if this machine has etcd settings.
 	Self *membership.Self
 	// Invocation is how the operator reaches the control plane, for remedies.
-	Invocation membership.Invocation
+	Invocation shell.Invocation
 	// Notes, if set, returns what the operator should know of how the clusters
 	// were reached, such as through a tunnel.
 	Notes func() []string

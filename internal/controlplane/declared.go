@@ -82,13 +82,13 @@ func connectionOf(endpoints []string, files inventory.TLS) Connection {
 
 // seated spells out the URLs of a machine that has ports of its own.
 func seated(m inventory.Machine, specs []membership.ClusterSpec) membership.Machine {
-	m.Seats = map[string]membership.Seat{}
+	m.Members = map[string]membership.MemberSpec{}
 	for _, spec := range specs {
 		if ports, own := m.Ports[spec.Name]; own {
 			url := func(port int) string {
 				return spec.ClientScheme + "://" + net.JoinHostPort(m.Addresses[0], strconv.Itoa(port))
 			}
-			m.Seats[spec.Name] = membership.Seat{ClientURL: url(ports.Client), PeerURL: url(ports.Peer)}
+			m.Members[spec.Name] = membership.MemberSpec{ClientURL: url(ports.Client), PeerURL: url(ports.Peer)}
 		}
 	}
 	return m.Machine

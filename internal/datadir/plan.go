@@ -14,6 +14,7 @@ import (
 	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
@@ -40,7 +41,7 @@ type Plan struct {
 	// Options has its defaults filled in and its paths made absolute.
 	Options
 	// Warnings are what to know before agreeing to it.
-	Warnings []membership.Finding
+	Warnings []advice.Finding
 	source   *Source
 }
 
@@ -123,9 +124,9 @@ func (p *Plan) settleOutput() (err error) {
 
 func (p *Plan) noteWarnings() {
 	s := p.source
-	note := func(code membership.Code, remedy, format string, args ...any) {
-		p.Warnings = append(p.Warnings, membership.Finding{
-			Code: code, Severity: membership.Warning, Member: s.MemberID, Message: fmt.Sprintf(format, args...), Remedy: membership.Remedy{Text: remedy},
+	note := func(code advice.Code, remedy, format string, args ...any) {
+		p.Warnings = append(p.Warnings, advice.Finding{
+			Code: code, Severity: advice.Warning, Member: s.MemberID, Message: fmt.Sprintf(format, args...), Remedy: advice.Remedy{Text: remedy},
 		})
 	}
 	if s.pendingRequests > 0 && p.EtcdBinary == "" {

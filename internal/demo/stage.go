@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/render"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // patience bounds one scenario, on however slow a machine.
@@ -103,7 +103,7 @@ func (s *stage) run(want int, args ...string) {
 	s.do(func() error {
 		command := "$ quorate"
 		for _, arg := range args {
-			command += " " + membership.Quote(arg)
+			command += " " + shell.Quote(arg)
 		}
 		s.screen.Command(0, command)
 		if got := s.quorate(s.ctx, args); got != want {

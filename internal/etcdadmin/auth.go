@@ -10,14 +10,14 @@ import (
 )
 
 // authority is the voter that last proved itself. A learner wants a token like
-// any member but cannot issue one, so its link gets one from here.
+// any member but cannot issue one, so its connection gets one from here.
 type authority struct {
 	mu    sync.Mutex
-	voter *link
+	voter *memberConn
 	known chan struct{} // closed once voter is set
 }
 
-func (a *authority) set(voter *link) {
+func (a *authority) set(voter *memberConn) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.voter == nil {
@@ -26,7 +26,7 @@ func (a *authority) set(voter *link) {
 	a.voter = voter
 }
 
-func (a *authority) get(ctx context.Context) (*link, bool) {
+func (a *authority) get(ctx context.Context) (*memberConn, bool) {
 	select {
 	case <-a.known:
 	case <-ctx.Done():
@@ -37,15 +37,15 @@ func (a *authority) get(ctx context.Context) (*link, bool) {
 	return a.voter, true
 }
 
-// needsLogIn reports whether there is a user who has not logged in on this link.
-func (l *link) needsLogIn() bool {
+// needsLogIn reports whether there is a user who has not logged in on this connection.
+func (l *memberConn) needsLogIn() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.cluster.cfg.User != "" && !l.loggedIn
 }
 
-// logIn gets the link a fresh token.
-func (l *link) logIn(ctx context.Context) error {
+// logIn gets the connection a fresh token.
+func (l *memberConn) logIn(ctx context.Context) error {
 	token, err := l.authenticate(ctx)
 	if is(err, errNotForLearner) {
 		if voter, ok := l.cluster.authority.get(ctx); ok {
@@ -61,7 +61,7 @@ func (l *link) logIn(ctx context.Context) error {
 	return nil
 }
 
-func (l *link) authenticate(ctx context.Context) (string, error) {
+func (l *memberConn) authenticate(ctx context.Context) (string, error) {
 	conn, _, err := l.connection()
 	if err != nil {
 		return "", err

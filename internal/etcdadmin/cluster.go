@@ -58,8 +58,8 @@ type Cluster struct {
 	close context.CancelFunc
 	tasks sync.WaitGroup
 
-	links map[string]*link
-	peers map[string]*vigil[membership.PeerAnswer]
+	conns map[string]*memberConn
+	peers map[string]*probeCache[membership.PeerAnswer]
 	// remembered holds the client URLs of the last members seen, since a run may
 	// well remove every member that it was given as an endpoint.
 	remembered []string
@@ -87,7 +87,7 @@ func New(cfg Config) *Cluster {
 	if cfg.ClientURLs == nil {
 		cfg.ClientURLs = func(m membership.Member) []string { return m.ClientURLs }
 	}
-	c := &Cluster{cfg: cfg, links: map[string]*link{}, peers: map[string]*vigil[membership.PeerAnswer]{}}
+	c := &Cluster{cfg: cfg, conns: map[string]*memberConn{}, peers: map[string]*probeCache[membership.PeerAnswer]{}}
 	c.metrics = newMetricsTransport(cfg)
 	c.authority.known = make(chan struct{})
 	c.life, c.close = context.WithCancel(context.Background())
@@ -99,18 +99,18 @@ func (c *Cluster) Close() {
 	c.Abandon()
 	c.close()
 	c.tasks.Wait()
-	for _, l := range c.links {
+	for _, l := range c.conns {
 		l.close()
 	}
 	c.metrics.CloseIdleConnections()
 }
 
-// link returns the link to a client URL, making it if need be.
-func (c *Cluster) link(url string) *link {
-	if c.links[url] == nil {
-		c.links[url] = &link{cluster: c, url: url}
+// conn returns the connection to a client URL, making it if need be.
+func (c *Cluster) conn(url string) *memberConn {
+	if c.conns[url] == nil {
+		c.conns[url] = &memberConn{cluster: c, url: url}
 	}
-	return c.links[url]
+	return c.conns[url]
 }
 
 func (c *Cluster) clientCertificate() membership.Certificate {

@@ -19,7 +19,7 @@ const hashTimeout = time.Minute
 
 type voter struct {
 	id membership.MemberID
-	*link
+	*memberConn
 }
 
 // compare finds out whether voters hold the same data (rule 19). A linearizable

@@ -9,7 +9,7 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc/status"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // Errors that rpctypes has no client-side name for.
@@ -50,16 +50,16 @@ func describeDenial(err error, user string) string {
 
 // classify turns the error of a step that was sent into one of membership's
 // classes. Whatever is not known to have had no effect is unclear (rule 9).
-func classify(action membership.Action, err error, user string) error {
+func classify(action planner.Action, err error, user string) error {
 	if err == nil {
 		return nil
 	}
 	text := status.Convert(err).Message()
 	switch {
 	case is(err, rpctypes.ErrUnhealthy):
-		return membership.ErrSettling
-	case is(err, rpctypes.ErrMemberNotFound) && action == membership.Remove:
-		return membership.ErrNotFound
+		return planner.ErrSettling
+	case is(err, rpctypes.ErrMemberNotFound) && action == planner.Remove:
+		return planner.ErrNotFound
 	case denied(err):
 		return errors.New(describeDenial(err, user))
 	case is(err, rpctypes.ErrMemberBadURLs, rpctypes.ErrMemberNotEnoughStarted):
@@ -73,8 +73,8 @@ func classify(action membership.Action, err error, user string) error {
 		rpctypes.ErrMemberLearnerNotReady, rpctypes.ErrNotLeader, errNotForLearner,
 		rpctypes.ErrTooManyRequests, errProposalDropped),
 		// Raft abandons a transfer after one election timeout, so none lands late.
-		action == membership.MoveLeader:
-		return fmt.Errorf("%w: %s", membership.ErrTransient, text)
+		action == planner.MoveLeader:
+		return fmt.Errorf("%w: %s", planner.ErrTransient, text)
 	}
-	return fmt.Errorf("%w: %s", membership.ErrUnclear, text)
+	return fmt.Errorf("%w: %s", planner.ErrUnclear, text)
 }

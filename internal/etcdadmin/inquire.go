@@ -14,7 +14,7 @@ func (c *Cluster) Inquire(ctx context.Context, q membership.Inquiry) membership.
 		wg sync.WaitGroup
 	)
 	if len(q.Silent) > 0 {
-		leader := c.link(q.Leader.URL)
+		leader := c.conn(q.Leader.URL)
 		wg.Go(func() { t.Hearing = new(c.witness.hear(ctx, leader, q)) })
 	}
 	if len(q.PeerURLs) > 0 {
@@ -32,12 +32,12 @@ func (c *Cluster) Inquire(ctx context.Context, q membership.Inquiry) membership.
 	if len(q.Copies) > 0 {
 		var voters []voter
 		for _, m := range q.Copies {
-			voters = append(voters, voter{m.ID, c.link(m.URL)})
+			voters = append(voters, voter{m.ID, c.conn(m.URL)})
 		}
 		wg.Go(func() { t.Comparison = new(c.compare(ctx, voters)) })
 	}
 	if q.Lock != "" {
-		via := c.link(q.Lock)
+		via := c.conn(q.Lock)
 		wg.Go(func() { t.Lock = new(c.readLock(ctx, via)) })
 	}
 	wg.Wait()

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // lockPrefix is also what `etcdctl lock` takes, so that others can share it.
@@ -26,11 +27,11 @@ type lock struct {
 }
 
 // TryLock takes the cluster's lock, through the member given to Route, or returns
-// a *membership.LockHeldError. Waiters are told that holder has it.
+// a *planner.LockHeldError. Waiters are told that holder has it.
 func (c *Cluster) TryLock(ctx context.Context, holder string) error {
 	client := clientv3.NewCtxClient(c.life)
 	client.KV = clientv3.NewKVFromKVClient(pb.NewKVClient(&c.route), client)
-	client.Lease = clientv3.NewLeaseFromLeaseClient(pb.NewLeaseClient(&c.route), client, membership.LockTTL)
+	client.Lease = clientv3.NewLeaseFromLeaseClient(pb.NewLeaseClient(&c.route), client, planner.LockTTL)
 	c.lock = &lock{client: client}
 
 	err := c.lock.take(ctx, holder)
@@ -46,7 +47,7 @@ func (l *lock) take(ctx context.Context, holder string) error {
 		return err
 	}
 	// The session would grant the lease itself, but with no time limit.
-	grant, err := l.client.Grant(ctx, int64(membership.LockTTL.Seconds()))
+	grant, err := l.client.Grant(ctx, int64(planner.LockTTL.Seconds()))
 	if err != nil {
 		return err
 	}
@@ -57,7 +58,7 @@ func (l *lock) take(ctx context.Context, holder string) error {
 	}
 	l.mutex = concurrency.NewMutex(session, lockPrefix)
 	if err := l.mutex.TryLock(ctx); errors.Is(err, concurrency.ErrLocked) {
-		return &membership.LockHeldError{Holder: "a run that has just started"}
+		return &planner.LockHeldError{Holder: "a run that has just started"}
 	} else if err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func (l *lock) take(ctx context.Context, holder string) error {
 func (l *lock) vacant(ctx context.Context) error {
 	holder, err := lockHolder(ctx, l.client)
 	if holder != "" {
-		return &membership.LockHeldError{Holder: holder}
+		return &planner.LockHeldError{Holder: holder}
 	}
 	return err
 }
@@ -82,7 +83,7 @@ func lockHolder(ctx context.Context, kv clientv3.KV) (string, error) {
 }
 
 // readLock says who holds the lock, and writes nothing.
-func (c *Cluster) readLock(ctx context.Context, via *link) membership.LockState {
+func (c *Cluster) readLock(ctx context.Context, via *memberConn) membership.LockState {
 	ctx, cancel := context.WithTimeout(ctx, c.cfg.ProbeTimeout)
 	defer cancel()
 	holder, err := lockHolder(ctx, clientv3.NewKVFromKVClient(pb.NewKVClient(via), nil))
@@ -95,7 +96,7 @@ func (c *Cluster) readLock(ctx context.Context, via *link) membership.LockState 
 func (l *lock) ifOwner(ctx context.Context, ops ...clientv3.Op) error {
 	reply, err := l.client.Txn(ctx).If(l.mutex.IsOwner()).Then(ops...).Commit()
 	if err == nil && !reply.Succeeded {
-		return membership.ErrLockLost
+		return planner.ErrLockLost
 	}
 	return err
 }
@@ -103,7 +104,7 @@ func (l *lock) ifOwner(ctx context.Context, ops ...clientv3.Op) error {
 // VerifyLock proves, by a linearizable read, that the lock is still held.
 func (c *Cluster) VerifyLock(ctx context.Context) error {
 	if c.lock == nil {
-		return membership.ErrLockLost
+		return planner.ErrLockLost
 	}
 	return c.classifyLock(c.lock.ifOwner(ctx))
 }
@@ -131,12 +132,12 @@ func (c *Cluster) Abandon() {
 // classifyLock takes an unknown error to pass: unlike a step, an attempt on the
 // lock is harmless to repeat.
 func (c *Cluster) classifyLock(err error) error {
-	_, held := errors.AsType[*membership.LockHeldError](err)
+	_, held := errors.AsType[*planner.LockHeldError](err)
 	switch {
-	case err == nil, held, errors.Is(err, membership.ErrLockLost):
+	case err == nil, held, errors.Is(err, planner.ErrLockLost):
 		return err
 	case denied(err):
 		return errors.New(describeDenial(err, c.cfg.User))
 	}
-	return fmt.Errorf("%w: %s", membership.ErrTransient, status.Convert(err).Message())
+	return fmt.Errorf("%w: %s", planner.ErrTransient, status.Convert(err).Message())
 }

@@ -177,7 +177,7 @@ func (r *round) peerURLs(members []membership.Member) []string {
 func (r *round) primeWitness(ctx context.Context) {
 	for url, p := range r.clients {
 		if a := p.answer; a.Linearizable && a.Status.Leader == a.MemberID {
-			l, leader := r.link(url), membership.Respondent{ID: a.MemberID, URL: url, Term: a.Status.Term}
+			l, leader := r.conn(url), membership.Respondent{ID: a.MemberID, URL: url, Term: a.Status.Term}
 			r.probes.Go(func() { _ = r.witness.take(ctx, l, leader) }) // the inquiry will try again
 			return
 		}
@@ -198,10 +198,10 @@ func (r *round) probeClient(ctx context.Context, url string) *progress[membershi
 	if p := r.clients[url]; p != nil {
 		return p
 	}
-	p, l := &progress[membership.Answer]{}, r.link(url)
+	p, l := &progress[membership.Answer]{}, r.conn(url)
 	r.clients[url] = p
 	r.probes.Go(func() {
-		a := l.vigil.run(ctx, r.Cluster, func(probeCtx context.Context, progress func()) (membership.Answer, bool) {
+		a := l.cache.run(ctx, r.Cluster, func(probeCtx context.Context, progress func()) (membership.Answer, bool) {
 			a := l.probe(probeCtx, progress, func(early membership.Answer) {
 				r.post(ctx, func() {
 					if !p.done {
@@ -225,7 +225,7 @@ func (r *round) probePort(ctx context.Context, url string) *progress[membership.
 		return p
 	}
 	p := &progress[membership.PeerAnswer]{}
-	v := cmp.Or(r.peers[url], &vigil[membership.PeerAnswer]{})
+	v := cmp.Or(r.peers[url], &probeCache[membership.PeerAnswer]{})
 	r.ports[url], r.peers[url] = p, v
 	r.probes.Go(func() {
 		a := v.run(ctx, r.Cluster, func(ctx context.Context, progress func()) (membership.PeerAnswer, bool) {
@@ -280,10 +280,10 @@ func (r *round) remember() {
 		}
 		r.remembered = unique(r.remembered)
 	}
-	for url, l := range r.links {
+	for url, l := range r.conns {
 		if r.clients[url] == nil {
 			l.close()
-			delete(r.links, url)
+			delete(r.conns, url)
 		}
 	}
 	for url, v := range r.peers {

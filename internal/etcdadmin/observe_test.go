@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // These tests dial nothing real and run on a fake clock, so that they can say
@@ -131,21 +132,21 @@ func TestOnlyALongSilenceIsMute(t *testing.T) {
 }
 
 func TestClassify(t *testing.T) {
-	classes := []error{membership.ErrSettling, membership.ErrTransient, membership.ErrUnclear, membership.ErrNotFound}
+	classes := []error{planner.ErrSettling, planner.ErrTransient, planner.ErrUnclear, planner.ErrNotFound}
 	for _, tc := range []struct {
-		action    membership.Action
+		action    planner.Action
 		err, want error
 	}{
-		{membership.Remove, rpctypes.ErrGRPCUnhealthy, membership.ErrSettling},
-		{membership.Remove, rpctypes.ErrGRPCMemberNotFound, membership.ErrNotFound},
-		{membership.AddLearner, rpctypes.ErrGRPCMemberNotFound, membership.ErrTransient},
-		{membership.Promote, rpctypes.ErrGRPCLearnerNotReady, membership.ErrTransient},
-		{membership.Remove, rpctypes.ErrGRPCStopped, membership.ErrUnclear},
-		{membership.Remove, rpctypes.ErrGRPCTimeout, membership.ErrUnclear},
-		{membership.Remove, status.Error(codes.DeadlineExceeded, "context deadline exceeded"), membership.ErrUnclear},
-		{membership.Promote, status.Error(codes.Unknown, "something new"), membership.ErrUnclear},
-		{membership.Remove, rpctypes.ErrGRPCPermissionDenied, nil},
-		{membership.Remove, rpctypes.ErrGRPCMemberNotEnoughStarted, nil},
+		{planner.Remove, rpctypes.ErrGRPCUnhealthy, planner.ErrSettling},
+		{planner.Remove, rpctypes.ErrGRPCMemberNotFound, planner.ErrNotFound},
+		{planner.AddLearner, rpctypes.ErrGRPCMemberNotFound, planner.ErrTransient},
+		{planner.Promote, rpctypes.ErrGRPCLearnerNotReady, planner.ErrTransient},
+		{planner.Remove, rpctypes.ErrGRPCStopped, planner.ErrUnclear},
+		{planner.Remove, rpctypes.ErrGRPCTimeout, planner.ErrUnclear},
+		{planner.Remove, status.Error(codes.DeadlineExceeded, "context deadline exceeded"), planner.ErrUnclear},
+		{planner.Promote, status.Error(codes.Unknown, "something new"), planner.ErrUnclear},
+		{planner.Remove, rpctypes.ErrGRPCPermissionDenied, nil},
+		{planner.Remove, rpctypes.ErrGRPCMemberNotEnoughStarted, nil},
 	} {
 		got := classify(tc.action, tc.err, "")
 		if got == nil || slices.ContainsFunc(classes, func(class error) bool { return errors.Is(got, class) != errors.Is(class, tc.want) }) {

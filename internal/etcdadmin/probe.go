@@ -7,13 +7,14 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/status"
+
+	"github.com/coreos/go-semver/semver"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
@@ -24,7 +25,7 @@ const electionPoll = 25 * time.Millisecond
 // probe finds out all that one client URL will tell before ctx ends. It passes
 // what it has to early as soon as it has a member list, so that the other members
 // need not wait for a read that may never return.
-func (l *link) probe(ctx context.Context, progress func(), early func(membership.Answer)) membership.Answer {
+func (l *memberConn) probe(ctx context.Context, progress func(), early func(membership.Answer)) membership.Answer {
 	l.progress.Store(&progress)
 	var best membership.Answer
 	for redialled := false; ; {
@@ -53,7 +54,7 @@ func (l *link) probe(ctx context.Context, progress func(), early func(membership
 }
 
 // attempt returns how far it got, and the error that stopped it.
-func (l *link) attempt(ctx context.Context, early func(membership.Answer)) (membership.Answer, error) {
+func (l *memberConn) attempt(ctx context.Context, early func(membership.Answer)) (membership.Answer, error) {
 	a := membership.Answer{URL: l.url}
 	conn, trace, err := l.connection()
 	if err != nil {
@@ -103,7 +104,7 @@ func (l *link) attempt(ctx context.Context, early func(membership.Answer)) (memb
 // Status makes etcd panic between applying its own removal and exiting. So the
 // list comes first, and a member that is not on its own list is asked no more: its
 // answer has that list and no Reach.
-func (l *link) greet(ctx context.Context, a *membership.Answer) error {
+func (l *memberConn) greet(ctx context.Context, a *membership.Answer) error {
 	if l.needsLogIn() {
 		if err := l.logIn(ctx); err != nil && !is(err, rpctypes.ErrNoLeader) {
 			return err
@@ -128,7 +129,7 @@ func (l *link) greet(ctx context.Context, a *membership.Answer) error {
 }
 
 // identify asks the member who it is.
-func (l *link) identify(ctx context.Context, a *membership.Answer) error {
+func (l *memberConn) identify(ctx context.Context, a *membership.Answer) error {
 	reply, err := pb.NewMaintenanceClient(l).Status(ctx, &pb.StatusRequest{})
 	if err != nil {
 		return err
@@ -151,9 +152,9 @@ func (l *link) identify(ctx context.Context, a *membership.Answer) error {
 }
 
 // prove makes the linearizable read that health rests on (rule 1).
-func (l *link) prove(ctx context.Context, a *membership.Answer) error {
+func (l *memberConn) prove(ctx context.Context, a *membership.Answer) error {
 	// 3.4 ignores the flag below, but after a linearizable Range its list is current.
-	if strings.HasPrefix(a.Status.Version, "3.4.") {
+	if v, err := semver.NewVersion(a.Status.Version); err == nil && v.LessThan(semver.Version{Major: 3, Minor: 5}) {
 		if _, err := pb.NewKVClient(l).Range(ctx, &pb.RangeRequest{Key: []byte(lockPrefix), CountOnly: true}); err != nil {
 			return err
 		}

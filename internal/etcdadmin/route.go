@@ -11,28 +11,28 @@ import (
 // under a lease, which must outlast the removal of any one of them.
 type route struct {
 	mu     sync.Mutex
-	link   *link
+	member *memberConn
 	ctx    context.Context //nolint:containedctx // ends when the route moves
 	cancel context.CancelFunc
 }
 
-func (r *route) set(life context.Context, l *link) {
+func (r *route) set(life context.Context, l *memberConn) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.link == l {
+	if r.member == l {
 		return
 	}
 	if r.cancel != nil {
 		r.cancel()
 	}
-	r.link = l
+	r.member = l
 	r.ctx, r.cancel = context.WithCancel(life)
 }
 
-func (r *route) current() (*link, context.Context) {
+func (r *route) current() (*memberConn, context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.link, r.ctx
+	return r.member, r.ctx
 }
 
 // Invoke implements grpc.ClientConnInterface.
@@ -52,4 +52,4 @@ func (r *route) NewStream(ctx context.Context, desc *grpc.StreamDesc, method str
 }
 
 // Route sends the lock's calls through the member at that URL from now on.
-func (c *Cluster) Route(via string) { c.route.set(c.life, c.link(via)) }
+func (c *Cluster) Route(via string) { c.route.set(c.life, c.conn(via)) }

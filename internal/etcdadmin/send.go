@@ -12,34 +12,35 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // Send makes one call, once, through the member at the URL via. Its error is of
-// one of membership's classes, or else a plain failure.
-func (c *Cluster) Send(ctx context.Context, step membership.Step, via string) error {
-	l, id := c.link(via), uint64(step.Member)
+// one of the planner's classes, or else a plain failure.
+func (c *Cluster) Send(ctx context.Context, step planner.Step, via string) error {
+	l, id := c.conn(via), uint64(step.Member)
 	var (
 		reached peer.Peer
 		err     error
 	)
 	switch opt := grpc.Peer(&reached); step.Action {
-	case membership.Remove:
+	case planner.Remove:
 		_, err = pb.NewClusterClient(l).MemberRemove(ctx, &pb.MemberRemoveRequest{ID: id}, opt)
 		if err == nil {
 			c.noteRemoval(step.Member)
 		}
-	case membership.AddLearner:
+	case planner.AddLearner:
 		_, err = pb.NewClusterClient(l).MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{step.PeerURL}, IsLearner: true}, opt)
-	case membership.Promote:
+	case planner.Promote:
 		_, err = pb.NewClusterClient(l).MemberPromote(ctx, &pb.MemberPromoteRequest{ID: id}, opt)
-	case membership.MoveLeader:
+	case planner.MoveLeader:
 		_, err = pb.NewMaintenanceClient(l).MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: id}, opt)
-	case membership.Start, membership.Stop:
-		return fmt.Errorf("%s is not a call to etcd", step.Action)
+	default:
+		return fmt.Errorf("%q is not a call to etcd", step.Action)
 	}
 	if err != nil && reached.Addr == nil {
 		// No stream was opened, so nothing left this host.
-		return fmt.Errorf("%w: %s", membership.ErrTransient, status.Convert(err).Message())
+		return fmt.Errorf("%w: %s", planner.ErrTransient, status.Convert(err).Message())
 	}
 	return classify(step.Action, err, c.cfg.User)
 }
@@ -48,14 +49,14 @@ func (c *Cluster) Send(ctx context.Context, step membership.Step, via string) er
 // only with a later entry, and without it a member restarts with the old member
 // list. Listing the alarms is such an entry, changes nothing, and works under one.
 func (c *Cluster) Flush(ctx context.Context, via string) error {
-	if _, err := pb.NewMaintenanceClient(c.link(via)).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET}); err != nil {
+	if _, err := pb.NewMaintenanceClient(c.conn(via)).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET}); err != nil {
 		return errors.New(status.Convert(err).Message())
 	}
 	return nil
 }
 
 func (c *Cluster) noteRemoval(id membership.MemberID) {
-	for _, l := range c.links {
+	for _, l := range c.conns {
 		if _, t, err := l.connection(); err == nil {
 			t.note(func() {
 				if t.member == id {

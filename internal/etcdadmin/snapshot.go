@@ -26,7 +26,7 @@ func (c *Cluster) Snapshot(ctx context.Context, url string, w io.Writer, progres
 	stall := time.AfterFunc(snapshotStall, func() { cancel(errStalled) })
 	defer stall.Stop()
 
-	stream, err := pb.NewMaintenanceClient(c.link(url)).Snapshot(ctx, &pb.SnapshotRequest{})
+	stream, err := pb.NewMaintenanceClient(c.conn(url)).Snapshot(ctx, &pb.SnapshotRequest{})
 	for done := uint64(0); err == nil; {
 		var piece *pb.SnapshotResponse
 		if piece, err = stream.Recv(); err != nil {

@@ -38,7 +38,7 @@ type reading struct {
 }
 
 // hear finds out which of the silent members the leader hears nothing from.
-func (w *witness) hear(ctx context.Context, l *link, q membership.Inquiry) membership.Hearing {
+func (w *witness) hear(ctx context.Context, l *memberConn, q membership.Inquiry) membership.Hearing {
 	for {
 		began := time.Now()
 		if err := w.take(ctx, l, q.Leader); err != nil {
@@ -75,7 +75,7 @@ func (w *witness) sort(q membership.Inquiry, began time.Time) (unheard []members
 
 // take takes one reading, and then proves that it was the leader's. A follower
 // hears from nobody but its leader, so its word would make the living dead.
-func (w *witness) take(ctx context.Context, l *link, leader membership.Respondent) error {
+func (w *witness) take(ctx context.Context, l *memberConn, leader membership.Respondent) error {
 	began := time.Now()
 	metrics, err := l.cluster.readMetrics(ctx, leader)
 	ended := time.Now()
@@ -105,7 +105,7 @@ func (w *witness) take(ctx context.Context, l *link, leader membership.Responden
 
 // stillLeads makes a linearizable read. A term has one leader, so it is enough that
 // the term has not changed.
-func (l *link) stillLeads(ctx context.Context, leader membership.Respondent) error {
+func (l *memberConn) stillLeads(ctx context.Context, leader membership.Respondent) error {
 	ctx, cancel := context.WithTimeout(ctx, l.cluster.cfg.ProbeTimeout)
 	defer cancel()
 	list, err := pb.NewClusterClient(l).MemberList(ctx, &pb.MemberListRequest{Linearizable: true})

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // DefaultHookTimeout bounds one run of a hook.
@@ -32,7 +32,7 @@ type Hooks struct {
 // Check fails if a hook's program cannot be run, so that a typo is found before a
 // member is added.
 func (h Hooks) Check() error {
-	for _, action := range []membership.Action{membership.Start, membership.Stop} {
+	for _, action := range []planner.Action{planner.Start, planner.Stop} {
 		if args := h.args(action); len(args) > 0 {
 			if _, err := exec.LookPath(h.program(args)); err != nil {
 				return fmt.Errorf("the inventory's hooks.%s cannot be run: %w", action, err)
@@ -42,11 +42,8 @@ func (h Hooks) Check() error {
 	return nil
 }
 
-func (h Hooks) args(action membership.Action) []string {
-	if action == membership.Start {
-		return h.Start
-	}
-	return h.Stop
+func (h Hooks) args(action planner.Action) []string {
+	return map[planner.Action][]string{planner.Start: h.Start, planner.Stop: h.Stop}[action]
 }
 
 func (h Hooks) program(args []string) string {
@@ -57,7 +54,7 @@ func (h Hooks) program(args []string) string {
 }
 
 // Run runs the hook for a Start or Stop step. Its error holds the hook's output.
-func (h Hooks) Run(ctx context.Context, step membership.Step) error {
+func (h Hooks) Run(ctx context.Context, step planner.Step) error {
 	if h.Timeout == 0 {
 		h.Timeout = DefaultHookTimeout
 	}
@@ -74,6 +71,9 @@ func (h Hooks) Run(ctx context.Context, step membership.Step) error {
 	_ = os.Remove(output.Name()) // at worst an empty file stays behind
 
 	args := h.args(step.Action)
+	if len(args) == 0 {
+		return fmt.Errorf("there is no hook for %q", step.Action)
+	}
 	cmd := exec.CommandContext(ctx, h.program(args), args[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = h.Dir, output, output
 	cmd.Env = environment(cmd.Environ(), step)
@@ -90,7 +90,7 @@ func (h Hooks) Run(ctx context.Context, step membership.Step) error {
 	return fmt.Errorf("the %s hook failed for %s in %s: %w%s", step.Action, step.Machine.Name, step.Cluster, err, tail(output))
 }
 
-func environment(inherited []string, step membership.Step) []string {
+func environment(inherited []string, step planner.Step) []string {
 	env := slices.DeleteFunc(inherited, func(entry string) bool {
 		return strings.HasPrefix(entry, "ETCDCTL_PASSWORD=") || strings.HasPrefix(entry, "ETCDCTL_USER=")
 	})

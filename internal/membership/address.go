@@ -9,28 +9,28 @@ import (
 	"strings"
 )
 
-// usualPeerPort is etcd's default.
-const usualPeerPort = 2380
+// UsualPeerPort is etcd's default.
+const UsualPeerPort = 2380
 
-// address is a parsed URL in the one spelling that can be compared exactly.
-type address struct {
-	scheme, host string
-	port         int
+// Address is a parsed URL in the one spelling that can be compared exactly.
+type Address struct {
+	Scheme, Host string
+	Port         int
 }
 
-// parseAddress returns the zero address for what is not a URL.
-func parseAddress(raw string) address {
+// ParseAddress returns the zero Address for what is not a URL.
+func ParseAddress(raw string) Address {
 	u, err := url.Parse(raw)
 	if err != nil {
-		return address{}
+		return Address{}
 	}
 	port, _ := strconv.Atoi(u.Port()) // no port is port 0
-	return address{u.Scheme, canonicalHost(u.Hostname()), port}
+	return Address{u.Scheme, canonicalHost(u.Hostname()), port}
 }
 
 // sameSocket reports whether a and b are one host and port.
-func (a address) sameSocket(b address) bool {
-	return a.host != "" && a.host == b.host && a.port == b.port
+func (a Address) sameSocket(b Address) bool {
+	return a.Host != "" && a.Host == b.Host && a.Port == b.Port
 }
 
 func canonicalHost(host string) string {
@@ -45,17 +45,18 @@ func isIP(host string) bool {
 	return err == nil
 }
 
-// isLocalHost reports whether a host means a different machine on every machine.
-func isLocalHost(host string) bool {
+// IsLocalHost reports whether a host means a different machine on every machine.
+func IsLocalHost(host string) bool {
 	return slices.Contains([]string{"localhost", "127.0.0.1", "::1", "0.0.0.0", "::"}, host)
 }
 
-func isLocal(url string) bool { return isLocalHost(parseAddress(url).host) }
+// IsLocal reports whether a URL is at such a host.
+func IsLocal(url string) bool { return IsLocalHost(ParseAddress(url).Host) }
 
-// hasSocket reports whether one of urls has the host and port of raw.
-func hasSocket(urls []string, raw string) bool {
-	want := parseAddress(raw)
-	return slices.ContainsFunc(urls, func(u string) bool { return parseAddress(u).sameSocket(want) })
+// HasSocket reports whether one of urls has the host and port of raw.
+func HasSocket(urls []string, raw string) bool {
+	want := ParseAddress(raw)
+	return slices.ContainsFunc(urls, func(u string) bool { return ParseAddress(u).sameSocket(want) })
 }
 
 func machineURL(scheme string, m *Machine, port int) string {
@@ -68,11 +69,11 @@ func machineURL(scheme string, m *Machine, port int) string {
 // hosts reports whether one of a member's peer URLs is on m. A machine that
 // spells out its peer URL may share its host, so then the port counts too.
 func (s ClusterSpec) hosts(m *Machine, peerURLs []string) bool {
-	if own := m.Seats[s.Name].PeerURL; own != "" {
-		return hasSocket(peerURLs, own)
+	if own := m.Members[s.Name].PeerURL; own != "" {
+		return HasSocket(peerURLs, own)
 	}
 	return slices.ContainsFunc(peerURLs, func(u string) bool {
-		host := parseAddress(u).host
+		host := ParseAddress(u).Host
 		return slices.ContainsFunc(m.Addresses, func(a string) bool { return canonicalHost(a) == host })
 	})
 }

@@ -15,11 +15,12 @@ func (c Certificate) Fault(at time.Time) string {
 	switch {
 	case c.NotAfter.IsZero():
 	case at.After(c.NotAfter):
-		return "expired on " + formatTime(c.NotAfter)
+		return "expired on " + FormatTime(c.NotAfter)
 	case at.Before(c.NotBefore):
-		return "is not valid before " + formatTime(c.NotBefore) + "; check the clocks of this host and of the one that issued it"
+		return "is not valid before " + FormatTime(c.NotBefore) + "; check the clocks of this host and of the one that issued it"
 	}
 	return ""
 }
 
-func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+// FormatTime is how a certificate's dates are written.
+func FormatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }

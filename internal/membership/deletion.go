@@ -33,4 +33,5 @@ const (
 // Holds reports whether the hook is on the machine.
 func (s HookState) Holds() bool { return s == Hooked || s == TakenBack }
 
-func (m *Machine) providerRemoves() bool { return m.Deletion != nil && m.Deletion.ProviderHook }
+// ProviderRemoves reports whether the platform will remove the machine's member itself.
+func (m *Machine) ProviderRemoves() bool { return m.Deletion != nil && m.Deletion.ProviderHook }

@@ -1,11 +1,10 @@
-// Package membership decides what may be done to a control plane's etcd
-// clusters. It does no I/O and reads no clock.
+// Package membership is the model of a control plane's etcd clusters: members,
+// machines, matching, health and quorum arithmetic. It does no I/O, reads no clock
+// and decides nothing about what to do.
 //
-// An [Inventory] says which machines there are, and one [Observation] for each
-// etcd cluster says what its addresses answered. [Assess] joins the two into a
-// [View], which knows each member's health and machine. Everything else is a
-// question put to a View: [View.Findings], [View.Plan], [View.CheckStop] and
-// [View.CheckDestroy].
+// An [Inventory] says which machines there are, and one [Observation] for each etcd
+// cluster says what its addresses answered. [Assess] joins the two into a [View],
+// and [View.Inquiries] says what has yet to be asked.
 //
 // Comments cite the safety rules by their numbers in docs/safety.md.
 package membership

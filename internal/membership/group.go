@@ -3,37 +3,39 @@ package membership
 import (
 	"cmp"
 	"slices"
+
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
-// A group is one machine's members, at most one of each cluster. They leave
+// A Group is one machine's members, at most one of each cluster. They leave
 // together (rule 11). The machine itself may be gone or unknown.
-type group struct {
-	machine *Machine
-	members []*MemberState
+type Group struct {
+	Machine *Machine
+	Members []*MemberState
 }
 
 // groupMembers puts every member in a group. Members without a machine belong
 // together if their names say so, or failing that their hosts.
 func (v *View) groupMembers() {
-	var groups []*group
+	var groups []*Group
 	for _, c := range v.Clusters {
 		for _, m := range c.Members {
-			m.group = find(groups, func(g *group) bool { return g.takes(m, sameMachine) })
-			if m.group == nil {
-				m.group = find(groups, func(g *group) bool { return g.takes(m, sameHost) })
+			m.Group = seq.Find(groups, func(g *Group) bool { return g.takes(m, sameMachine) })
+			if m.Group == nil {
+				m.Group = seq.Find(groups, func(g *Group) bool { return g.takes(m, sameHost) })
 			}
-			if m.group == nil {
-				m.group = &group{machine: m.Machine}
-				groups = append(groups, m.group)
+			if m.Group == nil {
+				m.Group = &Group{Machine: m.Machine}
+				groups = append(groups, m.Group)
 			}
-			m.group.members = append(m.group.members, m)
+			m.Group.Members = append(m.Group.Members, m)
 		}
 	}
 }
 
-func (g *group) takes(m *MemberState, related func(a, b *MemberState) bool) bool {
-	first, last := g.members[0], g.members[len(g.members)-1]
-	return last.cluster != m.cluster && m.Doubt == "" && first.Doubt == "" && related(first, m)
+func (g *Group) takes(m *MemberState, related func(a, b *MemberState) bool) bool {
+	first, last := g.Members[0], g.Members[len(g.Members)-1]
+	return last.Cluster != m.Cluster && m.Ambiguity == "" && first.Ambiguity == "" && related(first, m)
 }
 
 func sameMachine(a, b *MemberState) bool {
@@ -45,7 +47,7 @@ func sameMachine(a, b *MemberState) bool {
 
 // sameHost does not pair a dead member with a live one: addresses are reused.
 func sameHost(a, b *MemberState) bool {
-	return a.Machine == nil && b.Machine == nil && a.Silent == b.Silent && sameUnique(a, b, (*MemberState).peerHost)
+	return a.Machine == nil && b.Machine == nil && a.ProvedDown == b.ProvedDown && sameUnique(a, b, (*MemberState).PeerHost)
 }
 
 // sameUnique reports whether a and b share a key that no other member of their
@@ -53,29 +55,30 @@ func sameHost(a, b *MemberState) bool {
 func sameUnique(a, b *MemberState, key func(*MemberState) string) bool {
 	k := key(a)
 	has := func(m *MemberState) bool { return key(m) == k }
-	return k != "" && has(b) && count(a.cluster.Members, has) == 1 && count(b.cluster.Members, has) == 1
+	return k != "" && has(b) && seq.Count(a.Cluster.Members, has) == 1 && seq.Count(b.Cluster.Members, has) == 1
 }
 
 // stem is the machine name that the member's name stands for, if any.
-func (m *MemberState) stem() string { return m.cluster.Spec.Naming.MachineName(m.Name) }
+func (m *MemberState) stem() string { return m.Cluster.Spec.Naming.MachineName(m.Name) }
 
-func (m *MemberState) peerHost() string {
+// PeerHost is the host of the member's first peer URL.
+func (m *MemberState) PeerHost() string {
 	if len(m.PeerURLs) == 0 {
 		return ""
 	}
-	return parseAddress(m.PeerURLs[0]).host
+	return ParseAddress(m.PeerURLs[0]).Host
 }
 
-// name is what to call the machine, the same whichever of its members are left.
-func (g *group) name() string {
-	if g.machine != nil {
-		return g.machine.Name
+// Name is what to call the machine, the same whichever of its members are left.
+func (g *Group) Name() string {
+	if g.Machine != nil {
+		return g.Machine.Name
 	}
-	return cmp.Or(g.members[0].stem(), g.members[0].Label())
+	return cmp.Or(g.Members[0].stem(), g.Members[0].Label())
 }
 
-// live reports whether the machine is a healthy voter anywhere.
-func (g *group) live() bool { return slices.ContainsFunc(g.members, (*MemberState).healthyVoter) }
+// Live reports whether the machine is a healthy voter anywhere.
+func (g *Group) Live() bool { return slices.ContainsFunc(g.Members, (*MemberState).HealthyVoter) }
 
-// leads reports whether the machine leads any cluster.
-func (g *group) leads() bool { return slices.ContainsFunc(g.members, (*MemberState).leads) }
+// Leads reports whether the machine leads any cluster.
+func (g *Group) Leads() bool { return slices.ContainsFunc(g.Members, (*MemberState).Leads) }

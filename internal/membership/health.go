@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // Health is what a round proved of one member. Only Healthy counts towards
@@ -32,16 +34,17 @@ const (
 // a year allows millions.
 const maxLearnerLag = 1000
 
-// assessMember judges one member by the answers of its own cluster, best first.
+// decideHealth is the one place where a member's health is decided. It goes by the
+// answers of the member's own cluster, best first.
 // The reply's IDs say whose answer it is; the URL that was dialled does not.
-func (c *Cluster) assessMember(member Member, own []Answer) *MemberState {
-	m := &MemberState{Member: member, cluster: c}
+func (c *Cluster) decideHealth(member Member, own []Answer) *MemberState {
+	m := &MemberState{Member: member, Cluster: c}
 	if i := slices.IndexFunc(own, func(a Answer) bool { return a.MemberID == m.ID }); i >= 0 {
 		m.judgeAnswer(own[i])
 	} else if hasQuorum := len(own) > 0 && own[0].Linearizable; m.judgePorts(hasQuorum) {
 		m.judgeSilence(own, hasQuorum)
 	}
-	if !m.Silent && !m.awaitsWitness && slices.Contains(c.Alarms, Alarm{Corruption, m.ID}) {
+	if !m.ProvedDown && !m.awaitsWitness && slices.Contains(c.Alarms, Alarm{Corruption, m.ID}) {
 		m.Health, m.Detail = Corrupt, "a CORRUPT alarm names it"
 	}
 	return m
@@ -64,7 +67,7 @@ func (m *MemberState) judgeAnswer(a Answer) {
 // judgePorts judges a member that gave no answer under its own ID, and reports
 // whether every one of its ports is silent.
 func (m *MemberState) judgePorts(hasQuorum bool) (silent bool) {
-	c := m.cluster
+	c := m.Cluster
 	m.Health = Unverified
 	var last Answer
 	for _, a := range m.clientAnswers() {
@@ -86,7 +89,7 @@ func (m *MemberState) judgePorts(hasQuorum bool) (silent bool) {
 	}
 
 	for _, url := range m.PeerURLs {
-		p := c.obs.peerAnswer(url)
+		p := c.Observation.PeerAnswer(url)
 		switch {
 		case p.Reach.silent():
 			m.Detail = cmp.Or(last.Detail, p.Detail)
@@ -100,7 +103,7 @@ func (m *MemberState) judgePorts(hasQuorum bool) (silent bool) {
 		case last.Reach == Mute && !hasQuorum:
 			m.Health, m.Detail = Isolated, "it accepts connections but answers no gRPC, as etcd does after a restart without quorum"
 		default:
-			m.peerOnly, m.Detail = true, "its peer port replies, but its client port does not: "+cmp.Or(last.Detail, "it was not tried")
+			m.PeerOnly, m.Detail = true, "its peer port replies, but its client port does not: "+cmp.Or(last.Detail, "it was not tried")
 		}
 		return false
 	}
@@ -110,18 +113,18 @@ func (m *MemberState) judgePorts(hasQuorum bool) (silent bool) {
 // clientAnswers returns what was found at the member's client URLs. The localhost
 // of a member on another host is not here.
 func (m *MemberState) clientAnswers() []Answer {
-	return filter(m.cluster.obs.Answers, func(a Answer) bool {
-		return slices.Contains(a.For, m.ID) && (!isLocal(a.URL) || isLocalHost(m.peerHost()) || !hasSocket(m.ClientURLs, a.URL))
+	return seq.Filter(m.Cluster.Observation.Answers, func(a Answer) bool {
+		return slices.Contains(a.For, m.ID) && (!IsLocal(a.URL) || IsLocalHost(m.PeerHost()) || !HasSocket(m.ClientURLs, a.URL))
 	})
 }
 
 // judgeSilence decides whether a member whose ports are silent is dead. A firewall
 // or a slow link looks the same from here, so the leader must agree (rule 14).
 func (m *MemberState) judgeSilence(own []Answer, hasQuorum bool) {
-	hearing := m.cluster.obs.Testimony.Hearing
+	hearing := m.Cluster.Observation.Testimony.Hearing
 	var atLeader []Answer
 	if hasQuorum && !slices.ContainsFunc(own, func(a Answer) bool { return a.MemberID == own[0].Status.Leader }) {
-		atLeader = filter(m.cluster.obs.Answers, func(a Answer) bool { return slices.Contains(a.For, own[0].Status.Leader) })
+		atLeader = seq.Filter(m.Cluster.Observation.Answers, func(a Answer) bool { return slices.Contains(a.For, own[0].Status.Leader) })
 		hearing = &Hearing{Problem: "the leader cannot be reached from here"}
 	}
 	doubt := func(why string) { m.Detail = fmt.Sprintf("it does not reply here (%s), but %s", m.Detail, why) }
@@ -143,7 +146,7 @@ func (m *MemberState) judgeSilence(own []Answer, hasQuorum bool) {
 		m.Detail += ", and the leader cannot confirm that it is dead"
 	default:
 		if m.pronounceDead(); hasQuorum {
-			m.unwitnessed = hearing.Problem
+			m.Unwitnessed = hearing.Problem
 		}
 	}
 }
@@ -154,11 +157,11 @@ func (m *MemberState) plainlySilent() bool {
 	answers := m.clientAnswers()
 	return (len(answers) > 0 || m.Name == "") &&
 		!slices.ContainsFunc(answers, func(a Answer) bool { return a.Reach == HungUp }) &&
-		!slices.ContainsFunc(m.PeerURLs, func(url string) bool { return m.cluster.obs.peerAnswer(url).Reach == HungUp })
+		!slices.ContainsFunc(m.PeerURLs, func(url string) bool { return m.Cluster.Observation.PeerAnswer(url).Reach == HungUp })
 }
 
 func (m *MemberState) pronounceDead() {
-	m.Health, m.Silent = Down, true
+	m.Health, m.ProvedDown = Down, true
 	if m.Name == "" {
 		m.Health, m.Detail = Unstarted, "it has never started"
 	}
@@ -169,31 +172,18 @@ func (m *MemberState) pronounceDead() {
 // (rule 13).
 func (r Reach) silent() bool { return r == Unreachable || r == Mute || r == HungUp }
 
-// peerAnswer is zero for a URL that was not tried.
-func (o *Observation) peerAnswer(url string) PeerAnswer {
-	if i := slices.IndexFunc(o.PeerAnswers, func(p PeerAnswer) bool { return hasSocket([]string{p.URL}, url) }); i >= 0 {
+// PeerAnswer returns what was found at a peer URL. It is zero for a URL that was not tried.
+func (o *Observation) PeerAnswer(url string) PeerAnswer {
+	if i := slices.IndexFunc(o.PeerAnswers, func(p PeerAnswer) bool { return HasSocket([]string{p.URL}, url) }); i >= 0 {
 		return o.PeerAnswers[i]
 	}
 	return PeerAnswer{}
 }
 
-// onOldData reports whether another cluster's etcd runs where a learner should start.
-func (m *MemberState) onOldData() bool { return m.Learner && m.Name == "" && m.Health == Foreign }
+// OnOldData reports whether another cluster's etcd runs where a learner should start.
+func (m *MemberState) OnOldData() bool { return m.Learner && m.Name == "" && m.Health == Foreign }
 
-// caughtUp reports whether a learner may be promoted (rule 6).
-func (m *MemberState) caughtUp() bool {
-	return m.healthy() && m.Lag <= maxLearnerLag && m.Lag*9 <= m.Status.AppliedIndex
-}
-
-// condition is a clause such as "cp-3 is down: connection refused".
-func (m *MemberState) condition() string { return m.located() + " " + m.predicate() }
-
-func (m *MemberState) predicate() string {
-	switch {
-	case m.healthy():
-		return "is healthy"
-	case m.Health == Unstarted && m.Silent:
-		return "has never started"
-	}
-	return fmt.Sprintf("is %s: %s", m.Health, m.Detail)
+// CaughtUp reports whether a learner may be promoted (rule 6).
+func (m *MemberState) CaughtUp() bool {
+	return m.Healthy() && m.Lag <= maxLearnerLag && m.Lag*9 <= m.Status.AppliedIndex
 }

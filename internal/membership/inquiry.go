@@ -3,6 +3,8 @@ package membership
 import (
 	"slices"
 	"time"
+
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // An Inquiry is what a round must still ask of one cluster, beyond its probes.
@@ -136,7 +138,7 @@ func (v *View) Inquiries(question Question) []Inquiry {
 	}
 	inquiries := make([]Inquiry, len(v.Clusters))
 	for i, c := range v.Clusters {
-		if c.Standing == HasQuorum && c.Leader != nil {
+		if c.QuorumState == HasQuorum && c.Leader != nil {
 			inquiries[i] = c.inquiry(concern)
 		}
 	}
@@ -147,13 +149,13 @@ func (v *View) Inquiries(question Question) []Inquiry {
 }
 
 func (c *Cluster) inquiry(concern Concern) Inquiry {
-	q, known := Inquiry{Since: c.obs.At}, c.obs.Testimony
-	voters := filter(c.Members, (*MemberState).healthyVoter)
+	q, known := Inquiry{Since: c.Observation.At}, c.Observation.Testimony
+	voters := seq.Filter(c.Members, (*MemberState).HealthyVoter)
 	lost := func(m *MemberState) bool { return slices.Contains(concern.Losing, m.Ref()) }
 
-	if silent := filter(c.Members, func(m *MemberState) bool { return m.awaitsWitness }); len(silent) > 0 {
-		q.Leader, q.Silent = c.Leader.respondent(), ids(silent)
-		q.Unstarted = ids(filter(silent, func(m *MemberState) bool { return m.Name == "" }))
+	if silent := seq.Filter(c.Members, func(m *MemberState) bool { return m.awaitsWitness }); len(silent) > 0 {
+		q.Leader, q.Silent = c.Leader.respondent(), IDs(silent)
+		q.Unstarted = IDs(seq.Filter(silent, func(m *MemberState) bool { return m.Name == "" }))
 	}
 	if known.Comparison == nil && copiesMayDiffer(voters) {
 		q.Copies = respondents(voters)
@@ -163,14 +165,14 @@ func (c *Cluster) inquiry(concern Concern) Inquiry {
 	}
 	if slices.ContainsFunc(voters, lost) {
 		for _, m := range voters {
-			if m.listener.Reach != Answered && m.listener.Reach != Unreachable && known.Listeners == nil {
+			if m.Listener.Reach != Answered && m.Listener.Reach != Unreachable && known.Listeners == nil {
 				q.PeerURLs = append(q.PeerURLs, m.PeerURLs...)
 			}
 		}
 	}
 	// A read through a follower proves its link to the leader, so the others matter
 	// only once that leader is gone.
-	succession := len(voters) > 1 && c.Tally().Voters > 2 && (lost(c.Leader) || slices.ContainsFunc(voters, lost) && c.Leader.flaw() != "")
+	succession := len(voters) > 1 && c.Tally().Voters > 2 && (lost(c.Leader) || slices.ContainsFunc(voters, lost) && !c.Leader.CanReconnect())
 	if known.Links == nil && (succession || len(voters) > 1 && slices.ContainsFunc(voters, (*MemberState).mayNotListen)) {
 		q.Links = respondents(voters)
 	}

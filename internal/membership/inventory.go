@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // Source says how far an inventory's silence about a member can be trusted.
@@ -30,10 +32,19 @@ type Inventory struct {
 	Platform Platform
 	// Unseen lists what could not be consulted, such as a dead API server.
 	Unseen []string
-	// Findings are what the platform has found wrong with this host's own files.
-	Findings []Finding
+	// HostFaults are what the platform has found wrong with this host's own files.
+	HostFaults []HostFault
 	// Invocation makes the commands that remedies quote.
-	Invocation Invocation
+	Invocation shell.Invocation
+}
+
+// HostFault is a file of this host that is wrong, in the platform's own words.
+type HostFault struct {
+	// Stray is set for a manifest that should not be there. Any other file could
+	// not be read.
+	Stray           bool
+	Message, Remedy string
+	Commands        []string
 }
 
 // Platform is everything that differs between platforms and bears on a plan.
@@ -47,7 +58,7 @@ type Platform struct {
 	// that an unmatched one is left to it.
 	OwnsLearners bool
 	// EvictsSurplus is set where agents that outnumber the wanted members evict
-	// an arbitrary one. See [Seat.AgentRunning].
+	// an arbitrary one. See [MemberSpec.AgentRunning].
 	EvictsSurplus bool
 	// JoinAdvice tells an operator how a machine gets its member, where the
 	// platform adds members.
@@ -135,17 +146,17 @@ type Machine struct {
 	LeavingSince time.Time
 	// Deletion is set while a platform that has deletion hooks deletes the machine.
 	Deletion *Deletion
-	// Seats holds, by cluster name, what does not follow from the ClusterSpec.
-	Seats map[string]Seat
+	// Members holds, by cluster name, what does not follow from the ClusterSpec.
+	Members map[string]MemberSpec
 }
 
-// Seat is a machine's place in one cluster. Every field is optional.
-type Seat struct {
+// MemberSpec describes a machine's member of one cluster. Every field is optional.
+type MemberSpec struct {
 	// MemberName is the member's exact name, and overrides [Naming].
 	MemberName string
 	// ClientURL and PeerURL override the URLs made from the machine's address.
 	ClientURL, PeerURL string
-	// AgentRunning is set once the platform's agent for this seat is up, whether
+	// AgentRunning is set once the platform's agent for this member is up, whether
 	// or not it has a member yet.
 	AgentRunning bool
 	// Unidentified is set where the platform could not tell which member is the
@@ -170,7 +181,7 @@ func (inv *Inventory) Machine(name string) *Machine {
 
 // ClientURL is where m's member of this cluster serves clients, if that is known.
 func (s ClusterSpec) ClientURL(m *Machine) string {
-	if url := m.Seats[s.Name].ClientURL; url != "" {
+	if url := m.Members[s.Name].ClientURL; url != "" {
 		return url
 	}
 	return machineURL(s.ClientScheme, m, s.ClientPort)
@@ -178,18 +189,18 @@ func (s ClusterSpec) ClientURL(m *Machine) string {
 
 // MemberName is the name of m's member of this cluster.
 func (s ClusterSpec) MemberName(m *Machine) string {
-	if name := m.Seats[s.Name].MemberName; name != "" {
+	if name := m.Members[s.Name].MemberName; name != "" {
 		return name
 	}
 	return s.Naming.MemberName(m.Name)
 }
 
-// names reports whether a member of that name is m's.
-func (s ClusterSpec) names(m *Machine, member string) bool {
+// Names reports whether a member of that name is m's.
+func (s ClusterSpec) Names(m *Machine, member string) bool {
 	if member == "" {
 		return false
 	}
-	if name := m.Seats[s.Name].MemberName; name != "" {
+	if name := m.Members[s.Name].MemberName; name != "" {
 		return strings.EqualFold(name, member)
 	}
 	return s.Naming.MachineName(member) == strings.ToLower(m.Name)

@@ -1,6 +1,9 @@
 package membership
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Observation is what one round of probes learned of one etcd cluster. It is
 // evidence only: [Assess] draws the conclusions.
@@ -152,3 +155,6 @@ type Alarm struct {
 	Type   AlarmType
 	Member MemberID
 }
+
+// Label is the member's name, or its ID until it has one.
+func (m Member) Label() string { return cmp.Or(m.Name, m.ID.String()) }

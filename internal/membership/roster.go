@@ -1,64 +1,70 @@
 package membership
 
 import (
-	"cmp"
 	"slices"
+
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
-// A roster is one cluster's membership at some point of a plan. It is a value:
+// A Roster is one cluster's membership at some point of a plan. It is a value:
 // its methods return changed copies, so that orders can be tried and dropped.
-type roster struct {
-	cluster *Cluster
-	members []*MemberState
-	leader  *MemberState
+type Roster struct {
+	Cluster *Cluster
+	Members []*MemberState
+	Leader  *MemberState
 }
 
-func (c *Cluster) roster() roster { return roster{c, c.Members, c.Leader} }
+// Roster returns the membership as it is.
+func (c *Cluster) Roster() Roster { return Roster{c, c.Members, c.Leader} }
 
-func (r roster) with(m *MemberState) roster {
-	r.members = append(slices.Clip(r.members), m)
+// With returns the roster with one more member.
+func (r Roster) With(m *MemberState) Roster {
+	r.Members = append(slices.Clip(r.Members), m)
 	return r
 }
 
-func (r roster) without(m *MemberState) roster {
-	r.members = filter(r.members, func(other *MemberState) bool { return other != m })
+// Without returns the roster without that member.
+func (r Roster) Without(m *MemberState) Roster {
+	r.Members = seq.Filter(r.Members, func(other *MemberState) bool { return other != m })
 	return r
 }
 
-// promoted returns the roster with the learner made a healthy voter, which it
+// Promoted returns the roster with the learner made a healthy voter, which it
 // will be by the time that its promotion is sent.
-func (r roster) promoted(learner *MemberState) roster {
+func (r Roster) Promoted(learner *MemberState) Roster {
 	voter := *learner
-	voter.Learner, voter.Health, voter.Silent, voter.planned = false, Healthy, false, true
-	return r.without(learner).with(&voter)
+	voter.Learner, voter.Health, voter.ProvedDown, voter.Planned = false, Healthy, false, true
+	return r.Without(learner).With(&voter)
 }
 
-func (r roster) voters() []*MemberState {
-	return filter(r.members, func(m *MemberState) bool { return !m.Learner })
+// Voters returns the members that vote.
+func (r Roster) Voters() []*MemberState {
+	return seq.Filter(r.Members, func(m *MemberState) bool { return !m.Learner })
 }
 
-// sick returns the voters that are not proved healthy.
-func (r roster) sick() []*MemberState {
-	return filter(r.members, func(m *MemberState) bool { return !m.Learner && !m.healthy() })
+// Unhealthy returns the voters that are not proved healthy.
+func (r Roster) Unhealthy() []*MemberState {
+	return seq.Filter(r.Members, func(m *MemberState) bool { return !m.Learner && !m.Healthy() })
 }
 
-func (r roster) tally() Tally {
+// Tally counts the voters.
+func (r Roster) Tally() Tally {
 	return Tally{
-		Voters:  count(r.members, func(m *MemberState) bool { return !m.Learner }),
-		Healthy: count(r.members, (*MemberState).healthyVoter),
+		Voters:  seq.Count(r.Members, func(m *MemberState) bool { return !m.Learner }),
+		Healthy: seq.Count(r.Members, (*MemberState).HealthyVoter),
 	}
 }
 
-// fragileZones returns, in order, the zones whose loss would cost quorum.
-func (r roster) fragileZones() []string {
-	t := r.tally()
+// FragileZones returns, in order, the zones whose loss would cost quorum.
+func (r Roster) FragileZones() []string {
+	t := r.Tally()
 	var zones []string
-	for _, m := range r.members {
+	for _, m := range r.Members {
 		zone := m.Zone()
-		if zone == "" || !m.healthyVoter() || slices.Contains(zones, zone) {
+		if zone == "" || !m.HealthyVoter() || slices.Contains(zones, zone) {
 			continue
 		}
-		lost := count(r.members, func(other *MemberState) bool { return other.healthyVoter() && other.Zone() == zone })
+		lost := seq.Count(r.Members, func(other *MemberState) bool { return other.HealthyVoter() && other.Zone() == zone })
 		if t.Healthy-lost < t.Quorum() {
 			zones = append(zones, zone)
 		}
@@ -67,36 +73,30 @@ func (r roster) fragileZones() []string {
 	return zones
 }
 
-// step describes an action on m that ends in this roster.
-func (r roster) step(action Action, m *MemberState, reason string) Step {
-	return Step{
-		Action: action, Cluster: r.cluster.Spec.Name, Member: m.ID, Name: m.Label(), Machine: m.Machine,
-		Reason: reason, After: r.tally(), FragileZones: r.fragileZones(),
+// Survivors are what a cluster has left once healthy voters are removed or stopped.
+// That it works now, with them, does not show that it will then (rule 18).
+type Survivors struct {
+	// Up are the healthy voters that are left, and Quorum is how many must work.
+	Up     []*MemberState
+	Quorum int
+}
+
+// Survivors returns the roster's healthy voters, less those that stop.
+func (r Roster) Survivors(stopped ...*MemberState) Survivors {
+	up := seq.Filter(r.Members, func(m *MemberState) bool { return m.HealthyVoter() && !slices.Contains(stopped, m) })
+	return Survivors{up, r.Tally().Quorum()}
+}
+
+// VotesFor counts the voters that would answer a candidate, itself included.
+func (s Survivors) VotesFor(candidate *MemberState) int {
+	if !candidate.CanReconnect() {
+		return 0
 	}
+	return seq.Count(s.Up, func(m *MemberState) bool { return m.CanReconnect() && !m.CutFrom(candidate) })
 }
 
-// helpers returns the healthy voters: first those that stay,
-// and among them first the leader, which has been connected to the rest for
-// longer than any newcomer.
-func (r roster) helpers(goes func(*MemberState) bool) []*MemberState {
-	helpers := filter(r.members, (*MemberState).healthyVoter)
-	slices.SortStableFunc(helpers, func(a, b *MemberState) int {
-		return cmp.Or(trueFirst(!goes(a), !goes(b)), trueFirst(a == r.leader, b == r.leader))
-	})
-	return helpers
-}
-
-func ids(members []*MemberState) []MemberID {
-	ids := make([]MemberID, len(members))
-	for i, m := range members {
-		ids[i] = m.ID
-	}
-	return ids
-}
-
-// A position is every cluster's roster at some point of a plan.
-type position []roster
-
-func (at position) of(c *Cluster) *roster {
-	return &at[slices.IndexFunc(at, func(r roster) bool { return r.cluster == c })]
+// CanElect reports whether some voter could win an election. One that is a
+// majority by itself needs no peer.
+func (s Survivors) CanElect() bool {
+	return s.Quorum == 1 || slices.ContainsFunc(s.Up, func(m *MemberState) bool { return s.VotesFor(m) >= s.Quorum })
 }

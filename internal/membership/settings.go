@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // Settings are what a member that has been added must start etcd with.
@@ -26,7 +28,7 @@ func (s Setting) Variable() string {
 
 // List returns the settings that have a value, in a fixed order.
 func (s *Settings) List() []Setting {
-	return filter([]Setting{
+	return seq.Filter([]Setting{
 		{"name", s.Name},
 		{"initial-cluster", s.InitialCluster},
 		{"initial-cluster-state", "existing"},
@@ -40,9 +42,9 @@ func (s *Settings) List() []Setting {
 // so one that has no name yet is given its label.
 func (m *MemberState) Settings() *Settings {
 	var initial []string
-	for _, other := range m.cluster.Members {
+	for _, other := range m.Cluster.Members {
 		name := other.Label()
-		taken := slices.ContainsFunc(m.cluster.Members, func(o *MemberState) bool { return o != other && o.Label() == name })
+		taken := slices.ContainsFunc(m.Cluster.Members, func(o *MemberState) bool { return o != other && o.Label() == name })
 		if other != m && (taken || strings.ContainsAny(name, ",=&;%+")) {
 			name = other.ID.String()
 		}
@@ -54,32 +56,27 @@ func (m *MemberState) Settings() *Settings {
 		Name:                     m.Label(),
 		InitialCluster:           strings.Join(initial, ","),
 		InitialAdvertisePeerURLs: strings.Join(m.PeerURLs, ","),
-		AdvertiseClientURLs:      m.cluster.Spec.ClientURL(m.Machine),
+		AdvertiseClientURLs:      m.Cluster.Spec.ClientURL(m.Machine),
 	}
 }
 
-// peerURLFor returns where the machine's member listens for its peers: unless
-// the inventory says otherwise, as the members do, at the machine's address.
-func (c *Cluster) peerURLFor(machine *Machine) (string, *Refusal) {
-	if url := machine.Seats[c.Spec.Name].PeerURL; url != "" {
-		return url, nil
+// PeerURLFor returns where the machine's member listens for its peers: unless the
+// inventory says otherwise, as the members do, at the machine's address. It is
+// empty if the machine has no address, or the members use different ports.
+func (c *Cluster) PeerURLFor(machine *Machine) string {
+	if url := machine.Members[c.Spec.Name].PeerURL; url != "" {
+		return url
 	}
-	refuse := func(why, remedy string) (string, *Refusal) {
-		return "", c.refuse(CodeNoPeerURL, nil, "%s cannot join %s: %s", machine.Name, c.Spec.Name, why).mend(Remedy{Text: remedy})
-	}
-	if len(machine.Addresses) == 0 {
-		return refuse("it has no address", "Give the machine an address")
-	}
-	var usual address
+	var usual Address
 	for _, m := range c.Members {
 		if m.Learner || len(m.PeerURLs) == 0 {
 			continue
 		}
-		a := parseAddress(m.PeerURLs[0])
-		if c.Spec.PeerPort == 0 && usual.port != 0 && usual.port != a.port {
-			return refuse("the members use different peer ports", "Say which one it uses, with the cluster's peerPort or the machine's ports")
+		a := ParseAddress(m.PeerURLs[0])
+		if c.Spec.PeerPort == 0 && usual.Port != 0 && usual.Port != a.Port {
+			return ""
 		}
 		usual = a
 	}
-	return machineURL(usual.scheme, machine, cmp.Or(c.Spec.PeerPort, usual.port)), nil
+	return machineURL(usual.Scheme, machine, cmp.Or(c.Spec.PeerPort, usual.Port))
 }

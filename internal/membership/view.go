@@ -2,10 +2,10 @@ package membership
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // View is a control plane as one round of probes found it.
@@ -17,28 +17,28 @@ type View struct {
 	Clusters []*Cluster
 }
 
-// Standing says what a round proved of a cluster as a whole.
-type Standing string
+// QuorumState says what a round proved of a cluster as a whole.
+type QuorumState string
 
 const (
 	// HasQuorum means that the member list came from a linearizable read.
-	HasQuorum Standing = "quorum"
+	HasQuorum QuorumState = "quorum"
 	// NoQuorum means that a member gave evidence that quorum is lost.
-	NoQuorum Standing = "no-quorum"
+	NoQuorum QuorumState = "no-quorum"
 	// WrongCluster means that only other clusters answered.
-	WrongCluster Standing = "wrong-cluster"
+	WrongCluster QuorumState = "wrong-cluster"
 	// Split means that several clusters answer under the same IDs (rule 19).
-	Split Standing = "split"
+	Split QuorumState = "split"
 	// Unknown means that nothing was proved.
-	Unknown Standing = "unknown"
+	Unknown QuorumState = "unknown"
 )
 
 // Cluster is one etcd cluster of a [View].
 type Cluster struct {
-	Spec     ClusterSpec
-	ID       ClusterID
-	Standing Standing
-	// Problem says why the standing is Unknown or Split.
+	Spec        ClusterSpec
+	ID          ClusterID
+	QuorumState QuorumState
+	// Problem says why the state is Unknown or Split.
 	Problem string
 	// Patience is set if the round caught an election or a change half way. For
 	// that long, another look will probably see something else.
@@ -48,13 +48,14 @@ type Cluster struct {
 	// Leader is nil if there is none.
 	Leader *MemberState
 	Alarms []Alarm
-	// Strangers are the other clusters that answered at this one's addresses.
-	Strangers []Stranger
+	// ForeignClusters are the other clusters that answered at this one's addresses.
+	ForeignClusters []ForeignCluster
 
-	view *View
-	obs  Observation
-	// committed is the highest commit index that any member gave.
-	committed uint64
+	// View is the one that the cluster is part of, and Observation its evidence.
+	View        *View
+	Observation Observation
+	// Committed is the highest commit index that any member gave.
+	Committed uint64
 }
 
 // MemberState is a member with all that is known of it.
@@ -63,9 +64,9 @@ type MemberState struct {
 	Health Health
 	// Detail says why the member is not healthy.
 	Detail string
-	// Silent is set if no port of the member gave a sign of life, and the leader
+	// ProvedDown is set if no port of the member gave a sign of life, and the leader
 	// does not hear it either. Only then is it taken for dead (rules 5 and 14).
-	Silent bool
+	ProvedDown bool
 	// URL is where the member answered under its own ID, if it did. Status and
 	// Lag are known only then.
 	URL    string
@@ -74,44 +75,47 @@ type MemberState struct {
 	Lag         uint64
 	Certificate Certificate
 
-	// Machine is nil if the member matches none, or if there is Doubt.
+	// Machine is nil if the member matches none, or if there is Ambiguity.
 	Machine *Machine
-	// Doubt says why the member's machine is unclear.
-	Doubt string
+	// Ambiguity says why the member's machine is unclear.
+	Ambiguity string
 
-	cluster  *Cluster
-	suspects []*Machine // the machines that Doubt is about
-	group    *group
-	// peerOnly is set if it replied on its peer port, and on no other.
-	peerOnly bool
+	// Suspects are the machines that Ambiguity is about.
+	Suspects []*Machine
+
+	Cluster *Cluster
+	Group   *Group
+	// PeerOnly is set if it replied on its peer port, and on no other.
+	PeerOnly bool
+	// Unwitnessed says why the leader could not be asked about a member that is ProvedDown.
+	Unwitnessed string
+	// Listener is what is at its peer URL.
+	Listener Listener
+	// Odd is set if its data is not the cluster's (rule 19).
+	Odd bool
+	// Planned is set for a voter that is one only in a plan.
+	Planned bool
+
 	// awaitsWitness is set if its ports are silent and the leader has yet to be asked.
 	awaitsWitness bool
-	// unwitnessed says why the leader could not be asked about a Silent member.
-	unwitnessed string
-	// listener is what is at its peer URL.
-	listener Listener
-	// odd is set if its data is not the cluster's (rule 19).
-	odd bool
-	// planned is set for a voter that is one only in a plan.
-	planned bool
 }
 
 // Assess draws the conclusions from one round of probes. A cluster that has no
-// observation is of Unknown standing.
+// observation is in the Unknown state.
 func Assess(inv Inventory, observations []Observation) *View {
 	v := &View{Inventory: inv}
 	for _, spec := range inv.Clusters {
-		c := &Cluster{Spec: spec, view: v}
+		c := &Cluster{Spec: spec, View: v}
 		for _, obs := range observations {
 			if obs.Cluster == spec.Name {
-				c.obs = obs
+				c.Observation = obs
 			}
 		}
-		if v.At.IsZero() || c.obs.At.Before(v.At) {
-			v.At = c.obs.At
+		if v.At.IsZero() || c.Observation.At.Before(v.At) {
+			v.At = c.Observation.At
 		}
 		c.assess()
-		c.match(v.Inventory.Machines)
+		c.match(v.Machines())
 		v.Clusters = append(v.Clusters, c)
 	}
 	v.rejectTwins()
@@ -124,8 +128,8 @@ func Assess(inv Inventory, observations []Observation) *View {
 func (v *View) rejectTwins() {
 	for i, c := range v.Clusters {
 		for _, earlier := range v.Clusters[:i] {
-			if c.Standing == HasQuorum && c.ID == earlier.ID {
-				c.Standing = Unknown
+			if c.QuorumState == HasQuorum && c.ID == earlier.ID {
+				c.QuorumState = Unknown
 				c.Problem = "Its endpoints reach cluster " + c.ID.String() + ", as do those of " + earlier.Spec.Name
 			}
 		}
@@ -134,7 +138,41 @@ func (v *View) rejectTwins() {
 
 // Cluster returns the cluster of that name, or nil.
 func (v *View) Cluster(name string) *Cluster {
-	return find(v.Clusters, func(c *Cluster) bool { return c.Spec.Name == name })
+	return seq.Find(v.Clusters, func(c *Cluster) bool { return c.Spec.Name == name })
+}
+
+// Machines returns the inventory's machines.
+func (v *View) Machines() []*Machine {
+	machines := make([]*Machine, len(v.Inventory.Machines))
+	for i := range machines {
+		machines[i] = &v.Inventory.Machines[i]
+	}
+	return machines
+}
+
+// Members returns the members of every cluster that satisfy ok.
+func (v *View) Members(ok func(*MemberState) bool) []*MemberState {
+	var members []*MemberState
+	for _, c := range v.Clusters {
+		members = append(members, seq.Filter(c.Members, ok)...)
+	}
+	return members
+}
+
+// MembersOn returns the members that clearly are the machine's.
+func (v *View) MembersOn(machine *Machine) []*MemberState {
+	return v.Members(func(m *MemberState) bool { return m.Machine == machine })
+}
+
+// Zones lists the zones that the inventory knows.
+func (v *View) Zones() []string {
+	var zones []string
+	for _, m := range v.Inventory.Machines {
+		if m.Zone != "" && !slices.Contains(zones, m.Zone) {
+			zones = append(zones, m.Zone)
+		}
+	}
+	return zones
 }
 
 // Patience is the longest of the clusters'. See [Cluster.Patience].
@@ -146,38 +184,43 @@ func (v *View) Patience() time.Duration {
 	return longest
 }
 
-// allHaveQuorum reports whether every member list is linearizable.
-func (v *View) allHaveQuorum() bool {
-	return !slices.ContainsFunc(v.Clusters, func(c *Cluster) bool { return c.Standing != HasQuorum })
+// AllHaveQuorum reports whether every member list is linearizable.
+func (v *View) AllHaveQuorum() bool {
+	return !slices.ContainsFunc(v.Clusters, func(c *Cluster) bool { return c.QuorumState != HasQuorum })
 }
 
 // Member returns the member of that ID, or nil.
 func (c *Cluster) Member(id MemberID) *MemberState {
-	return find(c.Members, func(m *MemberState) bool { return m.ID == id })
+	return seq.Find(c.Members, func(m *MemberState) bool { return m.ID == id })
 }
 
 // MemberOn returns the member that clearly is the machine's, or nil.
 func (c *Cluster) MemberOn(machine *Machine) *MemberState {
-	return find(c.Members, func(m *MemberState) bool { return m.Machine != nil && m.Machine.Name == machine.Name })
+	return seq.Find(c.Members, func(m *MemberState) bool { return m.Machine != nil && m.Machine.Name == machine.Name })
 }
 
-// maybeOn returns the members that are the machine's, or might be.
-func (c *Cluster) maybeOn(machine *Machine) []*MemberState {
-	return filter(c.Members, func(m *MemberState) bool {
-		return m.Machine == machine || slices.Contains(m.suspects, machine)
+// MaybeOn returns the members that are the machine's, or might be.
+func (c *Cluster) MaybeOn(machine *Machine) []*MemberState {
+	return seq.Filter(c.Members, func(m *MemberState) bool {
+		return m.Machine == machine || slices.Contains(m.Suspects, machine)
 	})
 }
 
-// Tally counts the cluster's voters.
-func (c *Cluster) Tally() Tally { return c.roster().tally() }
+// Vacant returns the present machines that certainly hold no member of the cluster.
+func (c *Cluster) Vacant() []*Machine {
+	return seq.Filter(c.View.Machines(), func(m *Machine) bool { return m.State != Leaving && len(c.MaybeOn(m)) == 0 })
+}
 
-// alarmed reports whether an alarm of that type is active.
-func (c *Cluster) alarmed(t AlarmType) bool {
+// Tally counts the cluster's voters.
+func (c *Cluster) Tally() Tally { return c.Roster().Tally() }
+
+// Alarmed reports whether an alarm of that type is active.
+func (c *Cluster) Alarmed(t AlarmType) bool {
 	return slices.ContainsFunc(c.Alarms, func(a Alarm) bool { return a.Type == t })
 }
 
 // Ref names the member across clusters.
-func (m *MemberState) Ref() MemberRef { return MemberRef{m.cluster.Spec.Name, m.ID} }
+func (m *MemberState) Ref() MemberRef { return MemberRef{m.Cluster.Spec.Name, m.ID} }
 
 // Label is what to call the member in a sentence.
 func (m *MemberState) Label() string {
@@ -185,17 +228,9 @@ func (m *MemberState) Label() string {
 	case m.Name != "":
 		return m.Name
 	case m.Machine != nil:
-		return m.cluster.Spec.MemberName(m.Machine)
+		return m.Cluster.Spec.MemberName(m.Machine)
 	}
 	return m.ID.String()
-}
-
-// located is the label, with the address of a member that has only its ID to go by.
-func (m *MemberState) located() string {
-	if !m.anonymous() {
-		return m.Label()
-	}
-	return fmt.Sprintf("%s (at %s)", m.ID, strings.Join(m.PeerURLs, ","))
 }
 
 // Zone is that of the member's machine, if both are known.
@@ -206,19 +241,35 @@ func (m *MemberState) Zone() string {
 	return m.Machine.Zone
 }
 
-func (m *MemberState) healthy() bool      { return m.Health == Healthy }
-func (m *MemberState) healthyVoter() bool { return m.healthy() && !m.Learner }
-func (m *MemberState) leads() bool        { return m == m.cluster.Leader }
-func (m *MemberState) unmatched() bool    { return m.Machine == nil && m.Doubt == "" }
-func (m *MemberState) anonymous() bool    { return m.Name == "" && m.Machine == nil }
-func (m *MemberState) leaving() bool      { return m.Machine != nil && m.Machine.State == Leaving }
+// Healthy reports whether the member is proved to work.
+func (m *MemberState) Healthy() bool { return m.Health == Healthy }
 
-// byLabel is the order of members wherever nothing else decides.
-func byLabel(a, b *MemberState) int {
+// HealthyVoter reports whether the member counts towards quorum.
+func (m *MemberState) HealthyVoter() bool { return m.Healthy() && !m.Learner }
+
+// Leads reports whether the member is its cluster's leader.
+func (m *MemberState) Leads() bool { return m == m.Cluster.Leader }
+
+// Unmatched reports whether the member clearly has no machine.
+func (m *MemberState) Unmatched() bool { return m.Machine == nil && m.Ambiguity == "" }
+
+// Anonymous reports whether the member has only its ID to go by.
+func (m *MemberState) Anonymous() bool { return m.Name == "" && m.Machine == nil }
+
+// Leaving reports whether the member's machine is leaving.
+func (m *MemberState) Leaving() bool { return m.Machine != nil && m.Machine.State == Leaving }
+
+// ByLabel is the order of members wherever nothing else decides.
+func ByLabel(a, b *MemberState) int {
 	return cmp.Or(cmp.Compare(a.Label(), b.Label()), cmp.Compare(a.ID, b.ID))
 }
 
-// memberAt returns the member with that peer URL, or nil.
-func (c *Cluster) memberAt(peerURL string) *MemberState {
-	return find(c.Members, func(m *MemberState) bool { return hasSocket(m.PeerURLs, peerURL) })
+// IDs returns the members' IDs.
+func IDs(members []*MemberState) []MemberID {
+	return seq.Map(members, func(m *MemberState) MemberID { return m.ID })
+}
+
+// MemberAt returns the member with that peer URL, or nil.
+func (c *Cluster) MemberAt(peerURL string) *MemberState {
+	return seq.Find(c.Members, func(m *MemberState) bool { return HasSocket(m.PeerURLs, peerURL) })
 }

@@ -8,9 +8,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/kube"
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/platform"
 	"github.com/quorate-etcd/quorate/internal/platform/layout/layouttest"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
@@ -44,12 +45,12 @@ func TestOverriddenClusterCountsOnRealEtcd(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		refusals := view.CheckStop(membership.Outage{Machines: []string{"cp-2"}}).Refusals
-		if len(refusals) != 1 || refusals[0].Code != membership.CodeWouldLoseQuorum || refusals[0].Cluster != "events" {
+		refusals := advice.ExplainAll(view, planner.Outage{Machines: []string{"cp-2"}}.Check(view).Refusals)
+		if len(refusals) != 1 || refusals[0].Code != advice.CodeWouldLoseQuorum || refusals[0].Cluster != "events" {
 			return fmt.Errorf("refusals: %v", refusals)
 		}
-		if !slices.ContainsFunc(view.Findings(), func(f membership.Finding) bool { return f.Code == membership.CodeStrayManifest }) {
-			return fmt.Errorf("findings: %v", view.Findings())
+		if !slices.ContainsFunc(advice.Findings(view), func(f advice.Finding) bool { return f.Code == advice.CodeStrayManifest }) {
+			return fmt.Errorf("findings: %v", advice.Findings(view))
 		}
 		return nil
 	})

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
@@ -80,8 +80,8 @@ func (g Guide) ClientURLs(r layout.Recovered) []string {
 }
 
 // Steps returns what to do next, in order, in the shell whose variables getenv gives.
-func (g Guide) Steps(r layout.Recovered, getenv func(string) string) []membership.Remedy {
-	var steps []membership.Remedy
+func (g Guide) Steps(r layout.Recovered, getenv func(string) string) []advice.Remedy {
+	var steps []advice.Remedy
 	switch service, ok := serviceFor(g.services, r); {
 	case ok:
 		steps = service.steps(r)
@@ -91,7 +91,7 @@ func (g Guide) Steps(r layout.Recovered, getenv func(string) string) []membershi
 		steps = byHand(r, getenv)
 	}
 	return append(steps,
-		membership.Remedy{Text: "Check that it serves. If your inventory pins the cluster ID, put the new one there", Commands: []string{r.Invocation.Command("status")}},
-		membership.Remedy{Text: "Add members again with apply, or with join on each machine. An old member must move its data directory aside first"},
+		advice.Remedy{Text: "Check that it serves. If your inventory pins the cluster ID, put the new one there", Commands: []string{r.Invocation.Command("status")}},
+		advice.Remedy{Text: "Add members again with apply, or with join on each machine. An old member must move its data directory aside first"},
 	)
 }

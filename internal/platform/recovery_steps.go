@@ -8,14 +8,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // steps puts the recovered data where the service looks for it, so that its
 // settings change only where they must.
-func (s etcdService) steps(r layout.Recovered) []membership.Remedy {
-	q, dataDir, walDir := membership.Quote, s.dataDir(), s.absolute(s.settings["wal-dir"])
+func (s etcdService) steps(r layout.Recovered) []advice.Remedy {
+	q, dataDir, walDir := shell.Quote, s.dataDir(), s.absolute(s.settings["wal-dir"])
 	swap := r.SwapStep(s.root, dataDir, walDir)
 	if owner := s.owner(); owner != "" {
 		chown := "chown -R " + q(owner) + " " + s.root.Word(dataDir)
@@ -25,25 +27,25 @@ func (s etcdService) steps(r layout.Recovered) []membership.Remedy {
 		swap.Commands = append(swap.Commands, chown)
 	}
 	return slices.Concat(
-		[]membership.Remedy{
+		[]advice.Remedy{
 			s.systemctl("stop", "Make sure that etcd is stopped"),
 			swap,
 		},
 		s.edits(s.changes(r)),
-		[]membership.Remedy{s.systemctl("start", "Start the same minor version of etcd. It needs no --force-new-cluster")},
+		[]advice.Remedy{s.systemctl("start", "Start the same minor version of etcd. It needs no --force-new-cluster")},
 	)
 }
 
-func (s etcdService) systemctl(verb, text string) membership.Remedy {
+func (s etcdService) systemctl(verb, text string) advice.Remedy {
 	if s.unit.Name == "" {
-		return membership.Remedy{Text: text}
+		return advice.Remedy{Text: text}
 	}
-	command := "systemctl " + verb + " " + membership.Quote(s.unit.Name)
+	command := "systemctl " + verb + " " + shell.Quote(s.unit.Name)
 	if s.root != "" {
 		// Pasted here, it would reach another machine's systemd, or none.
-		return membership.Remedy{Text: text + ". On the host itself, that is `" + command + "`"}
+		return advice.Remedy{Text: text + ". On the host itself, that is `" + command + "`"}
 	}
-	return membership.Remedy{Text: text, Commands: []string{command}}
+	return advice.Remedy{Text: text, Commands: []string{command}}
 }
 
 // changes returns the settings that do not fit the recovered member.
@@ -102,7 +104,7 @@ func listenURL(raw string) string {
 
 // edits changes each setting where it is set. etcd rejects one that is both a flag
 // and a variable, and ignores both beside a configuration file.
-func (s etcdService) edits(changes []membership.Setting) []membership.Remedy {
+func (s etcdService) edits(changes []membership.Setting) []advice.Remedy {
 	var keys, flags, variables []string
 	for _, c := range changes {
 		switch _, isFlag := s.flags[c.Flag]; {
@@ -111,23 +113,23 @@ func (s etcdService) edits(changes []membership.Setting) []membership.Remedy {
 		case isFlag || s.envFile == "" && !s.hasVariable(c):
 			flags = append(flags, "`--"+c.Flag+"="+c.Value+"`")
 		default:
-			variables = append(variables, c.Variable()+"="+membership.Quote(c.Value))
+			variables = append(variables, c.Variable()+"="+shell.Quote(c.Value))
 		}
 	}
 	const reload = ", then run `systemctl daemon-reload`"
-	var steps []membership.Remedy
+	var steps []advice.Remedy
 	if len(keys) > 0 {
-		steps = append(steps, membership.Remedy{Text: "In " + s.root.Path(s.configFile) + ", set " + strings.Join(keys, ", ")})
+		steps = append(steps, advice.Remedy{Text: "In " + s.root.Path(s.configFile) + ", set " + strings.Join(keys, ", ")})
 	}
 	if len(flags) > 0 {
-		steps = append(steps, membership.Remedy{
+		steps = append(steps, advice.Remedy{
 			Text: "In the ExecStart of " + s.root.Path(s.unit.CommandFile) + ", or the variable that it takes its flags from, set " + strings.Join(flags, ", ") + reload,
 		})
 	}
 	switch {
 	case len(variables) == 0:
 	case s.envFile == "":
-		steps = append(steps, membership.Remedy{Text: "In the Environment of " + s.unit.Name + ".service, set " + strings.Join(variables, ", ") + reload})
+		steps = append(steps, advice.Remedy{Text: "In the Environment of " + s.unit.Name + ".service, set " + strings.Join(variables, ", ") + reload})
 	default:
 		steps = append(steps, s.appendVariables(variables))
 	}
@@ -138,14 +140,14 @@ func (s etcdService) hasVariable(c membership.Setting) bool {
 	return s.unit.Variables[c.Variable()].Text != ""
 }
 
-func (s etcdService) appendVariables(variables []string) membership.Remedy {
-	step, file := membership.Remedy{Text: "Change its settings. In this file, the last line for a variable wins"}, s.root.Word(s.envFile)
+func (s etcdService) appendVariables(variables []string) advice.Remedy {
+	step, file := advice.Remedy{Text: "Change its settings. In this file, the last line for a variable wins"}, s.root.Word(s.envFile)
 	if s.root.Has(s.envFile) {
 		kept := s.envFile + ".before-recovery-" + time.Now().UTC().Format("20060102T150405Z")
 		step.Commands = []string{"cp -p " + file + " " + s.root.Word(kept)}
 	}
 	for i := range variables {
-		variables[i] = membership.Quote(variables[i])
+		variables[i] = shell.Quote(variables[i])
 	}
 	// The empty line is for a file that does not end in a newline.
 	step.Commands = append(step.Commands, fmt.Sprintf(`printf '%%s\n' '' %s >>%s`, strings.Join(variables, " "), file))
@@ -164,11 +166,11 @@ func (s etcdService) clientURLs(r layout.Recovered) []string {
 }
 
 // byHand starts etcd where nothing tells how it is usually started.
-func byHand(r layout.Recovered, getenv func(string) string) []membership.Remedy {
+func byHand(r layout.Recovered, getenv func(string) string) []advice.Remedy {
 	settings := []membership.Setting{{Flag: "name", Value: r.Name}, {Flag: "data-dir", Value: r.Out}, {Flag: "initial-advertise-peer-urls", Value: strings.Join(r.PeerURLs, ",")}}
 	var variables []string
 	for _, s := range settings {
-		variables = append(variables, s.Variable()+"="+membership.Quote(s.Value))
+		variables = append(variables, s.Variable()+"="+shell.Quote(s.Value))
 	}
 	settings = append(settings, membership.Setting{Flag: "listen-peer-urls", Value: listenURL(r.PeerURLs[0])})
 	if len(r.ClientURLs) > 0 {
@@ -177,7 +179,7 @@ func byHand(r layout.Recovered, getenv func(string) string) []membership.Remedy 
 	}
 	command := "etcd"
 	for _, s := range settings {
-		command += " --" + s.Flag + " " + membership.Quote(s.Value)
+		command += " --" + s.Flag + " " + shell.Quote(s.Value)
 	}
 	// This shell's variables would clash with the flags, or lead back to the old data.
 	unset := ""
@@ -192,5 +194,5 @@ func byHand(r layout.Recovered, getenv func(string) string) []membership.Remedy 
 	}
 	start += ". If an environment file holds its settings, etcd rejects the same as flags: put " + strings.Join(variables, ", ") +
 		" there, and start it as usual. Otherwise add your other flags, such as those for TLS, to"
-	return []membership.Remedy{{Text: start, Commands: []string{unset + command}}}
+	return []advice.Remedy{{Text: start, Commands: []string{unset + command}}}
 }

@@ -9,9 +9,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // hangBackoff is how long an API server that hung is left alone. It often hangs
@@ -45,7 +47,7 @@ type site struct {
 
 // inventory implements [controlplane.ControlPlane.Inventory].
 func (s *site) inventory(ctx context.Context) (membership.Inventory, error) {
-	inv := membership.Inventory{Clusters: s.specs, Platform: s.layout.Platform, Findings: s.layout.Findings}
+	inv := membership.Inventory{Clusters: s.specs, Platform: s.layout.Platform, HostFaults: seq.Map(s.layout.Findings, hostFault)}
 	machines, err := s.machines(ctx)
 	if s.layout.Agents != nil {
 		inv.Agents = s.layout.Agents(ctx, machines)
@@ -104,7 +106,7 @@ func (s *site) podAt(host string, port int) string {
 			continue
 		}
 		for _, m := range s.known {
-			seat, _ := layout.ParseEndpoint(m.Seats[cluster.Spec.Name].ClientURL)
+			seat, _ := layout.ParseEndpoint(m.Members[cluster.Spec.Name].ClientURL)
 			if strings.EqualFold(seat.Host, host) && seat.Port == port || port == cluster.Spec.ClientPort && slices.Contains(m.Addresses, host) {
 				return cluster.Pod(m)
 			}
@@ -122,4 +124,8 @@ func (s *site) notes() []string {
 		notes = append(notes, "etcd is external: its hosts have no Nodes, so members are not compared with machines")
 	}
 	return notes
+}
+
+func hostFault(f advice.Finding) membership.HostFault {
+	return membership.HostFault{Stray: f.Code == advice.CodeStrayManifest, Message: f.Message, Remedy: f.Remedy.Text, Commands: f.Remedy.Commands}
 }

@@ -10,8 +10,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
-	model "github.com/quorate-etcd/quorate/internal/membership/membershiptest"
+	"github.com/quorate-etcd/quorate/internal/planner"
+	model "github.com/quorate-etcd/quorate/internal/planner/plannertest"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 )
 
@@ -24,8 +26,8 @@ type plane struct {
 	t            *testing.T
 	world        *model.World
 	main, events *fake
-	req          membership.Request
-	announce     func(membership.Verdict)
+	req          planner.Request
+	announce     func(advice.Verdict)
 	// interrupt ends the run's context, as Ctrl-C does.
 	interrupt context.CancelFunc
 
@@ -44,7 +46,7 @@ func bubble(t *testing.T, world string, test func(*testing.T, *plane)) {
 		p.Loop = &reconcile.Loop{
 			Clusters:  map[string]reconcile.Cluster{},
 			Inventory: func(context.Context) (membership.Inventory, error) { return p.world.Inventory, nil },
-			Hook: func(_ context.Context, step membership.Step) error {
+			Hook: func(_ context.Context, step planner.Step) error {
 				p.calls = append(p.calls, step.String())
 				p.world.Clusters[step.Cluster].Apply(membership.ClusterSpec{}, step)
 				return nil
@@ -53,7 +55,7 @@ func bubble(t *testing.T, world string, test func(*testing.T, *plane)) {
 				if e.Kind == reconcile.Waiting {
 					p.waits = append(p.waits, e.For)
 				}
-				if e.Kind == reconcile.StepDone && e.Step.Action == membership.Remove && p.Clusters[e.Step.Cluster].(*fake).volatile {
+				if e.Kind == reconcile.StepDone && e.Step.Action == planner.Remove && p.Clusters[e.Step.Cluster].(*fake).volatile {
 					t.Errorf("%s: reported before it was durable", e.Step)
 				}
 			},
@@ -80,13 +82,13 @@ func (p *plane) begin() (context.Context, *membership.View) {
 }
 
 // run carries out p.req, and checks the outcome and that its reasons say each phrase.
-func (p *plane) run(want membership.Outcome, phrases ...string) reconcile.Result {
+func (p *plane) run(want advice.Outcome, phrases ...string) reconcile.Result {
 	p.t.Helper()
 	ctx, view := p.begin()
 	return p.expect(p.Run(ctx, view, p.req), want, phrases...)
 }
 
-func (p *plane) expect(result reconcile.Result, want membership.Outcome, phrases ...string) reconcile.Result {
+func (p *plane) expect(result reconcile.Result, want advice.Outcome, phrases ...string) reconcile.Result {
 	p.t.Helper()
 	reasons := fmt.Sprint(result.Err, result.Refusals)
 	if result.Outcome != want || slices.ContainsFunc(phrases, func(s string) bool { return !strings.Contains(reasons, s) }) {
@@ -136,7 +138,7 @@ type fake struct {
 	onVerify  func() error
 	onFlush   func() error
 	// onSend replaces the call. etcd does what etcd would, if it is called.
-	onSend func(step membership.Step, etcd func() error) error
+	onSend func(step planner.Step, etcd func() error) error
 
 	route string
 	// volatile is set while a removal is not on disk.
@@ -202,7 +204,7 @@ func (f *fake) Flush(context.Context, string) error {
 	return nil
 }
 
-func (f *fake) Send(ctx context.Context, step membership.Step, via string) error {
+func (f *fake) Send(ctx context.Context, step planner.Step, via string) error {
 	t := f.plane.t
 	f.note(step.String())
 	f.sentVia = append(f.sentVia, f.At(via).Name)
@@ -213,7 +215,7 @@ func (f *fake) Send(ctx context.Context, step membership.Step, via string) error
 	etcd := func() error {
 		err := f.Admit(step, f.At(via).ID)
 		if err == nil {
-			f.volatile = step.Action == membership.Remove
+			f.volatile = step.Action == planner.Remove
 			if f.Apply(f.spec, step); !f.HasQuorum() {
 				t.Errorf("%s: it cost quorum", step)
 			}
@@ -253,7 +255,7 @@ func (f *fake) VerifyLock(context.Context) error {
 		}
 	}
 	if m := f.At(f.route); m == nil || !m.Working() {
-		return fmt.Errorf("%w: nobody is at %s", membership.ErrTransient, f.route)
+		return fmt.Errorf("%w: nobody is at %s", planner.ErrTransient, f.route)
 	}
 	f.verified = f.observed
 	return nil

@@ -3,9 +3,11 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // maxEvidenceAge is how old a round may be when it is acted on. A round that
@@ -14,14 +16,22 @@ const maxEvidenceAge = 500 * time.Millisecond
 
 // guard takes the step if the lock is held and the evidence is fresh, and
 // otherwise does what is needed to get there.
-func (r *run) guard(ctx context.Context, step membership.Step) *ending {
+func (r *run) guard(ctx context.Context, step planner.Step) *ending {
 	if held, end := r.holdLocks(ctx, step); !held {
 		return end
 	}
-	if step.Action == membership.Remove && r.BeforeVoterRemoval != nil && !r.prepared && !r.view.Cluster(step.Cluster).Member(step.Member).Learner {
+	spec, err := step.Action.Spec()
+	if err != nil {
+		return r.fail(step, err)
+	}
+	step, ok := planner.Verify(r.view, r.plan, step, r.req.Policy)
+	if !ok {
+		return r.fail(r.current.step, fmt.Errorf("the plan was to %s, but that did not pass the last check", r.current.step))
+	}
+	if step.Action == planner.Remove && r.BeforeVoterRemoval != nil && !r.prepared && !r.view.Cluster(step.Cluster).Member(step.Member).Learner {
 		r.prepared = true
 		if err := r.BeforeVoterRemoval(ctx, r.view); err != nil {
-			return &ending{outcome: membership.Failed, err: err}
+			return &ending{outcome: advice.Failed, err: err}
 		}
 		return nil
 	}
@@ -33,12 +43,12 @@ func (r *run) guard(ctx context.Context, step membership.Step) *ending {
 	if fresh, end := r.fresh(ctx, step); !fresh {
 		return end
 	}
-	return r.take(ctx, step)
+	return r.take(ctx, step, spec)
 }
 
 // holdLocks takes the locks, and reports whether the view was taken under them. If
 // it was not, the run must look again, or end.
-func (r *run) holdLocks(ctx context.Context, step membership.Step) (held bool, end *ending) {
+func (r *run) holdLocks(ctx context.Context, step planner.Step) (held bool, end *ending) {
 	if ctx.Err() != nil {
 		return false, r.stopped(ctx)
 	}
@@ -56,7 +66,7 @@ func (r *run) holdLocks(ctx context.Context, step membership.Step) (held bool, e
 
 // fresh reports whether the lock is still held and the view is still recent. If
 // so, the caller must act before it does anything that can block (rule 20).
-func (r *run) fresh(ctx context.Context, step membership.Step) (fresh bool, end *ending) {
+func (r *run) fresh(ctx context.Context, step planner.Step) (fresh bool, end *ending) {
 	if err := r.locks.verify(ctx, r.plan.Routes); err != nil || ctx.Err() != nil {
 		return false, r.lockTrouble(ctx, step, err)
 	}
@@ -73,14 +83,14 @@ func (r *run) fresh(ctx context.Context, step membership.Step) (fresh bool, end 
 	return true, nil
 }
 
-func (r *run) lockTrouble(ctx context.Context, step membership.Step, err error) *ending {
+func (r *run) lockTrouble(ctx context.Context, step planner.Step, err error) *ending {
 	switch what := awaited(err); {
 	case ctx.Err() != nil:
 		return r.stopped(ctx)
 	case what != "":
 		return r.waitForOthers(ctx, step, what)
-	case errors.Is(err, membership.ErrLockLost):
-		return &ending{outcome: membership.Waiting, err: err}
+	case errors.Is(err, planner.ErrLockLost):
+		return &ending{outcome: advice.Waiting, err: err}
 	}
-	return &ending{outcome: membership.Failed, err: err}
+	return &ending{outcome: advice.Failed, err: err}
 }

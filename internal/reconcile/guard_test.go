@@ -6,8 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
+	"github.com/quorate-etcd/quorate/internal/deletion"
 	"github.com/quorate-etcd/quorate/internal/membership"
-	model "github.com/quorate-etcd/quorate/internal/membership/membershiptest"
+	"github.com/quorate-etcd/quorate/internal/planner"
+	model "github.com/quorate-etcd/quorate/internal/planner/plannertest"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 )
 
@@ -21,7 +24,7 @@ func TestOutputThatBlocksComesBeforeTheLastCheck(t *testing.T) {
 				p.main.set(3, model.Frozen)
 			}
 		}
-		p.run(membership.Refused, "cp-3 is down")
+		p.run(advice.Refused, "cp-3 is down")
 		p.wantCalls("lock main", "unlock main")
 	})
 }
@@ -38,7 +41,7 @@ func TestOneSlowRoundExcusesNoLaterStall(t *testing.T) {
 			}
 			return nil
 		}
-		p.run(membership.Refused, "cp-3 is down")
+		p.run(advice.Refused, "cp-3 is down")
 	})
 }
 
@@ -54,7 +57,7 @@ func TestMemberThatFailsDuringSlowTestimonyIsNoticed(t *testing.T) {
 				}
 			}
 		}
-		p.run(membership.Refused, "cp-3 is down")
+		p.run(advice.Refused, "cp-3 is down")
 	})
 }
 
@@ -64,7 +67,7 @@ func TestLinksAreAskedAgainUnderTheLock(t *testing.T) {
 			p.main.Member(0xa2).Cut = []membership.MemberID{0xa3}
 			return nil
 		}
-		p.run(membership.Refused, "not connected")
+		p.run(advice.Refused, "not connected")
 		p.wantCalls("lock main", "unlock main")
 	})
 }
@@ -75,7 +78,7 @@ func TestPeerCertificatesAreReadAgainUnderTheLock(t *testing.T) {
 			p.main.Member(0xa3).PeerCertificate.NotAfter = time.Now().Add(-time.Hour)
 			return nil
 		}
-		p.run(membership.Refused, "the peer certificate of cp-3 expired")
+		p.run(advice.Refused, "the peer certificate of cp-3 expired")
 	})
 }
 
@@ -92,15 +95,15 @@ func TestRemovalIsReportedOnlyOnceItIsDurable(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *plane){
 		"after a flush that failed": func(t *testing.T, p *plane) {
 			p.main.onFlush = failing(3)
-			wantSteps(t, p.run(membership.OK), "done: "+remove2)
+			wantSteps(t, p.run(advice.OK), "done: "+remove2)
 		},
 		"after an unclear reply": func(t *testing.T, p *plane) {
-			p.main.onSend = func(_ membership.Step, etcd func() error) error { return errors.Join(etcd(), membership.ErrUnclear) }
-			wantSteps(t, p.run(membership.OK), "done: "+remove2)
+			p.main.onSend = func(_ planner.Step, etcd func() error) error { return errors.Join(etcd(), planner.ErrUnclear) }
+			wantSteps(t, p.run(advice.OK), "done: "+remove2)
 		},
 		"or not at all": func(t *testing.T, p *plane) {
 			p.main.onFlush = failing(1 << 30)
-			wantSteps(t, p.run(membership.Unsettled, "may not be on disk"), "failed: "+remove2)
+			wantSteps(t, p.run(advice.Unsettled, "may not be on disk"), "failed: "+remove2)
 		},
 	} {
 		t.Run(name, func(t *testing.T) { bubble(t, oneOfThree, test) })
@@ -110,18 +113,18 @@ func TestRemovalIsReportedOnlyOnceItIsDurable(t *testing.T) {
 // unattended runs what the controller would, with every absence long overdue.
 func (p *plane) unattended() reconcile.Result {
 	ctx, view := p.begin()
-	absences := membership.Absences{}.After(view)
+	absences := planner.Absences{}.After(view)
 	for ref := range absences {
 		absences[ref] = view.At.Add(-time.Hour)
 	}
-	return p.Run(ctx, view, view.Turn(membership.Request{DeadAfter: time.Minute, Absences: absences}).Request)
+	return p.Run(ctx, view, deletion.NewSchedule(view, planner.Request{Policy: planner.Policy{DeadAfter: time.Minute}, Progress: planner.Progress{Absences: absences}}).Request)
 }
 
 func TestSignOfLifeDuringARunRestartsTheWait(t *testing.T) {
 	bubble(t, "inventory observed: cp-1, cp-2, cp-3\ncluster main: cp-1, cp-2, cp-3, cp-4 down, cp-5 down", func(t *testing.T, p *plane) {
 		p.main.onLock = func() error { p.main.set(5, model.Up); return nil }
-		p.main.onSend = func(_ membership.Step, etcd func() error) error { p.main.set(5, model.Down); return etcd() }
-		result := p.expect(p.unattended(), membership.OK)
+		p.main.onSend = func(_ planner.Step, etcd func() error) error { p.main.set(5, model.Down); return etcd() }
+		result := p.expect(p.unattended(), advice.OK)
 		p.wantCalls("lock main", remove4, "unlock main")
 		if since := result.Absences[membership.MemberRef{Cluster: "main", ID: 0xa5}]; time.Since(since) > time.Second {
 			t.Errorf("cp-5 counts as absent since %s", since)
@@ -139,7 +142,7 @@ func TestTurnIsDecidedAgainUnderTheLock(t *testing.T) {
 			p.Inventory = func(context.Context) (membership.Inventory, error) { return later, nil }
 			return nil
 		}
-		p.expect(p.unattended(), membership.OK)
+		p.expect(p.unattended(), advice.OK)
 		p.wantCalls("lock main", "unlock main")
 	})
 }
@@ -147,7 +150,7 @@ func TestTurnIsDecidedAgainUnderTheLock(t *testing.T) {
 func TestUnattendedRunTakesOneMachine(t *testing.T) {
 	const world = "inventory observed: cp-1, cp-2, cp-3, cp-4 leaving, cp-5 leaving\ncluster main: cp-1, cp-2, cp-3, cp-4, cp-5 leader"
 	bubble(t, world, func(_ *testing.T, p *plane) {
-		p.expect(p.unattended(), membership.OK)
+		p.expect(p.unattended(), advice.OK)
 		p.wantCalls("lock main", remove4, "unlock main")
 	})
 }

@@ -8,11 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
-// callTimeout bounds one call to etcd. It is also the longest that an interrupt
-// waits for a step in flight.
+// callTimeout bounds one call to etcd that is not a step.
 const callTimeout = 5 * time.Second
 
 // locks are the locks that one run holds (rule 10).
@@ -22,7 +21,7 @@ type locks struct {
 }
 
 // route keeps each lock on a member that is healthy and stays.
-func (l *locks) route(routes membership.Routes) {
+func (l *locks) route(routes planner.Routes) {
 	for name, via := range routes {
 		l.loop.Clusters[name].Route(via)
 	}
@@ -30,7 +29,7 @@ func (l *locks) route(routes membership.Routes) {
 
 // take locks every routed cluster, in name order. It reports whether it took a
 // new lock, after which everything must be observed again.
-func (l *locks) take(ctx context.Context, routes membership.Routes) (fresh bool, err error) {
+func (l *locks) take(ctx context.Context, routes planner.Routes) (fresh bool, err error) {
 	for _, name := range slices.Sorted(maps.Keys(routes)) {
 		if slices.Contains(l.held, name) {
 			continue
@@ -50,7 +49,7 @@ func (l *locks) take(ctx context.Context, routes membership.Routes) (fresh bool,
 }
 
 // verify proves that the lock of every routed cluster is still held.
-func (l *locks) verify(ctx context.Context, routes membership.Routes) error {
+func (l *locks) verify(ctx context.Context, routes planner.Routes) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	for _, name := range l.held {
@@ -78,7 +77,7 @@ func (l *locks) free(ctx context.Context, which func(name string) bool) {
 
 // release frees the locks of the routed clusters. The others have no quorum to
 // free theirs with, and are left to expire.
-func (l *locks) release(ctx context.Context, routes membership.Routes) {
+func (l *locks) release(ctx context.Context, routes planner.Routes) {
 	l.free(ctx, func(name string) bool { return routes[name] != "" })
 	for _, name := range l.held {
 		l.loop.Clusters[name].Abandon()
@@ -89,10 +88,10 @@ func (l *locks) release(ctx context.Context, routes membership.Routes) {
 // awaited says what to wait for after an error from take or verify, or nothing
 // if waiting will not help.
 func awaited(err error) string {
-	if held, ok := errors.AsType[*membership.LockHeldError](err); ok {
+	if held, ok := errors.AsType[*planner.LockHeldError](err); ok {
 		return "the lock, which is held by " + held.Holder
 	}
-	if errors.Is(err, membership.ErrTransient) {
+	if errors.Is(err, planner.ErrTransient) {
 		return fmt.Sprintf("the lock (%v)", err)
 	}
 	return ""

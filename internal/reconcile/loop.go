@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // Cluster is a connection to one etcd cluster. Members are addressed by the URL
@@ -16,7 +17,7 @@ type Cluster interface {
 	Observe(ctx context.Context, spec membership.ClusterSpec, machines []membership.Machine, scope membership.Scope) membership.Observation
 	Inquire(ctx context.Context, q membership.Inquiry) membership.Testimony
 	// Send returns an error of one of membership's classes, or a plain failure.
-	Send(ctx context.Context, step membership.Step, via string) error
+	Send(ctx context.Context, step planner.Step, via string) error
 	// Flush makes all that is committed durable.
 	Flush(ctx context.Context, via string) error
 
@@ -37,7 +38,7 @@ type Loop struct {
 	Clusters map[string]Cluster
 	// Hook carries out a Start or Stop step. The planner asks for it only if the
 	// inventory says that there is one.
-	Hook func(context.Context, membership.Step) error
+	Hook func(context.Context, planner.Step) error
 	// BeforeVoterRemoval, if set, is called under the lock before a run first
 	// removes a voter. If it fails, the run stops.
 	BeforeVoterRemoval func(context.Context, *membership.View) error
@@ -45,9 +46,9 @@ type Loop struct {
 	Notify func(Event)
 	// Holder is how the lock describes this process to those who wait for it.
 	Holder string
-	// Impatient ends a run as Waiting where it would wait for a machine or for
+	// NoWait ends a run as Waiting where it would wait for a machine or for
 	// the lock, for callers that come back by themselves.
-	Impatient bool
+	NoWait bool
 }
 
 // pause spaces out the rounds of a wait that began at since: closely at first,

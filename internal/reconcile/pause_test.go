@@ -9,6 +9,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -18,7 +19,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestViewFromBeforeAPauseIsNotFresh(t *testing.T) {
 	for _, paused := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
-			r := new(Loop).newRun(&membership.View{At: time.Now()}, membership.Request{})
+			r := new(Loop).newRun(&membership.View{At: time.Now()}, planner.Request{})
 			if r.pauses = (&pauseWatch{tick: time.Now()}); !paused {
 				r.pauses = watchPauses()
 				defer r.pauses.close()
@@ -26,7 +27,7 @@ func TestViewFromBeforeAPauseIsNotFresh(t *testing.T) {
 			// The links are so slow that a round of this length would do.
 			time.Sleep(3 * time.Second)
 			r.tooOld, r.looked = 3*time.Second, time.Now()
-			if fresh, _ := r.fresh(t.Context(), membership.Step{}); fresh == paused {
+			if fresh, _ := r.fresh(t.Context(), planner.Step{}); fresh == paused {
 				t.Errorf("paused: %t, fresh: %t", paused, fresh)
 			}
 		})

@@ -7,17 +7,24 @@ import (
 	"slices"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // A removal has been made, and is not reported until a view shows it and it would
 // outlast a crash of the members that remain.
 type removal struct {
-	membership.Step
+	planner.Step
 	// volatile is nil once it is on disk, and until then says why it is not.
 	volatile error
 }
 
 var errNotFlushed = errors.New("no member could be asked")
+
+// flushes reports whether a step counts only once it is on disk.
+func flushes(step planner.Step) bool {
+	spec, _ := step.Action.Spec() // an unknown action is never sent
+	return spec.Flush
+}
 
 // flush makes a removal durable through the member at that URL.
 func (r *run) flush(ctx context.Context, rm *removal, via string) {
@@ -28,18 +35,18 @@ func (r *run) flush(ctx context.Context, rm *removal, via string) {
 	}
 }
 
-// reckon brings the books up to date with the view.
-func (r *run) reckon(ctx context.Context) *ending {
+// confirmSent records the steps that the view shows to be done.
+func (r *run) confirmSent(ctx context.Context) *ending {
 	// Already done is success, whoever did it and whatever the reply was.
-	if step := r.current.step; step.Action == membership.Remove && r.view.Shows(step) {
+	if step := r.current.step; flushes(step) && step.DoneIn(r.view) {
 		r.removed, r.current = append(r.removed, &removal{step, errNotFlushed}), attempt{}
 	}
 	for _, rm := range slices.Clone(r.removed) {
-		if r.view.Cluster(rm.Cluster).Standing != membership.HasQuorum {
+		if r.view.Cluster(rm.Cluster).QuorumState != membership.HasQuorum {
 			continue
 		}
-		listed := !r.view.Shows(rm.Step)
-		if r.flush(ctx, rm, r.view.Routes()[rm.Cluster]); rm.volatile != nil && !listed {
+		listed := !rm.DoneIn(r.view)
+		if r.flush(ctx, rm, planner.RoutesOf(r.view)[rm.Cluster]); rm.volatile != nil && !listed {
 			continue
 		}
 		r.removed = slices.DeleteFunc(r.removed, func(other *removal) bool { return other == rm })
@@ -49,7 +56,7 @@ func (r *run) reckon(ctx context.Context) *ending {
 		}
 		r.record(rm.Step, Done)
 	}
-	if r.current.step.Action != "" && r.view.Shows(r.current.step) {
+	if r.current.step.DoneIn(r.view) {
 		r.record(r.current.step, Done)
 	}
 	return nil

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // startGrace is how long a launched etcd is given to join or to give up.
@@ -18,10 +18,10 @@ func (r *run) forgetOvertakenStarts() {
 	if time.Since(r.lastRemoval) < startGrace {
 		return
 	}
-	var kept []membership.Step
+	var kept []planner.Step
 	for i, step := range r.req.Done {
-		overtaken := step.Action == membership.Start && slices.ContainsFunc(r.req.Done[i:], func(later membership.Step) bool {
-			return later.Action == membership.Remove && later.Cluster == step.Cluster
+		overtaken := step.Action == planner.Start && slices.ContainsFunc(r.req.Done[i:], func(later planner.Step) bool {
+			return later.Action == planner.Remove && later.Cluster == step.Cluster
 		})
 		if !overtaken {
 			kept = append(kept, step)

@@ -1,6 +1,12 @@
 package reconcile
 
-import "github.com/quorate-etcd/quorate/internal/membership"
+import (
+	"github.com/quorate-etcd/quorate/internal/membership"
+
+	"github.com/quorate-etcd/quorate/internal/advice"
+	"github.com/quorate-etcd/quorate/internal/planner"
+	"github.com/quorate-etcd/quorate/internal/seq"
+)
 
 // State is how far a step has got.
 type State string
@@ -14,33 +20,29 @@ const (
 
 // Record is a step and how far it got.
 type Record struct {
-	membership.Step
+	planner.Step
 	State State
 }
 
 // Result is the account of a run.
 type Result struct {
-	Outcome membership.Outcome
+	Outcome advice.Outcome
 	// Err says why the run failed or stopped short, if Refusals do not.
 	Err      error
-	Refusals membership.Refusals
+	Refusals advice.Refusals
 	// Steps are those that were taken, then those that were still planned.
 	Steps []Record
 	// View is the last one that was complete.
 	View *membership.View
 	// Absences is the request's record, as of that view.
-	Absences membership.Absences
+	Absences planner.Absences
 	// Warnings are what an [Act] left amiss.
-	Warnings []membership.Finding
+	Warnings []advice.Finding
 }
 
-// Preview is the result of a plan that is not carried out.
-func Preview(view *membership.View, plan membership.Plan) Result {
-	result := Result{Outcome: plan.Refusals.Outcome(), Refusals: plan.Refusals, View: view}
-	for _, step := range plan.Steps {
-		result.Steps = append(result.Steps, Record{step, Planned})
-	}
-	return result
+// Preview returns the records of steps that are not carried out.
+func Preview(plan planner.Plan) []Record {
+	return seq.Map(plan.Steps, func(step planner.Step) Record { return Record{step, Planned} })
 }
 
 // EventKind says what an [Event] reports.
@@ -63,7 +65,7 @@ const (
 type Event struct {
 	Kind EventKind
 	// Step is zero for a wait that comes before a check.
-	Step membership.Step
+	Step planner.Step
 	// For completes "waiting for".
 	For string
 }

@@ -7,16 +7,19 @@ import (
 	"slices"
 	"time"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
+	"github.com/quorate-etcd/quorate/internal/deletion"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // run is the state of one call of [Loop.Run].
 type run struct {
 	observer
-	req   membership.Request
+	req   planner.Request
 	locks locks
 	view  *membership.View
-	plan  membership.Plan
+	plan  planner.Plan
 
 	taken []Record
 	// current is the step in hand, which may take many rounds.
@@ -42,17 +45,18 @@ type run struct {
 
 // An ending is why a run is over.
 type ending struct {
-	outcome  membership.Outcome
+	// outcome may be left out where the refusals, or their absence, say it.
+	outcome  advice.Outcome
 	err      error
-	refusals membership.Refusals
+	refusals []*planner.Refusal
 }
 
 // Run carries out a request, starting from the view in which it was confirmed.
 // It removes no member that req.Confirmed does not, or if that is nil, that the
 // plan for this view does not. When ctx ends it stops between two steps.
-func (l *Loop) Run(ctx context.Context, view *membership.View, req membership.Request) Result {
+func (l *Loop) Run(ctx context.Context, view *membership.View, req planner.Request) Result {
 	if req.Confirmed == nil {
-		plan, _ := view.Next(req)
+		plan, _ := next(view, req)
 		req.Confirmed = &plan
 	}
 	r := l.newRun(view, req)
@@ -60,7 +64,7 @@ func (l *Loop) Run(ctx context.Context, view *membership.View, req membership.Re
 	return r.repeat(ctx, r.round)
 }
 
-func (l *Loop) newRun(view *membership.View, req membership.Request) *run {
+func (l *Loop) newRun(view *membership.View, req planner.Request) *run {
 	return &run{observer: observer{Loop: l, scope: membership.HealthOnly}, req: req, locks: locks{loop: l}, view: view}
 }
 
@@ -77,11 +81,20 @@ func (r *run) repeat(ctx context.Context, round func(context.Context) *ending) R
 	return r.finish(ctx, end)
 }
 
+// next is the plan for one round of a run, and the concern of its first steps.
+func next(view *membership.View, req planner.Request) (planner.Plan, membership.Concern) {
+	if req.Unattended {
+		return deletion.Next(view, req)
+	}
+	plan := planner.Make(view, req)
+	return plan, plan.FirstConcern(view)
+}
+
 // concern is that of the step that the run would take next in a view.
 func (r *run) concern(view *membership.View) membership.Concern {
 	req := r.req
 	req.Absences = req.Absences.After(view)
-	plan, concern := view.Next(req)
+	plan, concern := next(view, req)
 	if r.current.unclear != nil {
 		return plan.Concern() // the step to repeat may be any of them
 	}
@@ -90,17 +103,17 @@ func (r *run) concern(view *membership.View) membership.Concern {
 
 // round does the one thing that the current view allows.
 func (r *run) round(ctx context.Context) *ending {
-	if end := r.reckon(ctx); end != nil {
+	if end := r.confirmSent(ctx); end != nil {
 		return end
 	}
 	r.forgetOvertakenStarts()
-	r.plan, _ = r.view.Next(r.req)
+	r.plan, _ = next(r.view, r.req)
 	r.locks.route(r.plan.Routes)
 
 	switch {
 	case r.current.unclear != nil:
-		step, safe := r.view.Repeat(r.current.step, r.req)
-		if !safe {
+		step, safe := planner.Verify(r.view, r.plan, r.current.step, r.req.Policy)
+		if spec, _ := step.Action.Spec(); !safe || !spec.Resend {
 			return r.wait(ctx, r.current.step, "the last step to settle")
 		}
 		return r.guard(ctx, step)
@@ -109,32 +122,32 @@ func (r *run) round(ctx context.Context) *ending {
 	case len(r.plan.Refusals) == 0 && len(r.removed) > 0:
 		return r.wait(ctx, r.removed[0].Step, "the removal to be written to disk")
 	}
-	return &ending{outcome: r.plan.Refusals.Outcome(), refusals: r.plan.Refusals}
+	return &ending{refusals: r.plan.Refusals}
 }
 
 // pursue makes a step the one in hand, and takes it once it can be taken.
-func (r *run) pursue(ctx context.Context, step membership.Step) *ending {
+func (r *run) pursue(ctx context.Context, step planner.Step) *ending {
 	if !step.Same(r.current.step) {
 		r.current = attempt{step: step}
 	}
-	if step.Awaits == "" {
+	if !step.Waits() {
 		return r.guard(ctx, step)
 	}
-	if step.Yields {
+	if step.Yields() {
 		r.locks.release(ctx, r.plan.Routes)
 	}
-	return r.waitForOthers(ctx, step, step.Awaits)
+	return r.waitForOthers(ctx, step, advice.Awaited(step))
 }
 
 // waitForOthers waits for something that may take any time.
-func (r *run) waitForOthers(ctx context.Context, step membership.Step, what string) *ending {
-	if r.Impatient && r.current.unclear == nil {
-		return &ending{outcome: membership.Waiting, err: errors.New("waiting for " + what)}
+func (r *run) waitForOthers(ctx context.Context, step planner.Step, what string) *ending {
+	if r.NoWait && r.current.unclear == nil {
+		return &ending{outcome: advice.Waiting, err: errors.New("waiting for " + what)}
 	}
 	return r.wait(ctx, step, what)
 }
 
-func (r *run) wait(ctx context.Context, step membership.Step, what string) *ending {
+func (r *run) wait(ctx context.Context, step planner.Step, what string) *ending {
 	if r.waitingFor == "" {
 		r.waitingSince = time.Now()
 	}
@@ -156,7 +169,7 @@ func (r *run) observeAgain(ctx context.Context) *ending {
 	case ctx.Err() != nil:
 		return r.stopped(ctx)
 	}
-	return &ending{outcome: membership.Failed, err: err}
+	return &ending{outcome: advice.Failed, err: err}
 }
 
 // stopped is the ending of a run that was interrupted or ran out of time.
@@ -165,7 +178,7 @@ func (r *run) stopped(ctx context.Context) *ending {
 	if r.waitingFor != "" {
 		err = fmt.Errorf("%w while waiting for %s", err, r.waitingFor)
 	}
-	return &ending{outcome: membership.Waiting, err: err, refusals: r.plan.Refusals}
+	return &ending{outcome: advice.Waiting, err: err, refusals: r.plan.Refusals}
 }
 
 func (r *run) finish(ctx context.Context, end *ending) Result {
@@ -174,34 +187,35 @@ func (r *run) finish(ctx context.Context, end *ending) Result {
 		last, cancel := detach(ctx)
 		if view, err := r.observe(last, r.view); err == nil {
 			r.view = view
-			if failed := r.reckon(ctx); failed != nil {
+			if failed := r.confirmSent(ctx); failed != nil {
 				end = failed
 			}
 		}
 		cancel()
 	}
 	routes := r.plan.Routes
-	outcome := membership.Worst(end.outcome, end.refusals.Outcome())
+	refusals := advice.ExplainAll(r.view, end.refusals)
+	outcome := advice.Worst(end.outcome, refusals.Outcome())
 	if err := r.closeRemovals(); err != nil {
-		outcome, end.err = membership.Worst(outcome, membership.Unsettled), errors.Join(end.err, err)
+		outcome, end.err = advice.Worst(outcome, advice.Unsettled), errors.Join(end.err, err)
 	}
 	if cause := r.current.unclear; cause != nil {
 		// The lock is left to expire, which gives the call that long to land.
-		routes, outcome = nil, membership.Unsettled
+		routes, outcome = nil, advice.Unsettled
 		end.err = fmt.Errorf("it is not known whether etcd will %s (%w): %w", r.current.step, cause, end.err)
 		r.record(r.current.step, Failed)
 	} else if r.hookErr != nil {
-		outcome = membership.Worst(outcome, membership.Failed)
+		outcome = advice.Worst(outcome, advice.Failed)
 	}
 	r.locks.release(ctx, routes)
 
-	result := Result{Outcome: outcome, Err: errors.Join(r.hookErr, end.err), Refusals: end.refusals, Steps: r.taken, View: r.view, Absences: r.req.Absences}
+	result := Result{Outcome: outcome, Err: errors.Join(r.hookErr, end.err), Refusals: refusals, Steps: r.taken, View: r.view, Absences: r.req.Absences}
 	left := r.plan.Steps
-	if len(left) == 0 && outcome != membership.OK {
+	if len(left) == 0 && outcome != advice.OK {
 		left = r.req.Confirmed.Steps // a refusal has overtaken these
 	}
 	for _, step := range left {
-		if !slices.ContainsFunc(r.taken, func(t Record) bool { return t.Same(step) }) && !r.view.Shows(step) {
+		if !slices.ContainsFunc(r.taken, func(t Record) bool { return t.Same(step) }) && !step.DoneIn(r.view) {
 			result.Steps = append(result.Steps, Record{step, Planned})
 		}
 	}

@@ -7,8 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
-	model "github.com/quorate-etcd/quorate/internal/membership/membershiptest"
+	"github.com/quorate-etcd/quorate/internal/planner"
+	model "github.com/quorate-etcd/quorate/internal/planner/plannertest"
 )
 
 const (
@@ -28,7 +30,7 @@ func TestReplacementInTwoClusters(t *testing.T) {
 	bubble(t, `inventory declared adds start-hook stop-hook: cp-1 leaving, cp-2
 cluster main: cp-1
 cluster events: cp-1`, func(_ *testing.T, p *plane) {
-		p.run(membership.OK)
+		p.run(advice.OK)
 		p.wantCalls("lock events", "lock main",
 			add2, "start cp-2 in main", "promote cp-2 in main",
 			"add cp-2 to events as a learner", "start cp-2 in events", "promote cp-2 in events",
@@ -40,7 +42,7 @@ cluster events: cp-1`, func(_ *testing.T, p *plane) {
 
 func TestRefusalIsImmediateAndWritesNothing(t *testing.T) {
 	bubble(t, "inventory declared: cp-1, cp-2\ncluster main: cp-1, cp-2 frozen, cp-3", func(t *testing.T, p *plane) {
-		p.run(membership.Refused, "cp-2 is down")
+		p.run(advice.Refused, "cp-2 is down")
 		p.wantCalls()
 		if len(p.waits) > 0 {
 			t.Errorf("waited for %q", p.waits)
@@ -50,11 +52,11 @@ func TestRefusalIsImmediateAndWritesNothing(t *testing.T) {
 
 func TestFailureBetweenStepsEndsInRefusal(t *testing.T) {
 	bubble(t, "inventory declared: cp-1, cp-2\ncluster main: cp-1, cp-2, cp-3, cp-4", func(t *testing.T, p *plane) {
-		p.main.onSend = func(_ membership.Step, etcd func() error) error {
+		p.main.onSend = func(_ planner.Step, etcd func() error) error {
 			defer p.main.set(2, model.Frozen)
 			return etcd()
 		}
-		wantSteps(t, p.run(membership.Refused, "cp-2 is down"), "done: "+remove3, "planned: "+remove4)
+		wantSteps(t, p.run(advice.Refused, "cp-2 is down"), "done: "+remove3, "planned: "+remove4)
 		p.wantCalls("lock main", remove3, "unlock main")
 	})
 }
@@ -62,7 +64,7 @@ func TestFailureBetweenStepsEndsInRefusal(t *testing.T) {
 func TestUnconfirmedMemberIsNotRemoved(t *testing.T) {
 	bubble(t, "inventory observed: cp-1, cp-2, cp-3\ncluster main: cp-1, cp-2, cp-3, cp-4 down, cp-5", func(_ *testing.T, p *plane) {
 		p.main.onLock = func() error { p.main.set(5, model.Down); return nil }
-		p.run(membership.Refused, "cp-5 from main was not in the plan that was confirmed")
+		p.run(advice.Refused, "cp-5 from main was not in the plan that was confirmed")
 		p.wantCalls("lock main", remove4, "unlock main")
 	})
 }
@@ -70,7 +72,7 @@ func TestUnconfirmedMemberIsNotRemoved(t *testing.T) {
 func TestAnotherClusterAppearsAtTheSameAddresses(t *testing.T) {
 	bubble(t, dropOne, func(_ *testing.T, p *plane) {
 		p.main.onLock = func() error { p.main.ID++; return nil }
-		p.run(membership.Refused, "should be cluster c0ffee0")
+		p.run(advice.Refused, "should be cluster c0ffee0")
 		p.wantCalls("lock main", "abandon main")
 	})
 }
@@ -82,7 +84,7 @@ func TestOldEvidenceIsRenewedBeforeSending(t *testing.T) {
 			p.main.set(2, model.Frozen)
 			return nil
 		}
-		p.run(membership.Refused, "cp-2 is down")
+		p.run(advice.Refused, "cp-2 is down")
 		p.wantCalls("lock main", "unlock main")
 	})
 }
@@ -99,7 +101,7 @@ func TestEvidenceIsRenewedAfterEveryStall(t *testing.T) {
 			}
 			return nil
 		}
-		p.run(membership.Refused, "cp-2 is down")
+		p.run(advice.Refused, "cp-2 is down")
 	})
 }
 
@@ -107,15 +109,15 @@ func TestSlowLinkStillMakesProgress(t *testing.T) {
 	bubble(t, dropOne, func(_ *testing.T, p *plane) {
 		p.main.onObserve = func() { time.Sleep(1500 * time.Millisecond) }
 		p.main.onVerify = func() error { time.Sleep(600 * time.Millisecond); return nil }
-		p.run(membership.OK)
+		p.run(advice.OK)
 	})
 }
 
 func TestElectionIsWaitedOut(t *testing.T) {
 	bubble(t, "inventory declared: cp-1, cp-2\ncluster main: cp-1 isolated, cp-2 isolated, cp-3 down", func(_ *testing.T, p *plane) {
-		p.run(membership.QuorumLost)
+		p.run(advice.QuorumLost)
 		p.main.after(2*time.Second, func() { p.main.set(1, model.Up); p.main.set(2, model.Up) })
-		p.run(membership.OK)
+		p.run(advice.OK)
 		p.wantCalls("lock main", remove3, "unlock main")
 	})
 }
@@ -123,7 +125,7 @@ func TestElectionIsWaitedOut(t *testing.T) {
 func TestDifferingMemberListsStopTheRun(t *testing.T) {
 	bubble(t, dropOne, func(_ *testing.T, p *plane) {
 		p.Clusters["main"] = splitList{p.main}
-		p.run(membership.Failed, "different member lists")
+		p.run(advice.Failed, "different member lists")
 		p.wantCalls()
 	})
 }
@@ -139,22 +141,22 @@ func (s splitList) Observe(ctx context.Context, spec membership.ClusterSpec, mac
 
 func TestFailedListingEndsTheRun(t *testing.T) {
 	bubble(t, dropTwo, func(t *testing.T, p *plane) {
-		p.main.onSend = func(_ membership.Step, etcd func() error) error {
+		p.main.onSend = func(_ planner.Step, etcd func() error) error {
 			p.Inventory = func(context.Context) (membership.Inventory, error) { return membership.Inventory{}, errors.New("gone") }
 			return etcd()
 		}
-		wantSteps(t, p.run(membership.Failed, "listing the machines: gone"), "done: "+remove4, "planned: "+remove5)
+		wantSteps(t, p.run(advice.Failed, "listing the machines: gone"), "done: "+remove4, "planned: "+remove5)
 		p.wantCalls("lock main", remove4, "unlock main")
 	})
 }
 
 func TestInterruptFinishesTheStepAndStops(t *testing.T) {
 	bubble(t, dropTwo, func(t *testing.T, p *plane) {
-		p.main.onSend = func(_ membership.Step, etcd func() error) error {
+		p.main.onSend = func(_ planner.Step, etcd func() error) error {
 			p.interrupt()
 			return etcd()
 		}
-		wantSteps(t, p.run(membership.Waiting, "canceled"), "done: "+remove4, "planned: "+remove5)
+		wantSteps(t, p.run(advice.Waiting, "canceled"), "done: "+remove4, "planned: "+remove5)
 		p.wantCalls("lock main", remove4, "unlock main")
 	})
 }
@@ -163,18 +165,18 @@ func TestInterruptBeforeTheFirstStep(t *testing.T) {
 	bubble(t, dropOne, func(_ *testing.T, p *plane) {
 		ctx, view := p.begin()
 		p.interrupt()
-		p.expect(p.Run(ctx, view, p.req), membership.Waiting)
+		p.expect(p.Run(ctx, view, p.req), advice.Waiting)
 		p.wantCalls()
 
 		p.main.onVerify = func() error { p.interrupt(); return nil }
-		p.run(membership.Waiting)
+		p.run(advice.Waiting)
 		p.wantCalls("lock main", "unlock main")
 	})
 }
 
 func TestLearnerThatNeverStarts(t *testing.T) {
 	bubble(t, "inventory declared adds: cp-1, cp-2\ncluster main: cp-1", func(t *testing.T, p *plane) {
-		wantSteps(t, p.run(membership.Waiting, "waiting for etcd to be started on cp-2"),
+		wantSteps(t, p.run(advice.Waiting, "waiting for etcd to be started on cp-2"),
 			"done: "+add2, "planned: start cp-2 in main", "planned: promote cp-2 in main")
 		p.wantCalls("lock main", add2, "unlock main")
 	})
@@ -184,7 +186,7 @@ func TestLearnerThatNeverStarts(t *testing.T) {
 // the lock shows that it no longer hears anything.
 func TestCutOffLearnerIsNotPromoted(t *testing.T) {
 	bubble(t, addOne+", cp-2 learner isolated", func(_ *testing.T, p *plane) {
-		p.run(membership.Waiting, "cp-2 to hear from the leader")
+		p.run(advice.Waiting, "cp-2 to hear from the leader")
 		p.wantCalls("lock main", "unlock main")
 	})
 }
@@ -192,30 +194,30 @@ func TestCutOffLearnerIsNotPromoted(t *testing.T) {
 func TestLearnerIsPromotedUnderSteadyWrites(t *testing.T) {
 	bubble(t, addOne+", cp-2 learner lag=5", func(_ *testing.T, p *plane) {
 		p.main.onObserve = func() { p.main.Committed += 20 }
-		p.run(membership.OK)
+		p.run(advice.OK)
 		p.wantCalls("lock main", "promote cp-2 in main", "unlock main")
 	})
 }
 
 func TestFailingStartHookLeavesALearner(t *testing.T) {
 	bubble(t, addOne, func(t *testing.T, p *plane) {
-		p.Hook = func(context.Context, membership.Step) error { return errors.New("no route to host") }
-		wantSteps(t, p.run(membership.Failed, "no route to host"), "done: "+add2, "failed: start cp-2 in main", "planned: promote cp-2 in main")
+		p.Hook = func(context.Context, planner.Step) error { return errors.New("no route to host") }
+		wantSteps(t, p.run(advice.Failed, "no route to host"), "done: "+add2, "failed: start cp-2 in main", "planned: promote cp-2 in main")
 	})
 }
 
 func TestHangingHookEndsWithTheRun(t *testing.T) {
 	bubble(t, addOne, func(_ *testing.T, p *plane) {
-		p.Hook = func(ctx context.Context, _ membership.Step) error { <-ctx.Done(); return context.Cause(ctx) }
-		p.run(membership.Waiting, "deadline")
+		p.Hook = func(ctx context.Context, _ planner.Step) error { <-ctx.Done(); return context.Cause(ctx) }
+		p.run(advice.Waiting, "deadline")
 		p.wantCalls("lock main", add2, "unlock main")
 	})
 }
 
 func TestFailingStopHookHoldsNothingUp(t *testing.T) {
 	bubble(t, "inventory declared stop-hook: cp-1, cp-3 leaving, cp-4 leaving\ncluster main: cp-1, cp-3, cp-4", func(t *testing.T, p *plane) {
-		p.Hook = func(context.Context, membership.Step) error { return errors.New("no route to host") }
-		wantSteps(t, p.run(membership.Failed, "no route to host"),
+		p.Hook = func(context.Context, planner.Step) error { return errors.New("no route to host") }
+		wantSteps(t, p.run(advice.Failed, "no route to host"),
 			"done: "+remove3, "failed: stop cp-3 in main", "done: "+remove4, "failed: stop cp-4 in main")
 	})
 }
@@ -223,7 +225,7 @@ func TestFailingStopHookHoldsNothingUp(t *testing.T) {
 func TestBeforeVoterRemoval(t *testing.T) {
 	bubble(t, dropTwo+", cp-6 learner", func(t *testing.T, p *plane) {
 		p.BeforeVoterRemoval = func(context.Context, *membership.View) error { return errors.New("disk full") }
-		p.run(membership.Failed, "disk full")
+		p.run(advice.Failed, "disk full")
 		p.wantCalls("lock main", "remove cp-6 from main", "unlock main")
 
 		p.calls = nil
@@ -231,7 +233,7 @@ func TestBeforeVoterRemoval(t *testing.T) {
 			p.calls = append(p.calls, "snapshot")
 			return nil
 		}
-		p.run(membership.OK)
+		p.run(advice.OK)
 		if want := []string{"lock main", "snapshot", remove4, remove5, "unlock main"}; !slices.Equal(p.calls, want) {
 			t.Errorf("the calls are %q, want %q", p.calls, want)
 		}

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // admissionPatience is how long etcd may turn down a step for a reason that is
@@ -15,7 +16,7 @@ const admissionPatience = 20 * time.Second
 
 // An attempt is the history of the step in hand.
 type attempt struct {
-	step      membership.Step
+	step      planner.Step
 	announced bool
 	sends     int
 	// declinedSince is when etcd first turned the step down.
@@ -26,34 +27,34 @@ type attempt struct {
 }
 
 // take sends the step, or runs its hook.
-func (r *run) take(ctx context.Context, step membership.Step) *ending {
+func (r *run) take(ctx context.Context, step planner.Step, spec planner.ActionSpec) *ending {
 	a := &r.current
 	a.step, r.tooOld = step, 0
-	if step.Action == membership.Start || step.Action == membership.Stop {
+	if spec.OnMachine {
 		return r.runHook(ctx, step)
 	}
 
 	// Each member judges the step by its own connections, so each gets a turn.
 	via := r.view.Cluster(step.Cluster).Member(step.Via[a.sends%len(step.Via)])
 	a.sends++
-	call, cancel := detach(ctx)
+	call, cancel := context.WithTimeout(context.WithoutCancel(ctx), spec.Timeout)
 	err := r.Clusters[step.Cluster].Send(call, step, via.URL)
 	cancel()
 
 	switch {
-	case step.Action == membership.Remove && (err == nil || errors.Is(err, membership.ErrNotFound)):
+	case spec.Flush && (err == nil || errors.Is(err, planner.ErrNotFound)):
 		rm := &removal{step, errNotFlushed}
 		r.removed, r.current = append(r.removed, rm), attempt{}
 		r.flush(ctx, rm, via.URL)
 	case err == nil:
 		r.record(step, Done)
-	case errors.Is(err, membership.ErrUnclear):
+	case errors.Is(err, planner.ErrUnclear):
 		a.unclear = err
 		return r.wait(ctx, step, fmt.Sprintf("the last step to settle (%v)", err))
 	case a.unclear != nil:
 		// This call did nothing, but the earlier one still may.
 		return r.wait(ctx, step, "the last step to settle")
-	case errors.Is(err, membership.ErrSettling), errors.Is(err, membership.ErrTransient):
+	case errors.Is(err, planner.ErrSettling), errors.Is(err, planner.ErrTransient):
 		return r.declined(ctx, step, err)
 	default:
 		return r.fail(step, fmt.Errorf("could not %s: %w", step, err))
@@ -62,15 +63,16 @@ func (r *run) take(ctx context.Context, step membership.Step) *ending {
 }
 
 // declined handles a step that etcd turned down for a reason known to pass.
-func (r *run) declined(ctx context.Context, step membership.Step, err error) *ending {
-	a, settling := &r.current, errors.Is(err, membership.ErrSettling)
+func (r *run) declined(ctx context.Context, step planner.Step, err error) *ending {
+	a, settling := &r.current, errors.Is(err, planner.ErrSettling)
 	if a.declinedSince.IsZero() {
 		a.declinedSince = time.Now()
 	}
 	switch overdue := time.Since(a.declinedSince) > admissionPatience; {
 	case overdue && settling:
 		r.record(step, Failed)
-		return &ending{outcome: membership.Refused, refusals: membership.Refusals{r.view.NotAdmitted(step)}}
+		c := r.view.Cluster(step.Cluster)
+		return &ending{refusals: []*planner.Refusal{{Cause: planner.NotAdmitted, Cluster: c, Member: c.Member(step.Member), Step: &step}}}
 	case overdue:
 		return r.fail(step, fmt.Errorf("could not %s in %s: %w", step, admissionPatience, err))
 	case settling && a.sends < len(step.Via):
@@ -81,7 +83,7 @@ func (r *run) declined(ctx context.Context, step membership.Step, err error) *en
 	return r.wait(ctx, step, fmt.Sprintf("etcd (%v)", err))
 }
 
-func (r *run) runHook(ctx context.Context, step membership.Step) *ending {
+func (r *run) runHook(ctx context.Context, step planner.Step) *ending {
 	// An interrupt lets a hook that is nearly done finish; a deadline does not.
 	hookCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cancel(nil)
@@ -100,8 +102,8 @@ func (r *run) runHook(ctx context.Context, step membership.Step) *ending {
 		return nil
 	case hookCtx.Err() != nil:
 		r.record(step, Failed)
-		return &ending{outcome: membership.Waiting, err: err}
-	case step.Action == membership.Stop:
+		return &ending{outcome: advice.Waiting, err: err}
+	case step.Action == planner.Stop:
 		// The machine is out of etcd and may be dead; it holds nothing else up.
 		r.hookErr = errors.Join(r.hookErr, err)
 		r.record(step, Failed)
@@ -110,16 +112,16 @@ func (r *run) runHook(ctx context.Context, step membership.Step) *ending {
 	return r.fail(step, err)
 }
 
-func (r *run) fail(step membership.Step, err error) *ending {
+func (r *run) fail(step planner.Step, err error) *ending {
 	r.record(step, Failed)
-	return &ending{outcome: membership.Failed, err: err}
+	return &ending{outcome: advice.Failed, err: err}
 }
 
 // record closes the books on a step.
-func (r *run) record(step membership.Step, state State) {
+func (r *run) record(step planner.Step, state State) {
 	r.taken = append(r.taken, Record{step, state})
 	r.req.Done = append(r.req.Done, step)
-	if step.Action == membership.Remove {
+	if step.Action == planner.Remove {
 		r.lastRemoval = time.Now()
 	}
 	if step.Same(r.current.step) { // else it is an earlier removal, confirmed late

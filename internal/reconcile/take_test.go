@@ -7,15 +7,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
-	model "github.com/quorate-etcd/quorate/internal/membership/membershiptest"
+	"github.com/quorate-etcd/quorate/internal/advice"
+	"github.com/quorate-etcd/quorate/internal/planner"
+	model "github.com/quorate-etcd/quorate/internal/planner/plannertest"
 )
 
-var errTimedOut = fmt.Errorf("%w: request timed out", membership.ErrUnclear)
+var errTimedOut = fmt.Errorf("%w: request timed out", planner.ErrUnclear)
 
 // reply has the cluster answer every step with err, and do nothing.
 func (f *fake) reply(err error) {
-	f.onSend = func(membership.Step, func() error) error { return err }
+	f.onSend = func(planner.Step, func() error) error { return err }
 }
 
 func (f *fake) wantSends(n int) {
@@ -28,18 +29,18 @@ func (f *fake) wantSends(n int) {
 func TestErrorAfterTheStepTookEffect(t *testing.T) {
 	for world, sends := range map[string]int{dropOne: 1, addOne: 2} {
 		bubble(t, world, func(_ *testing.T, p *plane) {
-			p.main.onSend = func(_ membership.Step, etcd func() error) error { return errors.Join(etcd(), errTimedOut) }
-			p.run(membership.OK)
+			p.main.onSend = func(_ planner.Step, etcd func() error) error { return errors.Join(etcd(), errTimedOut) }
+			p.run(advice.OK)
 			p.main.wantSends(sends)
 		})
 	}
 }
 
 func TestRemovedButStillListed(t *testing.T) {
-	for _, reply := range []error{membership.ErrNotFound, nil} {
+	for _, reply := range []error{planner.ErrNotFound, nil} {
 		bubble(t, dropTwo, func(t *testing.T, p *plane) {
 			p.main.reply(reply)
-			wantSteps(t, p.run(membership.Failed, "main still lists it"), "failed: "+remove4, "planned: "+remove5)
+			wantSteps(t, p.run(advice.Failed, "main still lists it"), "failed: "+remove4, "planned: "+remove5)
 			p.main.wantSends(1)
 		})
 	}
@@ -47,19 +48,19 @@ func TestRemovedButStillListed(t *testing.T) {
 
 func TestRemovedBySomebodyElse(t *testing.T) {
 	bubble(t, dropOne, func(t *testing.T, p *plane) {
-		p.main.onSend = func(_ membership.Step, etcd func() error) error { return errors.Join(etcd(), etcd()) }
-		wantSteps(t, p.run(membership.OK), "done: "+remove3)
+		p.main.onSend = func(_ planner.Step, etcd func() error) error { return errors.Join(etcd(), etcd()) }
+		wantSteps(t, p.run(advice.OK), "done: "+remove3)
 	})
 }
 
 // main acknowledges a removal and then loses quorum, while events is repaired.
 func TestAcknowledgedRemovalIsNeverForgotten(t *testing.T) {
 	bubble(t, dropOne+" down\ncluster events: cp-1, cp-2, cp-3 down", func(t *testing.T, p *plane) {
-		p.main.onSend = func(_ membership.Step, etcd func() error) error {
+		p.main.onSend = func(_ planner.Step, etcd func() error) error {
 			defer p.main.set(2, model.Down)
 			return etcd()
 		}
-		wantSteps(t, p.run(membership.QuorumLost), "done: remove cp-3 from events", "done: "+remove3)
+		wantSteps(t, p.run(advice.QuorumLost), "done: remove cp-3 from events", "done: "+remove3)
 		p.wantCalls("lock events", "lock main", remove3, "remove cp-3 from events", "unlock events", "abandon main")
 	})
 }
@@ -67,23 +68,23 @@ func TestAcknowledgedRemovalIsNeverForgotten(t *testing.T) {
 // main's removal is confirmed only while that of events is unclear.
 func TestLateConfirmationDoesNotSettleAnotherStep(t *testing.T) {
 	bubble(t, dropOne+" down\ncluster events: cp-1, cp-2, cp-3 down", func(_ *testing.T, p *plane) {
-		p.main.onSend = func(_ membership.Step, etcd func() error) error {
+		p.main.onSend = func(_ planner.Step, etcd func() error) error {
 			defer p.main.set(2, model.Down)
 			return etcd()
 		}
-		p.events.onSend = func(membership.Step, func() error) error {
+		p.events.onSend = func(planner.Step, func() error) error {
 			p.main.set(2, model.Up)
 			p.interrupt()
 			return errTimedOut
 		}
-		p.run(membership.Unsettled, "whether etcd will remove cp-3 from events")
+		p.run(advice.Unsettled, "whether etcd will remove cp-3 from events")
 	})
 }
 
 func TestUnclearStepThatLandsLate(t *testing.T) {
 	bubble(t, dropTwo, func(t *testing.T, p *plane) {
-		p.main.onSend = func(_ membership.Step, etcd func() error) error {
-			p.main.reply(membership.ErrSettling)
+		p.main.onSend = func(_ planner.Step, etcd func() error) error {
+			p.main.reply(planner.ErrSettling)
 			p.main.after(30*time.Second, func() {
 				p.main.onSend = nil
 				if err := etcd(); err != nil {
@@ -92,7 +93,7 @@ func TestUnclearStepThatLandsLate(t *testing.T) {
 			})
 			return errTimedOut
 		}
-		wantSteps(t, p.run(membership.OK), "done: "+remove4, "done: "+remove5)
+		wantSteps(t, p.run(advice.OK), "done: "+remove4, "done: "+remove5)
 		p.wantCalls("lock main", remove4, remove5, "unlock main")
 		p.wantWait("the last step to settle")
 	})
@@ -100,11 +101,11 @@ func TestUnclearStepThatLandsLate(t *testing.T) {
 
 func TestUnclearStepIsSentAgainThroughAnotherMember(t *testing.T) {
 	bubble(t, dropOne, func(t *testing.T, p *plane) {
-		p.main.onSend = func(membership.Step, func() error) error {
+		p.main.onSend = func(planner.Step, func() error) error {
 			p.main.onSend = nil
 			return errTimedOut
 		}
-		wantSteps(t, p.run(membership.OK), "done: "+remove3)
+		wantSteps(t, p.run(advice.OK), "done: "+remove3)
 		if want := []string{"cp-1", "cp-2"}; !slices.Equal(p.main.sentVia, want) {
 			t.Errorf("sent through %q, want %q", p.main.sentVia, want)
 		}
@@ -119,7 +120,7 @@ func TestUnclearStepThatNeverSettles(t *testing.T) {
 		"a later call fails plainly": func(p *plane) { p.main.reply(errors.New("permission denied")) },
 		"the run is interrupted":     func(p *plane) { p.interrupt() },
 		"the lock is lost": func(p *plane) {
-			p.main.onVerify = func() error { return membership.ErrLockLost }
+			p.main.onVerify = func() error { return planner.ErrLockLost }
 		},
 		"nobody answers": func(p *plane) {
 			for n := 1; n <= 5; n++ {
@@ -134,11 +135,11 @@ func TestUnclearStepThatNeverSettles(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, dropTwo, func(t *testing.T, p *plane) {
-				p.main.onSend = func(membership.Step, func() error) error {
+				p.main.onSend = func(planner.Step, func() error) error {
 					meanwhile(p)
 					return errTimedOut
 				}
-				wantSteps(t, p.run(membership.Unsettled, "it is not known whether etcd will "+remove4), "failed: "+remove4, "planned: "+remove5)
+				wantSteps(t, p.run(advice.Unsettled, "it is not known whether etcd will "+remove4), "failed: "+remove4, "planned: "+remove5)
 				p.wantCalls("lock main", remove4, "abandon main")
 			})
 		})
@@ -148,22 +149,22 @@ func TestUnclearStepThatNeverSettles(t *testing.T) {
 // With cp-4 dead the removal of cp-3 is still planned, but is safe only after cp-4's.
 func TestUnclearStepIsNotSentAgainOnceUnsafe(t *testing.T) {
 	bubble(t, "inventory declared: cp-1\ncluster main: cp-1, cp-3, cp-4", func(_ *testing.T, p *plane) {
-		p.main.onSend = func(membership.Step, func() error) error {
+		p.main.onSend = func(planner.Step, func() error) error {
 			p.main.set(4, model.Frozen)
 			return errTimedOut
 		}
-		p.run(membership.Unsettled)
+		p.run(advice.Unsettled)
 		p.main.wantSends(1)
 	})
 }
 
 func TestUnclearPromotionIsNotSentAgainToADeadLearner(t *testing.T) {
 	bubble(t, addOne+", cp-2 learner", func(_ *testing.T, p *plane) {
-		p.main.onSend = func(membership.Step, func() error) error {
+		p.main.onSend = func(planner.Step, func() error) error {
 			p.main.set(2, model.Down)
 			return errTimedOut
 		}
-		p.run(membership.Unsettled)
+		p.run(advice.Unsettled)
 		p.main.wantSends(1)
 	})
 }
@@ -173,11 +174,11 @@ func TestUnclearPromotionIsNotSentAgainToADeadLearner(t *testing.T) {
 func TestUnclearStepKeepsItsLock(t *testing.T) {
 	bubble(t, dropOne+" down\ncluster events: cp-1, cp-2 down, cp-3 down", func(_ *testing.T, p *plane) {
 		p.events.onLock = heldBy("somebody")
-		p.main.onSend = func(membership.Step, func() error) error {
+		p.main.onSend = func(planner.Step, func() error) error {
 			p.events.set(2, model.Up)
 			return errTimedOut
 		}
-		p.run(membership.Unsettled)
+		p.run(advice.Unsettled)
 		p.wantCalls("lock main", remove3, "abandon main")
 	})
 }
@@ -185,20 +186,20 @@ func TestUnclearStepKeepsItsLock(t *testing.T) {
 func TestPlainFailureIsNotRetried(t *testing.T) {
 	bubble(t, dropTwo, func(t *testing.T, p *plane) {
 		p.main.reply(errors.New("permission denied"))
-		wantSteps(t, p.run(membership.Failed, "could not "+remove4+": permission denied"), "failed: "+remove4, "planned: "+remove5)
+		wantSteps(t, p.run(advice.Failed, "could not "+remove4+": permission denied"), "failed: "+remove4, "planned: "+remove5)
 		p.main.wantSends(1)
 	})
 }
 
 func TestSettlingTriesEachMemberAtOnce(t *testing.T) {
 	bubble(t, "inventory declared: cp-1, cp-2, cp-3\ncluster main: cp-1, cp-2 leader, cp-3, cp-4", func(t *testing.T, p *plane) {
-		p.main.onSend = func(_ membership.Step, etcd func() error) error {
+		p.main.onSend = func(_ planner.Step, etcd func() error) error {
 			if len(p.main.sentVia) < 3 {
-				return membership.ErrSettling
+				return planner.ErrSettling
 			}
 			return etcd()
 		}
-		p.run(membership.OK)
+		p.run(advice.OK)
 		if want := []string{"cp-2", "cp-1", "cp-3"}; !slices.Equal(p.main.sentVia, want) || len(p.waits) > 0 {
 			t.Errorf("sent through %q, waiting for %q; want %q and no wait", p.main.sentVia, p.waits, want)
 		}
@@ -208,9 +209,9 @@ func TestSettlingTriesEachMemberAtOnce(t *testing.T) {
 func TestSettlingIsWaitedOut(t *testing.T) {
 	bubble(t, dropOne, func(t *testing.T, p *plane) {
 		settled := time.Now().Add(5 * time.Second)
-		p.main.reply(membership.ErrSettling)
+		p.main.reply(planner.ErrSettling)
 		p.main.after(time.Until(settled), func() { p.main.onSend = nil })
-		p.run(membership.OK)
+		p.run(advice.OK)
 		p.wantWait("main to settle")
 		if late := time.Since(settled); late > 300*time.Millisecond {
 			t.Errorf("ended %s after etcd had settled", late)
@@ -220,9 +221,9 @@ func TestSettlingIsWaitedOut(t *testing.T) {
 
 func TestPassingErrorsDoNotPassForEver(t *testing.T) {
 	bubble(t, dropOne, func(_ *testing.T, p *plane) {
-		p.main.reply(membership.ErrSettling)
-		p.run(membership.Refused, "etcd will not "+remove3)
-		p.main.reply(membership.ErrTransient)
-		p.run(membership.Failed, "could not "+remove3+" in 20s")
+		p.main.reply(planner.ErrSettling)
+		p.run(advice.Refused, "etcd will not "+remove3)
+		p.main.reply(planner.ErrTransient)
+		p.run(advice.Failed, "could not "+remove3+" in 20s")
 	})
 }

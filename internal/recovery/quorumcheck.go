@@ -7,16 +7,18 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/datadir"
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
 	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
 // checkQuorumLost probes the source's members, and refuses if they have quorum.
-func (r *Recovery) checkQuorumLost(ctx context.Context) ([]membership.Finding, error) {
+func (r *Recovery) checkQuorumLost(ctx context.Context) ([]advice.Finding, error) {
 	if r.opts.Offline {
 		r.env.Warn("With --offline, quorate does not check that the cluster has lost quorum.")
 		return nil, nil
@@ -25,7 +27,7 @@ func (r *Recovery) checkQuorumLost(ctx context.Context) ([]membership.Finding, e
 	if err != nil {
 		return nil, err
 	}
-	old := membership.Abandoned{ID: r.source.ClusterID, Invocation: r.env.Invocation(clientURLs(r.source.Members))}
+	old := planner.Abandoned{ID: r.source.ClusterID}
 	for _, stored := range r.source.Members {
 		m := membership.Member(stored)
 		cfg.Members = append(cfg.Members, m)
@@ -43,7 +45,7 @@ func (r *Recovery) checkQuorumLost(ctx context.Context) ([]membership.Finding, e
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	refusal, findings := old.Check(seen)
+	refusal, findings := advice.ExplainQuorumCheck(old.Check(seen), r.env.Invocation(clientURLs(r.source.Members)))
 	if refusal != nil {
 		return nil, refusal
 	}

@@ -11,12 +11,13 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/datadir"
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
-	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // Options say what to recover from, and what to create.
@@ -42,7 +43,7 @@ type Env struct {
 	Direct       func(context.Context) (etcdadmin.Config, error)
 	ProbeTimeout time.Duration
 	// Invocation is how a later quorate command reaches these client URLs.
-	Invocation func(clientURLs []string) membership.Invocation
+	Invocation func(clientURLs []string) shell.Invocation
 	// Warn is given sentences about what was assumed or skipped.
 	Warn func(text string)
 }
@@ -90,24 +91,24 @@ func (r *Recovery) Plan(ctx context.Context) (*datadir.Plan, error) {
 // Check returns a refusal if the old cluster may have quorum, and otherwise what
 // the operator should know before running the plan. Its answer gets old: call it
 // again after any wait.
-func (r *Recovery) Check(ctx context.Context, plan *datadir.Plan) ([]membership.Finding, error) {
+func (r *Recovery) Check(ctx context.Context, plan *datadir.Plan) ([]advice.Finding, error) {
 	warnings, err := r.checkQuorumLost(ctx)
 	if err != nil {
 		return nil, err
 	}
 	warnings = append(warnings, plan.Warnings...)
 	if guide := r.env.Guide; guide.Native() {
-		warnings = append(warnings, membership.Finding{
-			Code: membership.CodeNativeProcedure, Severity: membership.Warning,
+		warnings = append(warnings, advice.Finding{
+			Code: advice.CodeNativeProcedure, Severity: advice.Warning,
 			Message: fmt.Sprintf("%s manages etcd's directory itself, and will not run this output", guide.Name),
-			Remedy:  membership.Remedy{Text: "Keep the output as a backup. The platform's own steps are shown at the end"},
+			Remedy:  advice.Remedy{Text: "Keep the output as a backup. The platform's own steps are shown at the end"},
 		})
 	}
 	return warnings, nil
 }
 
 // NextSteps says how to start the cluster that plan has created.
-func (r *Recovery) NextSteps(plan *datadir.Plan, getenv func(string) string) []membership.Remedy {
+func (r *Recovery) NextSteps(plan *datadir.Plan, getenv func(string) string) []advice.Remedy {
 	made := layout.Recovered{
 		Out: plan.Out, Name: plan.Name, PeerURLs: plan.PeerURLs, ClientURLs: newClientURLs(r.source.Members, plan.PeerURLs),
 		SourceDir: r.opts.DataDir, WALDir: r.opts.WALDir,

@@ -9,9 +9,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/datadir"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // A Snapshot is a verified file, and the member that it came from.
@@ -37,9 +39,9 @@ func SnapshotPath(dir, cluster string, taken time.Time) string {
 
 // Save writes the database of the cluster's most current member to a new file.
 func (s Saver) Save(ctx context.Context, cluster *membership.Cluster, path string) error {
-	source, err := cluster.SnapshotSource()
-	if err != nil {
-		return err
+	source, refusal := planner.SnapshotSource(cluster)
+	if refusal != nil {
+		return advice.SnapshotError(refusal)
 	}
 	name, from := cluster.Spec.Name, source.URL
 	if m := cluster.Member(source.MemberID); m != nil {
@@ -62,7 +64,7 @@ func (s Saver) SaveBeforeRemoval(dir string, clusters []string) {
 		now := time.Now()
 		for _, cluster := range view.Clusters {
 			name := cluster.Spec.Name
-			if cluster.Standing != membership.HasQuorum || len(clusters) > 0 && !slices.Contains(clusters, name) {
+			if cluster.QuorumState != membership.HasQuorum || len(clusters) > 0 && !slices.Contains(clusters, name) {
 				continue
 			}
 			if err := s.Save(ctx, cluster, SnapshotPath(dir, name, now)); err != nil {

@@ -7,17 +7,17 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 )
 
 // Findings writes findings. Those of one code that share a remedy, as a machine's
 // do across clusters, go under one title.
-func (p *Printer) Findings(findings []membership.Finding) {
-	tones := map[membership.Severity]Tone{membership.Critical: Bad, membership.Warning: Warn, membership.Info: Faint}
-	title := func(f membership.Finding) string {
+func (p *Printer) Findings(findings []advice.Finding) {
+	tones := map[advice.Severity]Tone{advice.Critical: Bad, advice.Warning: Warn, advice.Info: Faint}
+	title := func(f advice.Finding) string {
 		return "  " + p.paint(tones[f.Severity], string(f.Severity)) + " " + p.paint(Strong, string(f.Code))
 	}
-	withRemedies(p, 4, findings, func(f membership.Finding) membership.Remedy { return f.Remedy }, func(findings []membership.Finding) {
+	withRemedies(p, 4, findings, func(f advice.Finding) advice.Remedy { return f.Remedy }, func(findings []advice.Finding) {
 		for _, alike := range groupBy(findings, title) {
 			var clusters, messages []string
 			for _, f := range alike {
@@ -36,11 +36,11 @@ func (p *Printer) Findings(findings []membership.Finding) {
 }
 
 // Refusals writes what was refused, why, and what to do.
-func (p *Printer) Refusals(refusals membership.Refusals) {
-	withRemedies(p, 2, refusals, func(r *membership.Refusal) membership.Remedy { return r.Remedy }, func(refusals []*membership.Refusal) {
+func (p *Printer) Refusals(refusals advice.Refusals) {
+	withRemedies(p, 2, refusals, func(r *advice.Refusal) advice.Remedy { return r.Remedy }, func(refusals []*advice.Refusal) {
 		for _, r := range refusals {
 			lead := "Refused"
-			if r.Outcome == membership.Failed {
+			if r.Outcome == advice.Failed {
 				lead = "Error"
 			}
 			p.Text(0, Bad, lead+": "+r.Summary+".")
@@ -54,14 +54,14 @@ func (p *Printer) Refusals(refusals membership.Refusals) {
 // withRemedies writes the problems that share a remedy together, and the remedy
 // once. Where only the commands are shared, each text is kept: it may hold a
 // condition.
-func withRemedies[T any](p *Printer, indent int, problems []T, remedy func(T) membership.Remedy, write func([]T)) {
+func withRemedies[T any](p *Printer, indent int, problems []T, remedy func(T) advice.Remedy, write func([]T)) {
 	commands := func(t T) string { return cmp.Or(strings.Join(remedy(t).Commands, "\n"), remedy(t).Text) }
 	for _, related := range groupBy(problems, commands) {
 		for i, same := range groupBy(related, func(t T) string { return remedy(t).Text }) {
 			write(same)
 			r := remedy(same[0])
 			if i > 0 {
-				r = membership.Remedy{Text: r.Text + ": the same command as above"}
+				r = advice.Remedy{Text: r.Text + ": the same command as above"}
 			}
 			p.Remedy(indent, r)
 		}
@@ -88,7 +88,7 @@ func appendNew(texts []string, text string) []string {
 }
 
 // Remedy writes what to do, on one line if it fits.
-func (p *Printer) Remedy(indent int, r membership.Remedy) {
+func (p *Printer) Remedy(indent int, r advice.Remedy) {
 	switch {
 	case r.Text == "":
 	case len(r.Commands) == 0:

@@ -6,18 +6,18 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 )
 
 func TestARemedyAppearsOnce(t *testing.T) {
-	remove := membership.Remedy{Text: "Remove it", Commands: []string{"quorate remove c"}}
-	findings := []membership.Finding{
-		{Code: "one", Severity: membership.Critical, Message: "First", Remedy: remove},
-		{Code: "two", Severity: membership.Warning, Message: "Second", Remedy: membership.Remedy{Text: "Wait"}},
-		{Code: "three", Severity: membership.Warning, Message: "Third", Remedy: membership.Remedy{Text: "If it is gone", Commands: remove.Commands}},
-		{Code: "four", Severity: membership.Warning, Message: "Fourth", Remedy: remove},
+	remove := advice.Remedy{Text: "Remove it", Commands: []string{"quorate remove c"}}
+	findings := []advice.Finding{
+		{Code: "one", Severity: advice.Critical, Message: "First", Remedy: remove},
+		{Code: "two", Severity: advice.Warning, Message: "Second", Remedy: advice.Remedy{Text: "Wait"}},
+		{Code: "three", Severity: advice.Warning, Message: "Third", Remedy: advice.Remedy{Text: "If it is gone", Commands: remove.Commands}},
+		{Code: "four", Severity: advice.Warning, Message: "Fourth", Remedy: remove},
 	}
-	refusals := membership.Refusals{{Summary: "first", Remedy: remove}, {Summary: "second", Remedy: remove}}
+	refusals := advice.Refusals{{Summary: "first", Remedy: remove}, {Summary: "second", Remedy: remove}}
 	const want = `  critical one
     First.
   warning four

@@ -4,22 +4,24 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 )
 
 // Report is what a command has to say to a program. Its JSON is a promise: fields
 // may be added, and none renamed or dropped.
 type Report struct {
-	Outcome membership.Outcome
+	Outcome advice.Outcome
 	Error   string
 	View    *membership.View
 	// Findings are those of a command that has no View.
-	Findings []membership.Finding
+	Findings []advice.Finding
 	Steps    []reconcile.Record
 	// Refusals and Warnings are those of the plan or the check.
-	Refusals membership.Refusals
-	Warnings []membership.Finding
+	Refusals advice.Refusals
+	Warnings []advice.Finding
 	// Notes are sentences for people, such as what was detected.
 	Notes []string
 	// Result is a command's own, for those that yield more than the rest holds.
@@ -27,16 +29,16 @@ type Report struct {
 }
 
 type reportJSON struct {
-	APIVersion string             `json:"apiVersion"`
-	Outcome    membership.Outcome `json:"outcome"`
-	Error      string             `json:"error"`
-	Clusters   []clusterJSON      `json:"clusters"`
-	Findings   []findingJSON      `json:"findings"`
-	Steps      []stepJSON         `json:"steps"`
-	Refusals   []findingJSON      `json:"refusals"`
-	Warnings   []findingJSON      `json:"warnings"`
-	Notes      []string           `json:"notes"`
-	Result     any                `json:"result,omitempty"`
+	APIVersion string         `json:"apiVersion"`
+	Outcome    advice.Outcome `json:"outcome"`
+	Error      string         `json:"error"`
+	Clusters   []clusterJSON  `json:"clusters"`
+	Findings   []findingJSON  `json:"findings"`
+	Steps      []stepJSON     `json:"steps"`
+	Refusals   []findingJSON  `json:"refusals"`
+	Warnings   []findingJSON  `json:"warnings"`
+	Notes      []string       `json:"notes"`
+	Result     any            `json:"result,omitempty"`
 }
 
 type tallyJSON struct {
@@ -70,8 +72,8 @@ type memberJSON struct {
 }
 
 type findingJSON struct {
-	Code     membership.Code     `json:"code"`
-	Severity membership.Severity `json:"severity,omitempty"`
+	Code     advice.Code         `json:"code"`
+	Severity advice.Severity     `json:"severity,omitempty"`
 	Cluster  string              `json:"cluster"`
 	Member   membership.MemberID `json:"member"`
 	Machine  string              `json:"machine"`
@@ -81,7 +83,7 @@ type findingJSON struct {
 }
 
 type stepJSON struct {
-	Action       membership.Action   `json:"action"`
+	Action       planner.Action      `json:"action"`
 	Cluster      string              `json:"cluster"`
 	Member       membership.MemberID `json:"member"`
 	Name         string              `json:"name"`
@@ -100,7 +102,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 		APIVersion: "quorate/v1", Outcome: r.Outcome, Error: r.Error, Notes: orEmpty(r.Notes), Result: r.Result,
 		Clusters: []clusterJSON{}, Findings: each(r.Findings, findingToJSON),
 		Steps: each(r.Steps, stepToJSON), Warnings: each(r.Warnings, findingToJSON),
-		Refusals: each(r.Refusals, func(refusal *membership.Refusal) findingJSON {
+		Refusals: each(r.Refusals, func(refusal *advice.Refusal) findingJSON {
 			f := findingToJSON(refusal.Finding())
 			f.Severity = ""
 			return f
@@ -108,7 +110,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	}
 	if r.View != nil {
 		doc.Clusters = each(r.View.Clusters, clusterToJSON)
-		doc.Findings = each(r.View.Findings(), findingToJSON)
+		doc.Findings = each(advice.Findings(r.View), findingToJSON)
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
@@ -120,7 +122,7 @@ func tallyToJSON(t membership.Tally) tallyJSON { return tallyJSON{t.Voters, t.He
 
 func clusterToJSON(c *membership.Cluster) clusterJSON {
 	return clusterJSON{
-		Name: c.Spec.Name, ID: c.ID, Quorum: c.Standing == membership.HasQuorum, tallyJSON: tallyToJSON(c.Tally()),
+		Name: c.Spec.Name, ID: c.ID, Quorum: c.QuorumState == membership.HasQuorum, tallyJSON: tallyToJSON(c.Tally()),
 		Members: each(c.Members, func(m *membership.MemberState) memberJSON {
 			member := memberJSON{
 				ID: m.ID, Name: m.Name, Learner: m.Learner, Leader: m == c.Leader, Health: m.Health, Detail: m.Detail,
@@ -135,13 +137,13 @@ func clusterToJSON(c *membership.Cluster) clusterJSON {
 	}
 }
 
-func findingToJSON(f membership.Finding) findingJSON {
+func findingToJSON(f advice.Finding) findingJSON {
 	return findingJSON{f.Code, f.Severity, f.Cluster, f.Member, f.Machine, f.Message, f.Remedy.String(), orEmpty(f.Remedy.Commands)}
 }
 
 func stepToJSON(r reconcile.Record) stepJSON {
 	step := stepJSON{
-		Action: r.Action, Cluster: r.Cluster, Member: r.Member, Name: r.Name, Reason: r.Reason,
+		Action: r.Action, Cluster: r.Cluster, Member: r.Member, Name: r.Name, Reason: advice.Reason(r.Step),
 		State: r.State, After: tallyToJSON(r.After), FragileZones: orEmpty(r.FragileZones),
 	}
 	if r.Machine != nil {

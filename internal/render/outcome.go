@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 )
 
@@ -18,8 +18,8 @@ func (p *Printer) Account(result reconcile.Result) {
 		}
 	}
 	switch {
-	case result.Outcome == membership.OK:
-		p.Textf(0, Good, "Done: %s.", membership.Plural(done, "step"))
+	case result.Outcome == advice.OK:
+		p.Textf(0, Good, "Done: %s.", advice.Plural(done, "step"))
 		for _, c := range result.View.Clusters {
 			tone, text := margin(c)
 			p.Text(2, tone, c.Spec.Name+": "+text)
@@ -34,20 +34,20 @@ func (p *Printer) Account(result reconcile.Result) {
 		label := map[reconcile.State]Cell{
 			reconcile.Done: {"done", Good}, reconcile.Failed: {"failed", Bad}, reconcile.Planned: {"not done", Faint},
 		}[record.State]
-		if record.State == reconcile.Failed && result.Outcome == membership.Unsettled {
+		if record.State == reconcile.Failed && result.Outcome == advice.Unsettled {
 			label.Text = "unknown"
 		}
 		p.line("  " + p.paint(label.Tone, fmt.Sprintf("%-9s", label.Text)) + clean(record.String()))
 	}
-	if result.Outcome == membership.Waiting || result.Outcome == membership.Unsettled {
+	if result.Outcome == advice.Waiting || result.Outcome == advice.Unsettled {
 		p.Text(0, Plain, "Run the same command again to continue.")
 	}
 }
 
 // Failure writes the error that ended a command with that outcome.
-func (p *Printer) Failure(outcome membership.Outcome, err error) {
+func (p *Printer) Failure(outcome advice.Outcome, err error) {
 	lead := "Error:"
-	if outcome == membership.Waiting || outcome == membership.Unsettled {
+	if outcome == advice.Waiting || outcome == advice.Unsettled {
 		lead = "Stopped:"
 	}
 	first, rest, more := strings.Cut(err.Error(), "\n")

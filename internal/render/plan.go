@@ -6,14 +6,16 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // Plan writes a plan's steps and what they lead to. It leaves out the refusals.
-func (p *Printer) Plan(view *membership.View, plan membership.Plan) {
+func (p *Printer) Plan(view *membership.View, plan planner.Plan, words advice.Plan) {
 	if len(plan.Steps) == 0 {
 		if len(plan.Refusals) == 0 {
-			p.Text(0, Good, strings.TrimSpace("Nothing to do. "+plan.Note))
+			p.Text(0, Good, strings.TrimSpace("Nothing to do. "+words.Note))
 		}
 		return
 	}
@@ -24,26 +26,26 @@ func (p *Printer) Plan(view *membership.View, plan membership.Plan) {
 	}
 	for i, step := range plan.Steps {
 		action := Cell{string(step.Action), Strong}
-		if step.Action == membership.Remove {
+		if step.Action == planner.Remove {
 			action.Tone = Warn
 		}
 		t.Rows = append(t.Rows, []Cell{
 			{strconv.Itoa(i + 1), Faint}, action, {Text: step.Cluster}, {Text: step.Name},
-			{Text: fmt.Sprintf("%d of %d", step.After.Healthy, step.After.Voters)}, tolerance(step, zoned), {Text: step.Reason},
+			{Text: fmt.Sprintf("%d of %d", step.After.Healthy, step.After.Voters)}, tolerance(step, zoned), {Text: advice.Reason(step)},
 		})
 	}
-	p.Textf(0, Strong, "Plan: %s. HEALTHY and CAN FAIL count the voters after each step.", membership.Plural(len(plan.Steps), "step"))
+	p.Textf(0, Strong, "Plan: %s. HEALTHY and CAN FAIL count the voters after each step.", advice.Plural(len(plan.Steps), "step"))
 	p.Table(t)
-	if plan.Note != "" {
-		p.Text(2, Plain, strings.TrimSpace(plan.Note))
+	if words.Note != "" {
+		p.Text(2, Plain, strings.TrimSpace(words.Note))
 	}
-	for _, gap := range plan.Unchecked() {
+	for _, gap := range words.Unchecked {
 		p.Text(2, Warn, Unchecked(gap))
 	}
-	if len(plan.Warnings) > 0 {
+	if len(words.Warnings) > 0 {
 		p.Blank()
 		p.Text(0, Strong, "After this plan")
-		p.Findings(plan.Warnings)
+		p.Findings(words.Warnings)
 	}
 }
 
@@ -51,8 +53,8 @@ func (p *Printer) Plan(view *membership.View, plan membership.Plan) {
 func Unchecked(gap string) string { return "Not checked: " + gap + "." }
 
 // tolerance says what can fail after a step, without loss of quorum.
-func tolerance(step membership.Step, zoned bool) Cell {
-	text := membership.Plural(step.After.Tolerance(), "voter")
+func tolerance(step planner.Step, zoned bool) Cell {
+	text := advice.Plural(step.After.Tolerance(), "voter")
 	switch {
 	case step.After.Tolerance() == 0:
 		return Cell{"no voter", Warn}

@@ -7,7 +7,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 func printed(width int, write func(*Printer)) string {
@@ -22,7 +24,7 @@ func TestWrappedCommandCanBePasted(t *testing.T) {
 	words := []string{"--first", awkward, "--second", strings.Repeat("x", 50), "plain", "--last"}
 	command := `printf '%s\n'`
 	for _, word := range words {
-		command += " " + membership.Quote(word)
+		command += " " + shell.Quote(word)
 	}
 	text := printed(minWidth, func(p *Printer) { p.Command(4, command) })
 	got, err := exec.Command("sh", "-c", text).Output()
@@ -52,7 +54,7 @@ func TestControlCharactersAreSpelledOut(t *testing.T) {
 	text := printed(pipeWidth, func(p *Printer) {
 		p.Text(0, Plain, name)
 		p.Table(Table{Header: []string{"MEMBER", "ROLE"}, Rows: [][]Cell{{{Text: name}, {Text: name}}}})
-		p.Remedy(0, membership.Remedy{Text: name, Commands: []string{name}})
+		p.Remedy(0, advice.Remedy{Text: name, Commands: []string{name}})
 	})
 	if strings.ContainsAny(text, "\x1b\r\u202e") || strings.Count(text, `cp\x1b[2J\r\u202e1`) != 5 {
 		t.Errorf("printed %q", text)

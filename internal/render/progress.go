@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 )
 
@@ -22,7 +23,7 @@ const (
 type Progress struct {
 	printer *Printer
 
-	step    membership.Step
+	step    planner.Step
 	waiting string
 	// settings are those that were last shown for the step.
 	settings membership.Settings
@@ -41,7 +42,7 @@ func (g *Progress) Notify(e reconcile.Event) {
 		p.Text(0, Strong, "-> "+e.Step.String())
 		g.settings = membership.Settings{}
 	}
-	if e.Kind == reconcile.Waiting && e.Step.Settings != nil && e.Step.Awaits != "" {
+	if e.Kind == reconcile.Waiting && e.Step.Settings != nil && e.Step.Waits() {
 		g.showSettings(e.Step)
 	}
 	switch e.Kind {
@@ -59,7 +60,7 @@ func (g *Progress) Notify(e reconcile.Event) {
 
 // showSettings writes them again if they change: etcd exits on an initial cluster
 // that lists a member who has gone.
-func (g *Progress) showSettings(step membership.Step) {
+func (g *Progress) showSettings(step planner.Step) {
 	switch g.settings {
 	case *step.Settings:
 		return

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
 )
 
@@ -12,8 +13,8 @@ func TestSettingsAreShownAgainOnlyWhenTheyChange(t *testing.T) {
 	var screen strings.Builder
 	progress := NewProgress(NewPrinter(&screen, func(string) string { return "" }))
 	for _, members := range []string{"a,b,c", "a,b,c", "a,c", "a,c"} {
-		progress.Notify(reconcile.Event{Kind: reconcile.Waiting, For: "etcd", Step: membership.Step{
-			Action: membership.Start, Member: 1, Machine: &membership.Machine{Name: "c"}, Awaits: "etcd",
+		progress.Notify(reconcile.Event{Kind: reconcile.Waiting, For: "etcd", Step: planner.Step{
+			Action: planner.Start, Member: 1, Machine: &membership.Machine{Name: "c"}, Awaits: planner.ForManualStart,
 			Settings: &membership.Settings{InitialCluster: members},
 		}})
 	}

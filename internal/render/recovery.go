@@ -7,8 +7,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/datadir"
-	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
 // shownRejections keeps the next steps on the screen. JSON has them all.
@@ -68,7 +68,7 @@ func (p *Printer) rejections(all []datadir.Rejection) {
 
 // NextSteps writes numbered steps. The commands of one step are chained, so that
 // when they are pasted together, a failure stops the rest.
-func (p *Printer) NextSteps(steps []membership.Remedy) {
+func (p *Printer) NextSteps(steps []advice.Remedy) {
 	p.Blank()
 	p.Text(0, Strong, "Next:")
 	for i, step := range steps {

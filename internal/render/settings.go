@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // SettingsFormat is a way in which etcd takes its settings. It is a pflag.Value.
@@ -26,9 +27,9 @@ func (f SettingsFormat) Format(settings []membership.Setting) string {
 	for i, s := range settings {
 		switch f {
 		case EnvFile:
-			entries[i] = s.Variable() + "=" + membership.Quote(s.Value)
+			entries[i] = s.Variable() + "=" + shell.Quote(s.Value)
 		case FlagList:
-			entries[i] = "--" + s.Flag + "=" + membership.Quote(s.Value)
+			entries[i] = "--" + s.Flag + "=" + shell.Quote(s.Value)
 		case ConfigFile:
 			entries[i] = s.Flag + ": " + strconv.Quote(s.Value) // Go's escapes are all YAML's too
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
@@ -25,7 +26,7 @@ func (p *Printer) Status(view *membership.View) {
 		p.Text(2, tone, text)
 		p.Blank()
 	}
-	findings := view.Findings()
+	findings := advice.Findings(view)
 	if len(findings) == 0 {
 		p.Text(0, Good, "No findings.")
 		return
@@ -39,7 +40,7 @@ func memberTable(c *membership.Cluster) Table {
 	for _, m := range c.Members {
 		machine := Cell{Text: none}
 		switch {
-		case m.Doubt != "":
+		case m.Ambiguity != "":
 			machine = Cell{"unclear", Warn}
 		case m.Machine != nil && m.Machine.State == membership.Leaving:
 			machine = Cell{m.Machine.Name + " (leaving)", Warn}
@@ -56,7 +57,7 @@ func memberTable(c *membership.Cluster) Table {
 		lag, size := none, none
 		if m.URL != "" {
 			size = humanize.Bytes(uint64(max(m.Status.DBSize, 0)))
-			if c.Standing == membership.HasQuorum {
+			if c.QuorumState == membership.HasQuorum {
 				lag = strconv.FormatUint(m.Lag, 10)
 			}
 		}
@@ -81,7 +82,7 @@ func healthTone(h membership.Health) Tone {
 
 // margin is the one line that says how many more can fail.
 func margin(c *membership.Cluster) (Tone, string) {
-	switch c.Standing {
+	switch c.QuorumState {
 	case membership.NoQuorum:
 		return Bad, "Quorum is lost: nothing can be written."
 	case membership.WrongCluster:
@@ -93,7 +94,7 @@ func margin(c *membership.Cluster) (Tone, string) {
 	case membership.HasQuorum:
 	}
 	t := c.Tally()
-	text := fmt.Sprintf("%d of %s healthy. Quorum needs %d, so ", t.Healthy, membership.Plural(t.Voters, "voter"), t.Quorum())
+	text := fmt.Sprintf("%d of %s healthy. Quorum needs %d, so ", t.Healthy, advice.Plural(t.Voters, "voter"), t.Quorum())
 	if t.Tolerance() == 0 {
 		return Warn, text + "no more can fail."
 	}

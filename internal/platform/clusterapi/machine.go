@@ -56,7 +56,7 @@ func Machine(object *clusterv1.Machine) membership.Machine {
 	}
 	if len(machine.Addresses) == 0 && object.Spec.ProviderID != "" && object.DeletionTimestamp == nil {
 		// Its host exists and may have joined, or its status was lost in a move.
-		machine.Seats = map[string]membership.Seat{membership.MainCluster: {Unidentified: true}}
+		machine.Members = map[string]membership.MemberSpec{membership.MainCluster: {Unidentified: true}}
 	}
 	if deleted := object.DeletionTimestamp; deleted != nil {
 		machine.LeavingSince = deleted.Time

@@ -35,7 +35,7 @@ func TestMovedClusterIsNeitherEndingNorNew(t *testing.T) {
 	if Founded(cluster, []clusterv1.Machine{hosted, {}}) || !Founded(cluster, []clusterv1.Machine{hosted, hosted}) {
 		t.Error("a second host, and only that, must show that etcd has served")
 	}
-	if !Machine(&hosted).Seats[membership.MainCluster].Unidentified || Machine(&clusterv1.Machine{}).Seats != nil {
+	if !Machine(&hosted).Members[membership.MainCluster].Unidentified || Machine(&clusterv1.Machine{}).Members != nil {
 		t.Error("a Machine without a status may hold a member if it has a host, and only then")
 	}
 

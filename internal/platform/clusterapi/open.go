@@ -12,6 +12,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
 	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 const (
@@ -50,7 +51,7 @@ func (w Workload) Open(ctx context.Context, access Access) (*controlplane.Contro
 		Description: "Reading Cluster " + key.String() + " from its Machines",
 		Connections: []etcdadmin.Config{{Cluster: membership.MainCluster, TLS: tls, Dial: dialer.Dial, ClientURLs: routes.learnMember}},
 		Notes:       func() []string { return append(dialer.Notes(), w.notes...) },
-		Invocation:  membership.Invocation{}.With("--platform", Name).With("--workload-cluster", key.String()),
+		Invocation:  shell.Invocation{}.With("--platform", Name).With("--workload-cluster", key.String()),
 		Inventory: func(ctx context.Context) (membership.Inventory, error) {
 			ctx, cancel := context.WithTimeout(ctx, readTimeout)
 			defer cancel()

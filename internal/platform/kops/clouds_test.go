@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/kops/terraform"
 )
@@ -100,22 +101,22 @@ func TestEveryCloud(t *testing.T) {
 	for _, c := range clouds {
 		t.Run(c.machineType, func(t *testing.T) {
 			all, withoutC := c.observe("a", "b", "c"), c.observe("a", "b")
-			check := func(view *membership.View, target, action, after string) membership.Verdict {
+			check := func(view *membership.View, target, action, after string) advice.Verdict {
 				return CheckPlan(c.plan(t, "k", target, action, after), view, nil)
 			}
 			for _, target := range []string{"machine-c", "volume-c"} {
-				wantVerdict(t, check(all, target, "delete", ""), membership.Refused, all.Clusters[0].Members[2].Name+", which is still a member")
-				wantVerdict(t, check(withoutC, target, "delete", ""), membership.OK, "holds no listed member")
-				wantVerdict(t, check(all, target, "update", `"novelty": 1`), membership.Failed, "what novelty will do")
-				wantVerdict(t, check(withoutC, target, "update", `"novelty": 1`), membership.OK, "holds no listed member")
-				wantVerdict(t, CheckPlan(c.plan(t, "other", target, "delete", ""), withoutC, nil), membership.Failed, "the plan is for other")
+				wantVerdict(t, check(all, target, "delete", ""), advice.Refused, all.Clusters[0].Members[2].Name+", which is still a member")
+				wantVerdict(t, check(withoutC, target, "delete", ""), advice.OK, "holds no listed member")
+				wantVerdict(t, check(all, target, "update", `"novelty": 1`), advice.Failed, "what novelty will do")
+				wantVerdict(t, check(withoutC, target, "update", `"novelty": 1`), advice.OK, "holds no listed member")
+				wantVerdict(t, CheckPlan(c.plan(t, "other", target, "delete", ""), withoutC, nil), advice.Failed, "the plan is for other")
 			}
-			wantVerdict(t, check(withoutC, "machine-b", "delete", ""), membership.Refused, "still a member")
-			wantVerdict(t, check(all, "workers", "delete", ""), membership.OK, "destroys no etcd volume")
-			wantVerdict(t, check(all, "stranger", "delete", ""), membership.Failed, "not understood")
+			wantVerdict(t, check(withoutC, "machine-b", "delete", ""), advice.Refused, "still a member")
+			wantVerdict(t, check(all, "workers", "delete", ""), advice.OK, "destroys no etcd volume")
+			wantVerdict(t, check(all, "stranger", "delete", ""), advice.Failed, "not understood")
 			if zero := fmt.Sprintf("%q: 0", c.size); c.size != "" {
-				wantVerdict(t, check(all, "machine-c", "update", zero), membership.Refused, "scale to zero")
-				wantVerdict(t, check(all, "workers", "update", zero), membership.OK, "destroys no etcd volume")
+				wantVerdict(t, check(all, "machine-c", "update", zero), advice.Refused, "scale to zero")
+				wantVerdict(t, check(all, "workers", "update", zero), advice.OK, "destroys no etcd volume")
 			}
 		})
 	}
@@ -127,38 +128,38 @@ func TestWhatIsNotUnderstoodIsNotSafe(t *testing.T) {
 	volume := `"tags": {"k8s.io/etcd/main": "a/a,b,c"}`
 	for name, c := range map[string]struct {
 		change, harmless string
-		want             membership.Outcome
+		want             advice.Outcome
 		text             string
 	}{
-		"a member's instance":     {own, "", membership.Failed, "the address of etcd-a"},
-		"its type is harmless":    {own, "aws_instance", membership.Failed, "the address of etcd-a"},
-		"it is harmless":          {own, "aws_instance.cp", membership.OK, "was not checked"},
-		"another instance":        {other, "", membership.Failed, "aws_instance.web (delete)"},
-		"another, harmless":       {other, "aws_instance", membership.OK, "was not checked"},
-		"updated":                 {change("aws_instance.x", "update", "", ""), "", membership.Failed, "not understood"},
-		"created":                 {change("aws_instance.x", "create", "", ""), "", membership.OK, ""},
-		"a new action":            {change("aws_ebs_volume.a", "wipe", volume, ""), "", membership.Failed, "will do to etcd-a"},
-		"a disk without kops":     {change("aws_ebs_volume.x", "delete", "", ""), "", membership.Failed, "not understood"},
-		"a group without tags":    {change("aws_autoscaling_group.x", "update", `"max_size": 1`, `"max_size": 0`), "", membership.Failed, "not understood"},
-		"a template is missing":   {change("google_compute_instance_group_manager.x", "delete", `"version": [{"instance_template": "t"}]`, ""), "", membership.Failed, "not understood"},
-		"a resource group":        {change("azurerm_resource_group.x", "delete", "", ""), "", membership.Failed, "not understood"},
-		"a role":                  {change("aws_iam_role.x", "delete", "", ""), "", membership.OK, ""},
-		"an older droplet":        {change("digitalocean_droplet.x", "delete", `"tags": ["KubernetesCluster-Master:k-test", "kops-instancegroup:cp-a"]`, ""), "", membership.Refused, "etcd-a"},
-		"a listed member's disk":  {change("aws_ebs_volume.a", "delete", volume, ""), "aws_ebs_volume.a", membership.Refused, "etcd-a"},
-		"more than can be listed": {strings.Repeat(other+",", maxUnclear+1) + other, "", membership.Failed, "There are 2 more"},
+		"a member's instance":     {own, "", advice.Failed, "the address of etcd-a"},
+		"its type is harmless":    {own, "aws_instance", advice.Failed, "the address of etcd-a"},
+		"it is harmless":          {own, "aws_instance.cp", advice.OK, "was not checked"},
+		"another instance":        {other, "", advice.Failed, "aws_instance.web (delete)"},
+		"another, harmless":       {other, "aws_instance", advice.OK, "was not checked"},
+		"updated":                 {change("aws_instance.x", "update", "", ""), "", advice.Failed, "not understood"},
+		"created":                 {change("aws_instance.x", "create", "", ""), "", advice.OK, ""},
+		"a new action":            {change("aws_ebs_volume.a", "wipe", volume, ""), "", advice.Failed, "will do to etcd-a"},
+		"a disk without kops":     {change("aws_ebs_volume.x", "delete", "", ""), "", advice.Failed, "not understood"},
+		"a group without tags":    {change("aws_autoscaling_group.x", "update", `"max_size": 1`, `"max_size": 0`), "", advice.Failed, "not understood"},
+		"a template is missing":   {change("google_compute_instance_group_manager.x", "delete", `"version": [{"instance_template": "t"}]`, ""), "", advice.Failed, "not understood"},
+		"a resource group":        {change("azurerm_resource_group.x", "delete", "", ""), "", advice.Failed, "not understood"},
+		"a role":                  {change("aws_iam_role.x", "delete", "", ""), "", advice.OK, ""},
+		"an older droplet":        {change("digitalocean_droplet.x", "delete", `"tags": ["KubernetesCluster-Master:k-test", "kops-instancegroup:cp-a"]`, ""), "", advice.Refused, "etcd-a"},
+		"a listed member's disk":  {change("aws_ebs_volume.a", "delete", volume, ""), "aws_ebs_volume.a", advice.Refused, "etcd-a"},
+		"more than can be listed": {strings.Repeat(other+",", maxUnclear+1) + other, "", advice.Failed, "There are 2 more"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantVerdict(t, CheckPlan(planWith(t, c.change), view, strings.Fields(c.harmless)), c.want, c.text)
 		})
 	}
 	invoking := readPlan(t, `{"format_version": "1.2", "resource_changes": [], "action_invocations": [{"address": "action.stop.x", "type": "stop"}]}`)
-	wantVerdict(t, CheckPlan(invoking, view, nil), membership.Failed, "action.stop.x (run)")
+	wantVerdict(t, CheckPlan(invoking, view, nil), advice.Failed, "action.stop.x (run)")
 }
 
 // The file is part of a plan that OpenTofu 1.11.5 made with the AWS provider 6.46.0. It
 // swaps c for d, and so also updates the other members' volumes and groups in place.
 func TestRealPlan(t *testing.T) {
 	plan := readPlan(t, fixture(t, "swap-plan.json"))
-	wantVerdict(t, CheckPlan(plan, observe(nil, "a b c", "a b c"), nil), membership.Refused, "aws_autoscaling_group.control-plane-us-test-1c: delete")
-	wantVerdict(t, CheckPlan(plan, observe(nil, "a b", "a b"), nil), membership.OK, "holds no listed member")
+	wantVerdict(t, CheckPlan(plan, observe(nil, "a b c", "a b c"), nil), advice.Refused, "aws_autoscaling_group.control-plane-us-test-1c: delete")
+	wantVerdict(t, CheckPlan(plan, observe(nil, "a b", "a b"), nil), advice.OK, "holds no listed member")
 }

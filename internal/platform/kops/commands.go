@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // Target is how kops changes the cloud, as in kops update cluster --target.
@@ -62,7 +62,7 @@ func (s *Stage) Tasks(dir string) []Task {
 	if strings.HasPrefix(path, "-") {
 		path = "./" + path
 	}
-	file := membership.Quote(path)
+	file := shell.Quote(path)
 	inventory := "-f " + file
 	if m.namesByVolume() {
 		inventory = "--platform kops"

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
@@ -17,7 +18,7 @@ type Edit struct {
 	Leaving, Joining []*Group
 
 	// hazards are cured by staging the edit, and faults only by changing it.
-	hazards, faults []membership.Finding
+	hazards, faults []advice.Finding
 }
 
 // Compare works out what going from one manifest to the other does to etcd.
@@ -43,17 +44,17 @@ func Compare(from, to *Manifest) (*Edit, error) {
 		}
 	}
 	if len(from.Groups) == 1 && len(to.Groups) > 1 {
-		e.faults = append(e.faults, membership.Finding{
-			Code: codeGrowFromOne, Severity: membership.Warning,
+		e.faults = append(e.faults, advice.Finding{
+			Code: codeGrowFromOne, Severity: advice.Warning,
 			Message: "etcd-manager adds the second member as a voter: writes stop until it has started, and stay stopped if it fails",
-			Remedy:  membership.Remedy{Text: "Take a backup first", Commands: []string{"quorate snapshot main.db --cluster main"}},
+			Remedy:  advice.Remedy{Text: "Take a backup first", Commands: []string{"quorate snapshot main.db --cluster main"}},
 		})
 	}
 	return e, nil
 }
 
 // Findings returns what stands against the edit, then the risks of its result.
-func (e *Edit) Findings() []membership.Finding { return slices.Concat(e.hazards, e.faults) }
+func (e *Edit) Findings() []advice.Finding { return slices.Concat(e.hazards, e.faults) }
 
 // Safe reports whether the edit can be applied in one go. One that takes a member
 // away never can: kops removes no member before it destroys the machine.
@@ -63,9 +64,9 @@ func (e *Edit) Safe() bool {
 }
 
 // Refusal is the case against applying in one go an edit that takes members away.
-func (e *Edit) Refusal(remedy membership.Remedy) *membership.Refusal {
-	r := &membership.Refusal{
-		Outcome: membership.Refused, Code: e.hazards[0].Code, Remedy: remedy,
+func (e *Edit) Refusal(remedy advice.Remedy) *advice.Refusal {
+	r := &advice.Refusal{
+		Outcome: advice.Refused, Code: e.hazards[0].Code, Remedy: remedy,
 		Summary: "applied in one go, this edit would destroy members that etcd still lists",
 	}
 	for _, c := range e.Old.Clusters {
@@ -83,18 +84,18 @@ func (e *Edit) Refusal(remedy membership.Remedy) *membership.Refusal {
 func (e *Edit) compareCluster(before Cluster) {
 	after := e.New.etcdCluster(before.Name)
 	if after.Name == "" {
-		e.faults = append(e.faults, membership.Finding{
-			Code: codeClusterDropped, Severity: membership.Critical, Cluster: before.Name,
+		e.faults = append(e.faults, advice.Finding{
+			Code: codeClusterDropped, Severity: advice.Critical, Cluster: before.Name,
 			Message: "The edit drops the etcd cluster " + before.Name + ", which kops refuses",
-			Remedy:  advice("Keep it in spec.etcdClusters"),
+			Remedy:  say("Keep it in spec.etcdClusters"),
 		})
 	}
 	for _, was := range before.Members {
 		if now := find(after.Members, func(m Member) bool { return m.Name == was.Name }); now.node != nil && now.Group.Name != was.Group.Name {
-			e.faults = append(e.faults, membership.Finding{
-				Code: codeMemberRegrouped, Severity: membership.Critical, Cluster: before.Name,
+			e.faults = append(e.faults, advice.Finding{
+				Code: codeMemberRegrouped, Severity: advice.Critical, Cluster: before.Name,
 				Message: fmt.Sprintf("Member %s of %s moves from group %s to %s, which kops refuses", was.Name, before.Name, was.Group.Name, now.Group.Name),
-				Remedy:  advice(fmt.Sprintf("Give the member of %s a name that the old manifest does not use; it can then replace the old member", now.Group.Name)),
+				Remedy:  say(fmt.Sprintf("Give the member of %s a name that the old manifest does not use; it can then replace the old member", now.Group.Name)),
 			})
 		}
 	}
@@ -103,19 +104,19 @@ func (e *Edit) compareCluster(before Cluster) {
 // compareStaying weighs what the edit does to a group that keeps its members.
 func (e *Edit) compareStaying(g *Group) {
 	if after := e.New.group(g.Name); after != nil && e.New.runsNoMachine(after) && !e.Old.runsNoMachine(g) {
-		e.faults = append(e.faults, membership.Finding{
-			Code: codeGroupEmptied, Severity: membership.Critical,
+		e.faults = append(e.faults, advice.Finding{
+			Code: codeGroupEmptied, Severity: advice.Critical,
 			Message: fmt.Sprintf("The edit scales %s to zero, which stops %s while still listed", g.Name, e.Old.describe(g)),
-			Remedy:  advice("Keep its minSize and maxSize at 1. To remove the machine, delete the group and its members from the manifests"),
+			Remedy:  say("Keep its minSize and maxSize at 1. To remove the machine, delete the group and its members from the manifests"),
 		})
 	}
 	for _, c := range e.New.Clusters {
 		was, now := e.Old.member(c.Name, g.Name), e.New.member(c.Name, g.Name)
 		if change := e.volumeChange(was, now, inPlaceByTerraform); was.node != nil && change.what != "" {
-			e.faults = append(e.faults, membership.Finding{
-				Code: codeNeedsTerraform, Severity: membership.Warning, Cluster: c.Name,
+			e.faults = append(e.faults, advice.Finding{
+				Code: codeNeedsTerraform, Severity: advice.Warning, Cluster: c.Name,
 				Message: fmt.Sprintf("The edit changes %s of %s. Terraform does that in place, but kops update cluster --yes refuses", change.what, MemberName(c.Name, was.Name)),
-				Remedy:  advice("Without Terraform, first make the same change to the disk at your cloud provider"),
+				Remedy:  say("Without Terraform, first make the same change to the disk at your cloud provider"),
 			})
 		}
 	}
@@ -127,8 +128,8 @@ func (m *Manifest) runsNoMachine(g *Group) bool {
 }
 
 // hazard says how the edit takes a member away from one of the old groups.
-func (e *Edit) hazard(g *Group) (membership.Finding, bool) {
-	f := membership.Finding{Code: codeVolumeReplaced, Severity: membership.Critical, Remedy: advice("Apply the edit in stages, each of which removes the member first")}
+func (e *Edit) hazard(g *Group) (advice.Finding, bool) {
+	f := advice.Finding{Code: codeVolumeReplaced, Severity: advice.Critical, Remedy: say("Apply the edit in stages, each of which removes the member first")}
 	after := e.New.group(g.Name)
 	for _, c := range e.New.Clusters {
 		was, now := e.Old.member(c.Name, g.Name), e.New.member(c.Name, g.Name)

@@ -44,7 +44,7 @@ func (m *Manifest) Machines(l layout.Layout, live []membership.Machine) ([]membe
 	}
 	var machines []membership.Machine
 	for _, g := range m.Groups {
-		machine := membership.Machine{Name: g.Name, Zone: g.Zone, State: membership.Present, Seats: map[string]membership.Seat{}}
+		machine := membership.Machine{Name: g.Name, Zone: g.Zone, State: membership.Present, Members: map[string]membership.MemberSpec{}}
 		if g.Missing {
 			machine.State = membership.Leaving
 		}
@@ -53,12 +53,12 @@ func (m *Manifest) Machines(l layout.Layout, live []membership.Machine) ([]membe
 			if member.node == nil {
 				continue
 			}
-			seat := membership.Seat{MemberName: MemberName(c.Spec.Name, member.Name)}
+			seat := membership.MemberSpec{MemberName: MemberName(c.Spec.Name, member.Name)}
 			host := strings.ToLower(seat.MemberName + internalDomain + m.Name)
 			scheme := schemeOf(c.Spec, live)
 			seat.PeerURL = urlOf(scheme, host, c.Spec.PeerPort)
 			for _, other := range live {
-				its := other.Seats[c.Spec.Name]
+				its := other.Members[c.Spec.Name]
 				holds := strings.EqualFold(its.MemberName, seat.MemberName)
 				if holds || its.MemberName == "" && slices.Contains(other.Aliases, g.Name) {
 					seat.AgentRunning = seat.AgentRunning || its.AgentRunning
@@ -71,7 +71,7 @@ func (m *Manifest) Machines(l layout.Layout, live []membership.Machine) ([]membe
 			if l.Resolve(host) != "" {
 				seat.ClientURL = urlOf(scheme, host, c.Spec.ClientPort)
 			}
-			machine.Seats[c.Spec.Name] = seat
+			machine.Members[c.Spec.Name] = seat
 		}
 		machines = append(machines, machine)
 	}
@@ -82,7 +82,7 @@ func (m *Manifest) Machines(l layout.Layout, live []membership.Machine) ([]membe
 // leaves no trace in manifests.
 func schemeOf(spec membership.ClusterSpec, live []membership.Machine) string {
 	for _, machine := range live {
-		if peer, ok := layout.ParseEndpoint(machine.Seats[spec.Name].PeerURL); ok {
+		if peer, ok := layout.ParseEndpoint(machine.Members[spec.Name].PeerURL); ok {
 			return peer.Scheme
 		}
 	}
@@ -96,7 +96,7 @@ func (m *Manifest) checkOwner(l layout.Layout, live []membership.Machine) error 
 	for _, c := range l.Clusters {
 		urls = append(urls, c.Endpoints...)
 		for _, machine := range live {
-			urls = append(urls, machine.Seats[c.Spec.Name].PeerURL)
+			urls = append(urls, machine.Members[c.Spec.Name].PeerURL)
 		}
 	}
 	if _, owner := identity(membership.Member{PeerURLs: urls}); owner != "" && !strings.EqualFold(owner, m.Name) {

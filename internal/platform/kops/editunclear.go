@@ -9,8 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/document"
-	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
 // The fields whose change is understood, in any API version. Each is either weighed
@@ -44,7 +44,7 @@ const (
 
 // unclear is the one place where check kops decides what it does not understand: a
 // changed field that is not known to leave the members that stay as they are.
-func (e *Edit) unclear() []membership.Finding {
+func (e *Edit) unclear() []advice.Finding {
 	changes := e.unclearInCluster()
 	for _, g := range e.Old.Groups {
 		if !slices.Contains(e.Leaving, g) {
@@ -54,10 +54,10 @@ func (e *Edit) unclear() []membership.Finding {
 	if len(changes) == 0 {
 		return nil
 	}
-	return []membership.Finding{{
-		Code: codeEditNotUnderstood, Severity: membership.Critical,
+	return []advice.Finding{{
+		Code: codeEditNotUnderstood, Severity: advice.Critical,
 		Message: "quorate does not know whether a member loses its volume or its machine when the edit changes " + strings.Join(changes, "; "),
-		Remedy: advice("Make that change in a separate edit. Before you apply it, read what kops update cluster prints without --yes, " +
+		Remedy: say("Make that change in a separate edit. Before you apply it, read what kops update cluster prints without --yes, " +
 			"or give Terraform's plan to quorate check terraform"),
 	}}
 }

@@ -114,7 +114,7 @@ func TestOneClustersFileSaysNothingOfAnother(t *testing.T) {
 	l := readHost(t, kopsHost(t, layouttest.Files{podsDir + "/1/etc-hosts": managed("etcd", "192.0.2.1", "etcd-a")}))
 	machines, err := l.Machines(t.Context(), &layouttest.API{AllNodes: []corev1.Node{node("i-1", "cp-a", "")}})
 	sandboxtest.Check(t, err)
-	if seats := machines[0].Seats; seats["main"].Unidentified || !seats["events"].Unidentified {
+	if seats := machines[0].Members; seats["main"].Unidentified || !seats["events"].Unidentified {
 		t.Errorf("%+v", seats)
 	}
 }

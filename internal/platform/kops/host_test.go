@@ -14,6 +14,7 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 	"github.com/quorate-etcd/quorate/internal/platform/layout/layouttest"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
@@ -93,7 +94,7 @@ func managerPod(node string, args ...string) corev1.Pod {
 func describe(machines []membership.Machine) string {
 	var all []string
 	for _, m := range machines {
-		seat := m.Seats["main"]
+		seat := m.Members["main"]
 		all = append(all, fmt.Sprintf("%s%v %s %q running=%v unidentified=%v", m.Name, m.Aliases, m.State, seat.MemberName, seat.AgentRunning, seat.Unidentified))
 	}
 	return strings.Join(all, "\n")
@@ -168,7 +169,7 @@ func TestPlainMembersAreAskedWhoTheyAre(t *testing.T) {
 	declared, err := m.Machines(l, live)
 	sandboxtest.Check(t, err)
 	for _, machine := range append(live, declared...) {
-		if seat := machine.Seats["main"]; seat.MemberName != "etcd-a" || seat.PeerURL != peerURL {
+		if seat := machine.Members["main"]; seat.MemberName != "etcd-a" || seat.PeerURL != peerURL {
 			t.Errorf("%s: %+v", machine.Name, seat)
 		}
 	}
@@ -194,17 +195,17 @@ func TestManagerIsSeenBeforeItsNode(t *testing.T) {
 
 func TestUnlistedManagerHoldsBackALiveRemoval(t *testing.T) {
 	agent := func(name string) membership.Machine {
-		return membership.Machine{Name: name, Seats: map[string]membership.Seat{"main": {MemberName: "etcd-" + name, AgentRunning: true}}}
+		return membership.Machine{Name: name, Members: map[string]membership.MemberSpec{"main": {MemberName: "etcd-" + name, AgentRunning: true}}}
 	}
 	view := observe(nil, "a b c d")
 	view.Inventory.Platform.EvictsSurplus = true
 	view.Inventory.Agents = []membership.Machine{agent("a"), agent("d"), agent("e")}
-	request := membership.Request{Goal: membership.RemoveNamed, Targets: []string{"d"}}
-	if refusals := view.Plan(request).Refusals; len(refusals) != 1 || refusals[0].Code != membership.CodeNewcomerRunning {
+	request := planner.Request{Goal: planner.Goal{Kind: planner.RemoveNamed, Targets: []string{"d"}}}
+	if refusals := planner.Make(view, request).Refusals; len(refusals) != 1 || refusals[0].Cause != planner.NewcomerRunning {
 		t.Errorf("with a newcomer: %v", refusals)
 	}
-	request.Done = []membership.Step{{Action: membership.Remove, Cluster: "main", Name: "etcd-e"}}
-	if refusals := view.Plan(request).Refusals; len(refusals) > 0 {
+	request.Done = []planner.Step{{Action: planner.Remove, Cluster: "main", Name: "etcd-e"}}
+	if refusals := planner.Make(view, request).Refusals; len(refusals) > 0 {
 		t.Errorf("once this run has removed e: %v", refusals)
 	}
 }

@@ -67,7 +67,7 @@ func (s *site) machines(ctx context.Context, api layout.API) ([]membership.Machi
 	for i := range nodes {
 		node, machine := &nodes[i], &machines[i]
 		*machine = kube.Machine(node)
-		machine.Seats = map[string]membership.Seat{}
+		machine.Members = map[string]membership.MemberSpec{}
 		if group := node.Labels[groupLabel]; group != "" {
 			machine.Aliases = []string{group}
 		}
@@ -81,7 +81,7 @@ func (s *site) machines(ctx context.Context, api layout.API) ([]membership.Machi
 					s.onHost && len(machine.Addresses) > 0 && listens(ctx, machine.Addresses[0], m.ports.manager)
 				seats.Lock()
 				defer seats.Unlock()
-				machine.Seats[m.cluster] = seat
+				machine.Members[m.cluster] = seat
 			})
 		}
 	}
@@ -107,7 +107,7 @@ func hasManager(pods []corev1.Pod, m manager, node *corev1.Node) bool {
 
 // identify finds the member on a machine. Nothing in Kubernetes records it: the
 // hosts file may, and otherwise the member is asked.
-func (s *site) identify(ctx context.Context, api layout.API, m manager, machine *membership.Machine, hosts []hostEntry) membership.Seat {
+func (s *site) identify(ctx context.Context, api layout.API, m manager, machine *membership.Machine, hosts []hostEntry) membership.MemberSpec {
 	if here := entriesAt(hosts, m.cluster, machine.Addresses); len(here) == 1 {
 		return m.seat(here[0].name)
 	}
@@ -125,7 +125,7 @@ func (s *site) identify(ctx context.Context, api layout.API, m manager, machine 
 	forwarder, _ := api.(kube.Forwarder) // without one, only the direct route is tried
 	host := m.askName(ctx, forwarder, machine.Name, key.address)
 	if host == "" {
-		return membership.Seat{}
+		return membership.MemberSpec{}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -173,18 +173,18 @@ func (s *site) agents(ctx context.Context, listed []membership.Machine) []member
 			continue
 		}
 		at := slices.IndexFunc(machines, func(m membership.Machine) bool {
-			_, taken := m.Seats[h.cluster]
+			_, taken := m.Members[h.cluster]
 			return m.Addresses[0] == h.address && !taken
 		})
 		if at < 0 {
 			_, name := splitMemberName(h.member())
 			at, machines = len(machines), append(machines, membership.Machine{
-				Name: name, Addresses: []string{h.address}, State: membership.Present, Seats: map[string]membership.Seat{},
+				Name: name, Addresses: []string{h.address}, State: membership.Present, Members: map[string]membership.MemberSpec{},
 			})
 		}
 		seat := s.managerOf(h).seat(h.name)
 		seat.AgentRunning = true
-		machines[at].Seats[h.cluster] = seat
+		machines[at].Members[h.cluster] = seat
 	}
 	return machines
 }

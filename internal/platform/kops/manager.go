@@ -86,9 +86,9 @@ func (m manager) clientURLs(member membership.Member) []string {
 }
 
 // seat is the place of the member with that host name.
-func (m manager) seat(host string) membership.Seat {
+func (m manager) seat(host string) membership.MemberSpec {
 	name, _, _ := strings.Cut(host, ".")
-	return membership.Seat{MemberName: name, ClientURL: m.clientURL(host), PeerURL: m.peerURL(host)}
+	return membership.MemberSpec{MemberName: name, ClientURL: m.clientURL(host), PeerURL: m.peerURL(host)}
 }
 
 func urlOf(scheme, host string, port int) string {

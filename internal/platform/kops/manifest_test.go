@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 )
 
 func fixture(t testing.TB, name string) string {
@@ -71,7 +71,7 @@ func seats(m *Manifest) string {
 	return strings.Join(all, " ")
 }
 
-func codes(findings []membership.Finding) string {
+func codes(findings []advice.Finding) string {
 	var all []string
 	for _, f := range findings {
 		if code := strings.TrimPrefix(string(f.Code), "kops-"); f.Cluster != "events" {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/kops/terraform"
 )
@@ -37,10 +38,10 @@ func (t *tracer) refuseUnclear(harmless []string) {
 	if len(details) > maxUnclear {
 		details = append(details[:maxUnclear], fmt.Sprintf("There are %d more", len(details)-maxUnclear))
 	}
-	t.verdict.Refusals = append(t.verdict.Refusals, &membership.Refusal{
-		Outcome: membership.Failed, Code: codePlanNotUnderstood, Details: details,
+	t.verdict.Refusals = append(t.verdict.Refusals, &advice.Refusal{
+		Outcome: advice.Failed, Code: codePlanNotUnderstood, Details: details,
 		Summary: "part of the plan was not understood, so quorate cannot say that it is safe for etcd",
-		Remedy: advice("If a change stops or destroys a member's machine or disk, apply it to one machine at a time, after quorate check stop or quorate check destroy. " +
+		Remedy: say("If a change stops or destroys a member's machine or disk, apply it to one machine at a time, after quorate check stop or quorate check destroy. " +
 			"If it does not, run this again with --harmless and the resource's address or type"),
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
@@ -16,8 +17,8 @@ func (c Cluster) Tolerance() int {
 
 // Risks returns what is wrong with the layout. A critical finding is one that
 // kops refuses, or that leaves a member without a machine.
-func (m *Manifest) Risks() []membership.Finding {
-	var findings []membership.Finding
+func (m *Manifest) Risks() []advice.Finding {
+	var findings []advice.Finding
 	for _, g := range m.Groups {
 		findings = append(findings, m.groupRisks(g)...)
 	}
@@ -25,36 +26,36 @@ func (m *Manifest) Risks() []membership.Finding {
 		findings = append(findings, m.clusterRisks(c)...)
 	}
 	if zones := m.sharedZones(); len(zones) > 0 && m.cloud != "hetzner" {
-		findings = append(findings, membership.Finding{
-			Code: codeSharedZone, Severity: membership.Info,
+		findings = append(findings, advice.Finding{
+			Code: codeSharedZone, Severity: advice.Info,
 			Message: "Several members share " + strings.Join(zones, " and ") + ". A machine attaches any free etcd volume in its zone, so it may hold another group's member",
-			Remedy:  membership.Remedy{Text: "Before deleting a group, ask the live cluster", Commands: []string{"quorate check destroy GROUP --platform kops"}},
+			Remedy:  advice.Remedy{Text: "Before deleting a group, ask the live cluster", Commands: []string{"quorate check destroy GROUP --platform kops"}},
 		})
 	}
 	if !m.hasGroups() {
-		findings = append(findings, membership.Finding{
-			Code: codeNoGroups, Severity: membership.Info,
+		findings = append(findings, advice.Finding{
+			Code: codeNoGroups, Severity: advice.Info,
 			Message: "The input has no InstanceGroups: every member's group is assumed to exist, and its zone is guessed from its name",
-			Remedy:  membership.Remedy{Text: "For a full check, use the output of", Commands: []string{"kops get --name " + m.Name + " -o yaml"}},
+			Remedy:  advice.Remedy{Text: "For a full check, use the output of", Commands: []string{"kops get --name " + m.Name + " -o yaml"}},
 		})
 	}
 	return findings
 }
 
-func (m *Manifest) groupRisks(g *Group) []membership.Finding {
-	invalid := func(format string, args ...any) []membership.Finding {
-		return []membership.Finding{{
-			Code: codeGroupInvalid, Severity: membership.Critical,
+func (m *Manifest) groupRisks(g *Group) []advice.Finding {
+	invalid := func(format string, args ...any) []advice.Finding {
+		return []advice.Finding{{
+			Code: codeGroupInvalid, Severity: advice.Critical,
 			Message: "Instance group " + g.Name + " " + fmt.Sprintf(format, args...),
-			Remedy:  advice("Give the group the control-plane role and a subnet of the Cluster in exactly one zone"),
+			Remedy:  say("Give the group the control-plane role and a subnet of the Cluster in exactly one zone"),
 		}}
 	}
 	switch unknown := find(g.subnets, func(name string) bool { return m.subnet(name).node == nil }); {
 	case g.Missing:
-		return []membership.Finding{{
-			Code: codeGroupMissing, Severity: membership.Critical,
+		return []advice.Finding{{
+			Code: codeGroupMissing, Severity: advice.Critical,
 			Message: fmt.Sprintf("Instance group %s is not in the input, but etcdMembers still names it. Without a machine, %s cannot vote, but will stay in the member list", g.Name, m.describe(g)),
-			Remedy:  advice("If the group will not come back, quorate apply -f with these manifests removes its members; then drop them from etcdMembers. Otherwise, add the group to the input"),
+			Remedy:  say("If the group will not come back, quorate apply -f with these manifests removes its members; then drop them from etcdMembers. Otherwise, add the group to the input"),
 		}}
 	case !g.isDefined():
 		return nil
@@ -65,41 +66,41 @@ func (m *Manifest) groupRisks(g *Group) []membership.Finding {
 	case len(g.zones) != 1:
 		return invalid("covers %d zones, but an etcd volume is in only one", len(g.zones))
 	case g.minSize > 1, g.maxSize > 1:
-		return []membership.Finding{{
-			Code: codeGroupInvalid, Severity: membership.Critical,
+		return []advice.Finding{{
+			Code: codeGroupInvalid, Severity: advice.Critical,
 			Message: fmt.Sprintf("Instance group %s may run %d machines, but its volumes are for one machine, and kops refuses more", g.Name, max(g.minSize, g.maxSize)),
-			Remedy:  advice("Set its minSize and maxSize to 1. For more control-plane machines, add groups with members of their own"),
+			Remedy:  say("Set its minSize and maxSize to 1. For more control-plane machines, add groups with members of their own"),
 		}}
 	case g.minSize == 0, g.maxSize == 0:
-		return []membership.Finding{{
-			Code: codeGroupEmpty, Severity: membership.Warning,
+		return []advice.Finding{{
+			Code: codeGroupEmpty, Severity: advice.Warning,
 			Message: fmt.Sprintf("Instance group %s may run no machine, which leaves %s down", g.Name, m.describe(g)),
-			Remedy:  advice("Set its minSize and maxSize to 1"),
+			Remedy:  say("Set its minSize and maxSize to 1"),
 		}}
 	}
 	return nil
 }
 
-func (m *Manifest) clusterRisks(c Cluster) []membership.Finding {
-	var findings []membership.Finding
-	add := func(f membership.Finding) {
+func (m *Manifest) clusterRisks(c Cluster) []advice.Finding {
+	var findings []advice.Finding
+	add := func(f advice.Finding) {
 		f.Cluster = c.Name
 		findings = append(findings, f)
 	}
 	size := len(c.Members)
 	if size%2 == 0 {
-		add(membership.Finding{
-			Code: codeEvenMembers, Severity: membership.Critical,
+		add(advice.Finding{
+			Code: codeEvenMembers, Severity: advice.Critical,
 			Message: fmt.Sprintf("%s has %d members, and kops accepts only an odd number", c.Name, size),
-			Remedy:  advice("Add or drop members in pairs"),
+			Remedy:  say("Add or drop members in pairs"),
 		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.defined)) {
 		if m.defined[name].controlPlane && m.member(c.Name, name).node == nil {
-			add(membership.Finding{
-				Code: codeGroupWithoutMember, Severity: membership.Critical,
+			add(advice.Finding{
+				Code: codeGroupWithoutMember, Severity: advice.Critical,
 				Message: fmt.Sprintf("Control-plane group %s has no member in %s, which kops refuses", name, c.Name),
-				Remedy:  advice("Add the member, or take the group out of the manifests too"),
+				Remedy:  say("Add the member, or take the group out of the manifests too"),
 			})
 		}
 	}
@@ -109,16 +110,16 @@ func (m *Manifest) clusterRisks(c Cluster) []membership.Finding {
 	}
 	switch zone, count := largestZone(groups); {
 	case size == 1:
-		add(membership.Finding{
-			Code: codeSingleMember, Severity: membership.Warning,
+		add(advice.Finding{
+			Code: codeSingleMember, Severity: advice.Warning,
 			Message: c.Name + " has one member: it stops whenever that machine does",
-			Remedy:  advice("Run three members in three zones"),
+			Remedy:  say("Run three members in three zones"),
 		})
 	case count > c.Tolerance() && size > 2:
-		add(membership.Finding{
-			Code: membership.CodeZoneRisk, Severity: membership.Warning,
+		add(advice.Finding{
+			Code: advice.CodeZoneRisk, Severity: advice.Warning,
 			Message: fmt.Sprintf("%s loses quorum with zone %s: %d of its %d members are there, and it can lose %d", c.Name, zone, count, size, c.Tolerance()),
-			Remedy:  advice("Spread the members over at least three zones"),
+			Remedy:  say("Spread the members over at least three zones"),
 		})
 	}
 	return findings
@@ -162,9 +163,9 @@ func (m *Manifest) memberNames(g *Group) []string {
 
 func (m *Manifest) describe(g *Group) string { return strings.Join(m.memberNames(g), ", ") }
 
-func firstCritical(findings []membership.Finding) (membership.Finding, bool) {
-	f := find(findings, func(f membership.Finding) bool { return f.Severity == membership.Critical })
+func firstCritical(findings []advice.Finding) (advice.Finding, bool) {
+	f := find(findings, func(f advice.Finding) bool { return f.Severity == advice.Critical })
 	return f, f.Code != ""
 }
 
-func advice(text string) membership.Remedy { return membership.Remedy{Text: text} }
+func say(text string) advice.Remedy { return advice.Remedy{Text: text} }

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 )
 
 // Stage is one safe part of an edit. It adds two machines, swaps one, or drops two.
@@ -24,8 +24,8 @@ type Stage struct {
 
 // Stages cuts the edit into parts that kops accepts and that each keep quorum.
 // The last is the new manifest. The refusal says why there is no such series.
-func (e *Edit) Stages() ([]Stage, *membership.Refusal) {
-	refusal := &membership.Refusal{Outcome: membership.Refused, Code: codeNoStages, Summary: "this edit cannot be split into safe stages"}
+func (e *Edit) Stages() ([]Stage, *advice.Refusal) {
+	refusal := &advice.Refusal{Outcome: advice.Refused, Code: codeNoStages, Summary: "this edit cannot be split into safe stages"}
 	if fault, ok := firstCritical(e.faults); ok {
 		refusal.Summary = "this edit is not safe, in one go or in stages"
 		if fault.Code == codeEditNotUnderstood {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
+	"github.com/quorate-etcd/quorate/internal/deletion"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/kops/terraform"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
@@ -14,17 +16,17 @@ import (
 
 // CheckPlan says whether a Terraform plan spares the volumes and groups of every
 // member that is still listed. It traces resources to members, and leaves the
-// judgement of each to [membership.View.CheckDestroy].
+// judgement of each to [deletion.Check].
 //
 // A change that it does not understand is refused, unless harmless has the
 // resource's address or type.
-func CheckPlan(plan *terraform.Plan, view *membership.View, harmless []string) membership.Verdict {
-	if verdict := view.CheckDestroy(nil); len(verdict.Refusals) > 0 {
+func CheckPlan(plan *terraform.Plan, view *membership.View, harmless []string) advice.Verdict {
+	if verdict := advice.ExplainDestroy(view, deletion.Check(view, nil)); len(verdict.Refusals) > 0 {
 		return verdict
 	}
 	t := newTracer(plan, view)
 	if refusal := t.wrongCluster(plan); refusal != nil {
-		return membership.Verdict{Refusals: membership.Refusals{refusal}}
+		return advice.Verdict{Refusals: advice.Refusals{refusal}}
 	}
 	for _, v := range t.volumes {
 		switch {
@@ -63,7 +65,7 @@ type tracer struct {
 	volumes []terraform.Volume
 	groups  []terraform.Group
 	unclear []unclearChange
-	verdict membership.Verdict
+	verdict advice.Verdict
 }
 
 func (t *tracer) note(format string, args ...any) {
@@ -148,10 +150,10 @@ func (t *tracer) seen(cluster string) bool {
 	})
 }
 
-func (t *tracer) wrongCluster(plan *terraform.Plan) *membership.Refusal {
-	r := &membership.Refusal{
-		Outcome: membership.Failed, Code: codeWrongCluster,
-		Remedy: advice("Run quorate against the control plane that the plan is for"),
+func (t *tracer) wrongCluster(plan *terraform.Plan) *advice.Refusal {
+	r := &advice.Refusal{
+		Outcome: advice.Failed, Code: codeWrongCluster,
+		Remedy: say("Run quorate against the control plane that the plan is for"),
 	}
 	switch {
 	case len(plan.Volumes)+len(plan.Groups) == 0:
@@ -184,11 +186,11 @@ func (t *tracer) wrongCluster(plan *terraform.Plan) *membership.Refusal {
 }
 
 func (t *tracer) untraceable(r terraform.Resource, cluster string) {
-	t.verdict.Refusals = append(t.verdict.Refusals, &membership.Refusal{
-		Outcome: membership.Failed, Code: codeUntraceable,
+	t.verdict.Refusals = append(t.verdict.Refusals, &advice.Refusal{
+		Outcome: advice.Failed, Code: codeUntraceable,
 		Summary: fmt.Sprintf("cannot tell whether the member of %s is still listed", r.Address),
 		Details: []string{fmt.Sprintf("The plan would %s it, and no etcd cluster that quorate reached fits the volumes of %s", r.Fate, cluster)},
-		Remedy:  advice("Reach every etcd cluster, with --platform kops or with -f and the kops manifests"),
+		Remedy:  say("Reach every etcd cluster, with --platform kops or with -f and the kops manifests"),
 	})
 }
 
@@ -203,8 +205,8 @@ func (t *tracer) weigh(r terraform.Resource, kind string, members []*membership.
 		return
 	}
 	for _, m := range members {
-		for _, refusal := range t.view.CheckDestroy([]string{m.ID.String()}).Refusals {
-			if same := find(t.verdict.Refusals, func(old *membership.Refusal) bool { return old.Member == refusal.Member }); same != nil {
+		for _, refusal := range advice.ExplainAll(t.view, deletion.Check(t.view, []string{m.ID.String()}).Refusals) {
+			if same := find(t.verdict.Refusals, func(old *advice.Refusal) bool { return old.Member == refusal.Member }); same != nil {
 				refusal = same
 			} else {
 				refusal.Summary = fmt.Sprintf("the plan would destroy the %s of %s, which is still a member of %s", kind, m.Label(), m.Ref().Cluster)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/kops/terraform"
 )
@@ -80,36 +81,36 @@ func TestCheckPlan(t *testing.T) {
 	}
 	other.Groups = nil
 	holding := func(node, group, member string) membership.Machine {
-		return membership.Machine{Name: node, Aliases: []string{group}, Seats: map[string]membership.Seat{"main": {MemberName: "etcd-" + member}}}
+		return membership.Machine{Name: node, Aliases: []string{group}, Members: map[string]membership.MemberSpec{"main": {MemberName: "etcd-" + member}}}
 	}
 	crossed := observe([]membership.Machine{holding("i-1", "master-east-1a", "a"), holding("i-2", "master-east-1b", "c"), holding("i-3", "master-east-1c", "b")}, "a b")
 
 	for name, c := range map[string]struct {
 		plan *terraform.Plan
 		view *membership.View
-		want membership.Outcome
+		want advice.Outcome
 		text string
 	}{
-		"nothing destroyed":         {planOf(usual, ""), all, membership.OK, "destroys no etcd volume"},
-		"no kops resources":         {&terraform.Plan{}, all, membership.OK, "has no etcd volume"},
-		"listed volume":             {planOf(usual, "main/c"), all, membership.Refused, "volume of etcd-c,"},
-		"listed group":              {planOf(usual, "master-east-1c"), all, membership.Refused, "group of etcd-c,"},
-		"member gone":               {planOf(usual, "main/c events/c master-east-1c"), withoutC, membership.OK, "main/c (delete) holds no listed member"},
-		"left in events":            {planOf(usual, "main/c events/c"), observe(nil, "a b", "a b c"), membership.Refused, "volume of etcd-events-c,"},
-		"unstarted":                 {planOf(usual, "main/c"), observe(nil, "a b ?c", "a b"), membership.Refused, "still a member"},
-		"1 is not 11":               {planOf(numbered, "cp-11"), observe(nil, "etcd-11 etcd-2"), membership.Refused, "etcd-etcd-11"},
-		"11 is not 1":               {planOf(numbered, "cp-1"), observe(nil, "etcd-11 etcd-2", "etcd-11 etcd-2"), membership.OK, "This is a guess from names"},
-		"group, events not reached": {planOf(usual, "master-east-1c"), observe(nil, "a b"), membership.Failed, "fits the volumes of events"},
-		"by zone":                   {planOf(zoned, "blue"), all, membership.Refused, "group of etcd-c,"},
-		"by zone, gone":             {planOf(zoned, "blue"), withoutC, membership.OK, ""},
-		"unclear group":             {planOf(opaque, "blue"), withoutC, membership.Refused, ""},
-		"group with its volumes":    {planOf(opaque, "blue main/c events/c"), withoutC, membership.OK, ""},
-		"more groups than those":    {planOf(opaque, "blue red main/c events/c"), withoutC, membership.Refused, ""},
-		"another group's volume":    {planOf(usual, "master-east-1c"), crossed, membership.Refused, "group of etcd-b,"},
-		"events not reached":        {planOf(usual, "main/c events/c"), observe(nil, "a b"), membership.Failed, "cannot tell"},
-		"other names":               {planOf(usual, "main/c"), observe(nil, "x y z"), membership.Failed, "wrong cluster"},
-		"same names elsewhere":      {other, withoutC, membership.Failed, "the plan is for staging.test"},
-		"no member list":            {planOf(usual, ""), observe(nil, ""), membership.Failed, "cannot read the members"},
+		"nothing destroyed":         {planOf(usual, ""), all, advice.OK, "destroys no etcd volume"},
+		"no kops resources":         {&terraform.Plan{}, all, advice.OK, "has no etcd volume"},
+		"listed volume":             {planOf(usual, "main/c"), all, advice.Refused, "volume of etcd-c,"},
+		"listed group":              {planOf(usual, "master-east-1c"), all, advice.Refused, "group of etcd-c,"},
+		"member gone":               {planOf(usual, "main/c events/c master-east-1c"), withoutC, advice.OK, "main/c (delete) holds no listed member"},
+		"left in events":            {planOf(usual, "main/c events/c"), observe(nil, "a b", "a b c"), advice.Refused, "volume of etcd-events-c,"},
+		"unstarted":                 {planOf(usual, "main/c"), observe(nil, "a b ?c", "a b"), advice.Refused, "still a member"},
+		"1 is not 11":               {planOf(numbered, "cp-11"), observe(nil, "etcd-11 etcd-2"), advice.Refused, "etcd-etcd-11"},
+		"11 is not 1":               {planOf(numbered, "cp-1"), observe(nil, "etcd-11 etcd-2", "etcd-11 etcd-2"), advice.OK, "This is a guess from names"},
+		"group, events not reached": {planOf(usual, "master-east-1c"), observe(nil, "a b"), advice.Failed, "fits the volumes of events"},
+		"by zone":                   {planOf(zoned, "blue"), all, advice.Refused, "group of etcd-c,"},
+		"by zone, gone":             {planOf(zoned, "blue"), withoutC, advice.OK, ""},
+		"unclear group":             {planOf(opaque, "blue"), withoutC, advice.Refused, ""},
+		"group with its volumes":    {planOf(opaque, "blue main/c events/c"), withoutC, advice.OK, ""},
+		"more groups than those":    {planOf(opaque, "blue red main/c events/c"), withoutC, advice.Refused, ""},
+		"another group's volume":    {planOf(usual, "master-east-1c"), crossed, advice.Refused, "group of etcd-b,"},
+		"events not reached":        {planOf(usual, "main/c events/c"), observe(nil, "a b"), advice.Failed, "cannot tell"},
+		"other names":               {planOf(usual, "main/c"), observe(nil, "x y z"), advice.Failed, "wrong cluster"},
+		"same names elsewhere":      {other, withoutC, advice.Failed, "the plan is for staging.test"},
+		"no member list":            {planOf(usual, ""), observe(nil, ""), advice.Failed, "cannot read the members"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantVerdict(t, CheckPlan(c.plan, c.view, nil), c.want, c.text)
@@ -117,7 +118,7 @@ func TestCheckPlan(t *testing.T) {
 	}
 }
 
-func wantVerdict(t *testing.T, verdict membership.Verdict, want membership.Outcome, part string) {
+func wantVerdict(t *testing.T, verdict advice.Verdict, want advice.Outcome, part string) {
 	t.Helper()
 	text := strings.Join(verdict.Notes, "\n")
 	for _, r := range verdict.Refusals {

@@ -40,7 +40,7 @@ func TestMachinesFollowOverridesInMirrorPods(t *testing.T) {
 	got, err := l.Machines(t.Context(), api)
 	want := []membership.Machine{{
 		Name: "cp-1", Addresses: []string{"192.0.2.1", "198.51.100.1"}, State: membership.Present,
-		Seats: map[string]membership.Seat{"main": {MemberName: "etcd1", ClientURL: "http://198.51.100.1:4001"}},
+		Members: map[string]membership.MemberSpec{"main": {MemberName: "etcd1", ClientURL: "http://198.51.100.1:4001"}},
 	}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v (-want +got):\n%s", err, diff)

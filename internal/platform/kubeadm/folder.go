@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // etcdFile is a file in the manifests folder that runs etcd, or may.
@@ -64,14 +65,14 @@ func hasUsualEnding(name string) bool { return slices.Contains(manifestEndings, 
 // sortOut tells the manifests that are meant to run from the copies beside them,
 // and has a finding for each copy. main is the one that was read for this host's
 // member, if it has one.
-func sortOut(root layout.Root, files []etcdFile, main string) (meant []etcdFile, findings []membership.Finding) {
+func sortOut(root layout.Root, files []etcdFile, main string) (meant []etcdFile, findings []advice.Finding) {
 	rank := func(f etcdFile) int {
 		return slices.Index([]bool{f.path == main, hasUsualEnding(f.path), true}, true)
 	}
 	files = slices.Clone(files)
 	slices.SortStableFunc(files, func(a, b etcdFile) int { return rank(a) - rank(b) })
 	for _, f := range files {
-		finding := membership.Finding{Code: membership.CodeStrayManifest, Severity: membership.Warning, Remedy: moveOut(root, f.path)}
+		finding := advice.Finding{Code: advice.CodeStrayManifest, Severity: advice.Warning, Remedy: moveOut(root, f.path)}
 		switch rival := slices.IndexFunc(meant, func(m etcdFile) bool { return m.rivals(f.process) }); {
 		case f.err != nil:
 			finding.Message = fmt.Sprintf("%s may be a second etcd manifest, and could not be read: %v", local(root, f.path), f.err)
@@ -81,7 +82,7 @@ func sortOut(root layout.Root, files []etcdFile, main string) (meant []etcdFile,
 		case f.path == main && !hasUsualEnding(f.path):
 			meant = append(meant, f)
 			finding.Message = fmt.Sprintf("%s still runs etcd: the kubelet reads every file there, whatever its name ends in", local(root, f.path))
-			finding.Remedy = membership.Remedy{Text: "To stop this member, move the file out of that folder. To keep it, name the file etcd.yaml, as kubeadm expects"}
+			finding.Remedy = advice.Remedy{Text: "To stop this member, move the file out of that folder. To keep it, name the file etcd.yaml, as kubeadm expects"}
 		default:
 			meant = append(meant, f)
 			continue
@@ -97,14 +98,14 @@ func local(root layout.Root, file string) string {
 	return path.Join(root.Path(path.Dir(file)), path.Base(file))
 }
 
-func moveOut(root layout.Root, file string) membership.Remedy {
+func moveOut(root layout.Root, file string) advice.Remedy {
 	first := path.Join(path.Dir(manifestDir), path.Base(file))
 	aside := first
 	for n := 2; n < 100 && (root.Has(aside) || aside == ParkedManifest); n++ {
 		aside = fmt.Sprintf("%s.%d", first, n)
 	}
-	return membership.Remedy{
+	return advice.Remedy{
 		Text:     "Move it out of that folder. The kubelet may then restart etcd, so first confirm that `quorate check stop` allows this machine to stop",
-		Commands: []string{"mv -n " + membership.Quote(local(root, file)) + " " + membership.Quote(local(root, aside))},
+		Commands: []string{"mv -n " + shell.Quote(local(root, file)) + " " + shell.Quote(local(root, aside))},
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/platform/layout/layouttest"
 )
 
@@ -20,7 +20,7 @@ func TestStrayManifestIsNamedAndItsRemedyWorks(t *testing.T) {
 			manifestDir + "/events.yaml": eventsManifest(t), manifestDir + "/etcd-backup.yaml": "{kind: Pod, spec: {containers: [{command: [etcdctl]}]}}",
 		})
 		l, err := Reader{}.ReadHost(root)
-		if err != nil || len(l.Findings) != 1 || l.Findings[0].Code != membership.CodeStrayManifest || !strings.Contains(l.Findings[0].Message, manifestDir+"/"+name) {
+		if err != nil || len(l.Findings) != 1 || l.Findings[0].Code != advice.CodeStrayManifest || !strings.Contains(l.Findings[0].Message, manifestDir+"/"+name) {
 			t.Fatalf("%s: got %+v, %v", name, l.Findings, err)
 		}
 		if out, err := exec.Command("sh", "-c", l.Findings[0].Remedy.Commands[0]).CombinedOutput(); err != nil {

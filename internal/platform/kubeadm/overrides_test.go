@@ -93,7 +93,7 @@ func TestOverridesFromTheAPIServer(t *testing.T) {
 		t.Fatalf("got %+v, %v", l, err)
 	}
 	all, err := l.Machines(t.Context(), api)
-	if err != nil || all[0].Seats["main"].MemberName != "cp-1" || all[0].Seats["events"].ClientURL != "https://192.0.2.1:2383" {
+	if err != nil || all[0].Members["main"].MemberName != "cp-1" || all[0].Members["events"].ClientURL != "https://192.0.2.1:2383" {
 		t.Errorf("machines: %+v, %v", all, err)
 	}
 	if _, err := stacked().Machines(t.Context(), api); !errors.Is(err, layout.ErrUncovered) {

@@ -6,8 +6,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // ParkedManifest is where the runbook keeps etcd's manifest while etcd is stopped.
@@ -24,7 +25,7 @@ func (Reader) RunsEtcd(root layout.Root) bool {
 // AfterRecovery implements [layout.Recovery]. The data moves and the manifest
 // stays as it is: kubeadm upgrade would undo an edited hostPath, and so bring
 // back the old data.
-func (Reader) AfterRecovery(root layout.Root, r layout.Recovered) []membership.Remedy {
+func (Reader) AfterRecovery(root layout.Root, r layout.Recovered) []advice.Remedy {
 	live := findManifest(root, etcd)
 	data, log, peerURLs := dataDir, "", strings.Join(r.PeerURLs, ",")
 	back := fmt.Sprintf("Move the manifest back. For etcd it should name %s at %s, without --force-new-cluster", r.Name, peerURLs)
@@ -35,14 +36,14 @@ func (Reader) AfterRecovery(root layout.Root, r layout.Recovered) []membership.R
 				"and in etcd's certificates, then move it back, without --force-new-cluster", old, r.Name, peerURLs)
 		}
 	}
-	var steps []membership.Remedy
+	var steps []advice.Remedy
 	// A manifest may be a link, which is what has to move.
 	word := func(file string) string {
-		return membership.Quote(path.Join(root.Path(path.Dir(file)), path.Base(file)))
+		return shell.Quote(path.Join(root.Path(path.Dir(file)), path.Base(file)))
 	}
 	parked := word(ParkedManifest)
 	if live != "" {
-		stop := membership.Remedy{Text: "Stop the static pod, and wait until its etcd has exited"}
+		stop := advice.Remedy{Text: "Stop the static pod, and wait until its etcd has exited"}
 		if root.Has(ParkedManifest) {
 			stop.Commands = []string{"mv " + parked + " " + word(root.Unused(ParkedManifest+"-before-recovery"))}
 		}
@@ -54,12 +55,12 @@ func (Reader) AfterRecovery(root layout.Root, r layout.Recovered) []membership.R
 	}
 	return append(steps,
 		r.SwapStep(root, data, log),
-		membership.Remedy{
+		advice.Remedy{
 			Text:     fmt.Sprintf("%s. Leave no backup of it in %s: the kubelet runs every file there", back, root.Path(manifestDir)),
 			Commands: []string{"mv " + parked + " " + root.Word(manifestDir) + "/"},
 		},
-		membership.Remedy{Text: "Check that etcd serves. The kubelet can take a minute to start it", Commands: []string{r.Invocation.Command("status")}},
-		membership.Remedy{Text: "Delete the Nodes of the lost machines, and add machines again with `kubeadm join --control-plane`, one machine at a time. " +
+		advice.Remedy{Text: "Check that etcd serves. The kubelet can take a minute to start it", Commands: []string{r.Invocation.Command("status")}},
+		advice.Remedy{Text: "Delete the Nodes of the lost machines, and add machines again with `kubeadm join --control-plane`, one machine at a time. " +
 			"A machine that held a member needs `kubeadm reset` first"},
 	)
 }

@@ -161,7 +161,7 @@ func readMemberPod(pod *corev1.Pod) memberPod {
 }
 
 func (m memberPod) seat(machine *membership.Machine, cluster string) {
-	var seat membership.Seat
+	var seat membership.MemberSpec
 	if !strings.Contains(m.name, "$") {
 		seat.MemberName = m.name
 	}
@@ -169,9 +169,9 @@ func (m memberPod) seat(machine *membership.Machine, cluster string) {
 	if urls := slices.DeleteFunc(slices.Clone(m.clientURLs), isLocalhost); len(urls) > 0 {
 		seat.ClientURL = urls[0]
 	}
-	if machine.Seats == nil {
-		machine.Seats = map[string]membership.Seat{}
+	if machine.Members == nil {
+		machine.Members = map[string]membership.MemberSpec{}
 	}
-	machine.Seats[cluster] = seat
+	machine.Members[cluster] = seat
 	machine.Addresses = union(machine.Addresses, hostsOf(m.peerURLs))
 }

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
@@ -39,7 +40,7 @@ type Reader interface {
 // Recovery is a platform's part in quorate recover.
 type Recovery interface {
 	// AfterRecovery returns the steps that follow quorate recover.
-	AfterRecovery(root Root, r Recovered) []membership.Remedy
+	AfterRecovery(root Root, r Recovered) []advice.Remedy
 }
 
 // Restorable is the [Recovery] of a platform that will run a recovered data
@@ -88,7 +89,7 @@ type Layout struct {
 	// APIPort is where each control-plane machine serves the Kubernetes API.
 	APIPort int
 	// Findings are what is wrong with the host's files.
-	Findings []membership.Finding
+	Findings []advice.Finding
 }
 
 // Unread records that the layout was made without a file that could not be read,
@@ -96,9 +97,9 @@ type Layout struct {
 func (l *Layout) Unread(consequence string, cause error) {
 	message := consequence + ": " + strings.ReplaceAll(cause.Error(), "\n", "; ")
 	l.Notes = append(l.Notes, message)
-	l.Findings = append(l.Findings, membership.Finding{
-		Code: membership.CodeInventoryIncomplete, Severity: membership.Warning, Message: message,
-		Remedy: membership.Remedy{Text: "Fix that file, or run quorate on another control-plane host"},
+	l.Findings = append(l.Findings, advice.Finding{
+		Code: advice.CodeInventoryIncomplete, Severity: advice.Warning, Message: message,
+		Remedy: advice.Remedy{Text: "Fix that file, or run quorate on another control-plane host"},
 	})
 }
 

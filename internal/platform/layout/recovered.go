@@ -5,7 +5,9 @@ import (
 	"os"
 	"path"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // Recovered is a data directory that quorate recover has built.
@@ -19,7 +21,7 @@ type Recovered struct {
 	// snapshot. WALDir is where it kept its log, if apart from its data.
 	SourceDir, WALDir string
 	// Invocation reaches the control plane.
-	Invocation membership.Invocation
+	Invocation shell.Invocation
 }
 
 // Peer is the member's first peer URL.
@@ -32,7 +34,7 @@ func (r Recovered) Peer() Endpoint {
 }
 
 // Word spells one of the host's paths for a command that is pasted where quorate ran.
-func (r Root) Word(hostPath string) string { return membership.Quote(r.Path(hostPath)) }
+func (r Root) Word(hostPath string) string { return shell.Quote(r.Path(hostPath)) }
 
 // Holds reports whether one of the host's paths is the same file as a path here.
 func (r Root) Holds(hostPath, here string) bool {
@@ -55,7 +57,7 @@ func (r Root) Unused(hostPath string) string {
 // directory itself is often a mount point.
 func (r Recovered) Swap(root Root, dataDir, walDir string) []string {
 	data, aside := root.Word(dataDir), root.Word(root.Unused(dataDir+"-before-recovery"))
-	bring := fmt.Sprintf("mv %s/member %s/", membership.Quote(r.Out), data)
+	bring := fmt.Sprintf("mv %s/member %s/", shell.Quote(r.Out), data)
 	var commands []string
 	apart := walDir != "" && path.Clean(walDir) != path.Join(dataDir, "member/wal")
 	switch inPlace := root.Holds(dataDir, r.Out); {
@@ -78,8 +80,8 @@ func (r Recovered) Swap(root Root, dataDir, walDir string) []string {
 }
 
 // KeepACopy is the first step wherever a platform has a procedure of its own.
-func (r Recovered) KeepACopy() membership.Remedy {
-	return membership.Remedy{
+func (r Recovered) KeepACopy() advice.Remedy {
+	return advice.Remedy{
 		Text: "Keep " + r.Out + ": it holds the writes that the platform's procedure can lose. " +
 			"If any member still answers, take a snapshot first",
 		Commands: []string{r.Invocation.Command("snapshot", "before-recovery.db", "--cluster", membership.MainCluster)},
@@ -87,8 +89,8 @@ func (r Recovered) KeepACopy() membership.Remedy {
 }
 
 // SwapStep is [Recovered.Swap] as a step.
-func (r Recovered) SwapStep(root Root, dataDir, walDir string) membership.Remedy {
-	step := membership.Remedy{Text: "Put the recovered data in place, and keep the old beside it", Commands: r.Swap(root, dataDir, walDir)}
+func (r Recovered) SwapStep(root Root, dataDir, walDir string) advice.Remedy {
+	step := advice.Remedy{Text: "Put the recovered data in place, and keep the old beside it", Commands: r.Swap(root, dataDir, walDir)}
 	if len(step.Commands) == 0 {
 		step.Text = "The recovered data is already where etcd looks for it"
 	}

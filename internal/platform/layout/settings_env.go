@@ -10,6 +10,7 @@ import (
 	"github.com/google/shlex"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // quoted matches a string in either kind of quotes, which may span lines.
@@ -95,7 +96,7 @@ func EditEnvironmentFile(text, eol string, settings []membership.Setting) (strin
 		if s.comment != "" {
 			out.WriteString(s.comment + eol) // systemd would take it for part of the value
 		}
-		out.WriteString(s.lead + s.name + "=" + membership.Quote(settings[i].Value) + eol)
+		out.WriteString(s.lead + s.name + "=" + shell.Quote(settings[i].Value) + eol)
 	}
 	if !assigns && unknownLine > 0 {
 		return "", nil, otherFormat(unknownLine)
@@ -104,7 +105,7 @@ func EditEnvironmentFile(text, eol string, settings []membership.Setting) (strin
 		if i == 0 && strings.HasSuffix(out.String(), `\`+eol) {
 			out.WriteString(eol)
 		}
-		out.WriteString(export + s.Variable() + "=" + membership.Quote(s.Value) + eol)
+		out.WriteString(export + s.Variable() + "=" + shell.Quote(s.Value) + eol)
 	}
 	return out.String(), before, nil
 }

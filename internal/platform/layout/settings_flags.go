@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // A flagSpan is a flag in a file, with its value if that is the next word.
@@ -22,7 +23,7 @@ func EditFlags(text, eol string, settings []membership.Setting) (string, Setting
 	if err != nil {
 		return "", nil, err
 	}
-	spell := func(s membership.Setting) string { return "--" + s.Flag + "=" + membership.Quote(s.Value) }
+	spell := func(s membership.Setting) string { return "--" + s.Flag + "=" + shell.Quote(s.Value) }
 	var out strings.Builder
 	before, copied, gap := Settings{}, 0, " "
 	for n, f := range flags {

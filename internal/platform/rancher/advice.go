@@ -11,6 +11,7 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // rke2JoinPort is where RKE2's supervisor serves. k3s shares the API server's port.
@@ -39,7 +40,7 @@ func (s server) platform() membership.Platform {
 func inProse(commands []string) string { return "`" + strings.Join(commands, "` and `") + "`" }
 
 func (s server) systemctl(verb string) string {
-	return "systemctl " + verb + " " + membership.Quote(s.service.Name)
+	return "systemctl " + verb + " " + shell.Quote(s.service.Name)
 }
 
 // stop returns the commands that end the server's etcd. RKE2's outlives its
@@ -48,9 +49,9 @@ func (s server) stop(verb string) []string {
 	if s.Distribution != RKE2 {
 		return []string{s.systemctl(verb)}
 	}
-	killAll := membership.Quote(path.Join(path.Dir(s.program), "rke2-killall.sh"))
+	killAll := shell.Quote(path.Join(path.Dir(s.program), "rke2-killall.sh"))
 	if dir := s.dataDir(); dir != s.defaultDataDir() {
-		killAll = s.variable("DATA_DIR") + "=" + membership.Quote(dir) + " " + killAll
+		killAll = s.variable("DATA_DIR") + "=" + shell.Quote(dir) + " " + killAll
 	}
 	return []string{s.systemctl(verb), killAll}
 }
@@ -73,21 +74,21 @@ func (s server) reset() string {
 	for _, name := range slices.Sorted(maps.Keys(s.service.Variables)) {
 		value := s.service.Variables[name].Text
 		if s.ownsVariable(name) && name != s.variable("URL") && value != "" && !secret(name, value) {
-			words = append(words, name+"="+membership.Quote(value))
+			words = append(words, name+"="+shell.Quote(value))
 		}
 	}
-	words = append(words, membership.Quote(cmp.Or(s.program, string(s.Distribution))), "server", "--cluster-reset")
+	words = append(words, shell.Quote(cmp.Or(s.program, string(s.Distribution))), "server", "--cluster-reset")
 	for _, f := range s.flags {
 		// A restore path that was left in the unit would bring back old data.
 		if f.name != "server" && !strings.HasPrefix(f.name, "cluster-reset") && !secret(f.name, f.value) {
 			for _, word := range f.words {
-				words = append(words, membership.Quote(word))
+				words = append(words, shell.Quote(word))
 			}
 		}
 	}
 	command := strings.Join(append(words, "--server="), " ")
 	if dir := s.service.WorkingDir; dir != "" {
-		return "cd " + membership.Quote(dir) + " && " + command
+		return "cd " + shell.Quote(dir) + " && " + command
 	}
 	return command
 }

@@ -101,7 +101,7 @@ func (p Distribution) machines(ctx context.Context, api layout.API) ([]membershi
 func (p Distribution) machine(node *corev1.Node) membership.Machine {
 	machine := kube.Machine(node)
 	if name := p.annotation(node, "node-name"); name != "" {
-		machine.Seats = map[string]membership.Seat{membership.MainCluster: {MemberName: name}}
+		machine.Members = map[string]membership.MemberSpec{membership.MainCluster: {MemberName: name}}
 	}
 	if address := p.annotation(node, "node-address"); address != "" {
 		others := slices.DeleteFunc(machine.Addresses, func(a string) bool { return a == address })

@@ -71,7 +71,7 @@ func TestMachinesAreEtcdNodesAsAnnotated(t *testing.T) {
 	want := []membership.Machine{
 		{
 			Name: "cp-1-9f8e7d6c", Addresses: []string{"198.51.100.1", "192.0.2.1"}, State: membership.Present,
-			Seats: map[string]membership.Seat{"main": {MemberName: "cp-1-0a1b2c3d"}},
+			Members: map[string]membership.MemberSpec{"main": {MemberName: "cp-1-0a1b2c3d"}},
 		},
 		{Name: "cp-10", Addresses: []string{"192.0.2.10"}, State: membership.Present},
 	}

@@ -3,21 +3,22 @@ package rancher
 import (
 	"fmt"
 
-	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // AfterRecovery implements [layout.Recovery].
 //
 // The supervisor keeps state of its own about the members,
 // which only its own reset clears.
-func (p Distribution) AfterRecovery(root layout.Root, r layout.Recovered) []membership.Remedy {
+func (p Distribution) AfterRecovery(root layout.Root, r layout.Recovered) []advice.Remedy {
 	s, err := p.readServer(root)
 	if err != nil {
 		s.unread = err // its best guess will do, and the steps say what to add
 	}
 	if endpoint := s.externalDatastore(root); endpoint.Text != "" {
-		return []membership.Remedy{{Text: fmt.Sprintf("This %s server's datastore is external, so its own reset does not apply. "+
+		return []advice.Remedy{{Text: fmt.Sprintf("This %s server's datastore is external, so its own reset does not apply. "+
 			"Start etcd as %s on %s, and confirm that datastore-endpoint in %s names it", p, r.Name, r.Out, endpoint.File)}}
 	}
 	survivor := "MOST-CURRENT-SERVER"
@@ -30,8 +31,8 @@ func (p Distribution) AfterRecovery(root layout.Root, r layout.Recovered) []memb
 	if join := s.option("server"); join.Text != "" {
 		reset += ". If `server` in " + join.File + " names a server that will not come back, remove that line"
 	}
-	db, start := membership.Quote(s.dir()+"/db"), s.systemctl("start")
-	return []membership.Remedy{
+	db, start := shell.Quote(s.dir()+"/db"), s.systemctl("start")
+	return []advice.Remedy{
 		r.KeepACopy(),
 		{Text: fmt.Sprintf("%s has its own procedure. On every server", p), Commands: s.stop("stop")},
 		{Text: reset, Commands: []string{s.reset(), start}},

@@ -9,8 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/kube"
-	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 	"github.com/quorate-etcd/quorate/internal/platform/layout/layouttest"
 )
@@ -113,7 +113,7 @@ func TestSettingsThatCannotBeReadAreNamed(t *testing.T) {
 
 	// systemd skips such a line, so the server may well be running.
 	l, err := K3s.ReadHost(layouttest.Host(t, withMember(k3sData, layouttest.Files{k3sUnit: installed() + "--debug\n"})))
-	if err != nil || len(l.Findings) != 1 || l.Findings[0].Code != membership.CodeInventoryIncomplete {
+	if err != nil || len(l.Findings) != 1 || l.Findings[0].Code != advice.CodeInventoryIncomplete {
 		t.Fatalf("a stray line in the unit: %+v, %v", l.Findings, err)
 	}
 	wantPhrases(t, l.Notes[0], k3sUnit, "assumed to be in "+k3sData)

@@ -1,0 +1,84 @@
+package planner
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+// Action is a kind of step.
+type Action string
+
+// The actions. Each has a row in the table below.
+const (
+	Remove     Action = "remove"
+	AddLearner Action = "add-learner"
+	Start      Action = "start"
+	Promote    Action = "promote"
+	MoveLeader Action = "move-leader"
+	Stop       Action = "stop"
+)
+
+// ActionSpec says how steps of one action are taken.
+type ActionSpec struct {
+	// OnMachine is set if a hook takes the step, under the hook's own timeout. Any
+	// other is one call to etcd, of at most Timeout.
+	OnMachine bool
+	Timeout   time.Duration
+	// Resend is set if the call may be sent again while its outcome is unclear.
+	Resend bool
+	// UnderAlarm is set if the step can be taken while etcd has an alarm.
+	UnderAlarm bool
+	// Flush is set if the step is not done until it would outlast a crash.
+	Flush bool
+
+	// title names a step, given its member and its cluster.
+	title string
+	// done reports whether a cluster with quorum shows the step's effect, where m is
+	// its member or nil. It is nil for a step that leaves no trace.
+	done func(c *membership.Cluster, m *membership.MemberState, step Step) bool
+}
+
+// callTimeout is also the longest that an interrupt waits for a call in flight.
+const callTimeout = 5 * time.Second
+
+var actions = map[Action]ActionSpec{
+	Remove: {
+		title: "remove %s from %s", Timeout: callTimeout, Resend: true, UnderAlarm: true, Flush: true,
+		done: func(_ *membership.Cluster, m *membership.MemberState, _ Step) bool { return m == nil },
+	},
+	AddLearner: {
+		title: "add %s to %s as a learner", Timeout: callTimeout, Resend: true, UnderAlarm: true,
+		done: func(c *membership.Cluster, _ *membership.MemberState, s Step) bool {
+			return c.MemberAt(s.PeerURL) != nil
+		},
+	},
+	Start: {
+		title: "start %s in %s", OnMachine: true, UnderAlarm: true,
+		done: func(_ *membership.Cluster, m *membership.MemberState, _ Step) bool { return m != nil && !m.ProvedDown },
+	},
+	Promote: {
+		title: "promote %s in %s", Timeout: callTimeout, Resend: true, UnderAlarm: true,
+		done: func(_ *membership.Cluster, m *membership.MemberState, _ Step) bool { return m != nil && !m.Learner },
+	},
+	MoveLeader: {
+		title: "move the leadership of %[2]s to %[1]s", Timeout: callTimeout, Resend: true, UnderAlarm: true,
+		done: func(_ *membership.Cluster, m *membership.MemberState, _ Step) bool { return m != nil && m.Leads() },
+	},
+	Stop: {title: "stop %s in %s", OnMachine: true, UnderAlarm: true},
+}
+
+// Actions lists every action, in name order.
+func Actions() []Action { return slices.Sorted(maps.Keys(actions)) }
+
+// Spec returns the action's row. An action without one is an error everywhere.
+func (a Action) Spec() (ActionSpec, error) {
+	spec, known := actions[a]
+	if !known {
+		return spec, fmt.Errorf("unknown action %q", a)
+	}
+	return spec, nil
+}

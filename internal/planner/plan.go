@@ -1,0 +1,79 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/seq"
+)
+
+// Plan is the whole path to a goal. Only its first step may be run; then
+// everything is observed and planned again.
+//
+// A plan with refusals may still have steps: repairs go ahead (rules 3 and 11).
+type Plan struct {
+	Steps    []Step
+	Refusals []*Refusal
+	// After is the membership that the steps end in, of each cluster that they change.
+	After []membership.Roster
+	// Memberless are the targets that have no member to remove.
+	Memberless []string
+	// Alone is set if the machine that leaves is the only member there is.
+	Alone  bool
+	Routes Routes
+}
+
+// Removes reports whether the plan removes that member.
+func (p *Plan) Removes(ref membership.MemberRef) bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Action == Remove && s.Ref() == ref })
+}
+
+// ChangesMembership reports whether any step is more than a stop hook, which
+// every plan for the same inventory repeats.
+func (p *Plan) ChangesMembership() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Action != Stop })
+}
+
+// Concern is that of the whole plan.
+func (p *Plan) Concern() membership.Concern {
+	removals := seq.Filter(p.Steps, func(s Step) bool { return s.Action == Remove })
+	return membership.Concern{Losing: seq.Map(removals, Step.Ref)}
+}
+
+// FirstConcern is that of the first machine to leave, if the plan begins with it.
+func (p *Plan) FirstConcern(v *membership.View) membership.Concern {
+	losing := p.Concern().Losing
+	if len(losing) == 0 || p.Steps[0].Action != Remove && p.Steps[0].Action != MoveLeader {
+		return membership.Concern{}
+	}
+	group := func(ref membership.MemberRef) *membership.Group { return v.Cluster(ref.Cluster).Member(ref.ID).Group }
+	return membership.Concern{Losing: seq.Filter(losing, func(ref membership.MemberRef) bool { return group(ref) == group(losing[0]) })}
+}
+
+// Routes gives, for each cluster that has quorum, the URL of a healthy voter
+// through which to hold its lock: one that stays, if there is one (rule 7).
+type Routes map[string]string
+
+// RoutesOf returns a way into each cluster, where only leaving machines go.
+func RoutesOf(v *membership.View) Routes { return routes(v, (*membership.MemberState).Leaving) }
+
+func routes(v *membership.View, goes func(*membership.MemberState) bool) Routes {
+	routes := Routes{}
+	for _, c := range v.Clusters {
+		if via := helpers(c.Roster(), goes); c.QuorumState == membership.HasQuorum && len(via) > 0 {
+			routes[c.Spec.Name] = via[0].URL
+		}
+	}
+	return routes
+}
+
+// helpers returns the healthy voters: first those that stay, and among them first
+// the leader, which has been connected to the rest for longer than any newcomer.
+func helpers(r membership.Roster, goes func(*membership.MemberState) bool) []*membership.MemberState {
+	voters := r.Survivors().Up
+	slices.SortStableFunc(voters, func(a, b *membership.MemberState) int {
+		return cmp.Or(seq.TrueFirst(!goes(a), !goes(b)), seq.TrueFirst(a == r.Leader, b == r.Leader))
+	})
+	return voters
+}
