@@ -22,7 +22,7 @@ func TestPortForwardThroughKubelet(t *testing.T) {
 	r.Machine("cp-1").Lead()
 
 	sandboxtest.Run(t, "status", "--platform", "kubeadm", "--kubeconfig", r.Kubeconfig).
-		Want(t, 1, "--cert", "/etc/kubernetes/pki/etcd/healthcheck-client.crt")
+		Want(t, 1).WantStderr(t, "--cert", "/etc/kubernetes/pki/etcd/healthcheck-client.crt")
 	rig.WantStatus(t, quorate, healthy...)
 	page := manual.Open(t, map[string]string{"/host": r.Machine("cp-2").Root})
 	statusFromEveryPlace(t, r, page)

@@ -38,5 +38,5 @@ func TestAPIServerEnforcesRBAC(t *testing.T) {
 	api := rig.StartAPIServer(t, sandboxtest.Start(t, sandbox.Options{Machines: sandbox.Machines(1)}))
 	api.Kubectl(t, "create", "serviceaccount", "nobody").Want(t, 0)
 	api.Kubectl(t, "get", "nodes", "--kubeconfig", api.ServiceAccountKubeconfig(t, "default", "nobody")).
-		Want(t, 1, `"system:serviceaccount:default:nobody" cannot list`)
+		Want(t, 1).WantStderr(t, `"system:serviceaccount:default:nobody" cannot list`)
 }
