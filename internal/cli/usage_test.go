@@ -64,7 +64,7 @@ func TestBadInput(t *testing.T) {
 		"status --cacert /no/such.crt" + at:          "/no/such.crt",
 		"status --cert " + bad + at:                  "go together",
 		"apply" + at:                                 "no inventory",
-		"apply --yes -f " + bad + at:                 `bad.yaml:4: machines[0]: unknown field "adress"`,
+		"apply --yes -f " + bad + at:                 `bad.yaml:4: unknown field "adress"`,
 		"apply --yes -f /no/such.yaml" + at:          "/no/such.yaml",
 		"apply --yes -f -" + at:                      "empty",
 		"join --yes" + at:                            "--name",

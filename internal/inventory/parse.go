@@ -1,6 +1,8 @@
 package inventory
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,8 +15,35 @@ import (
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
+// The file as it is written. Numbers are read as text, so that 010 is not octal.
+// A pointer tells a field that is left out from one that is empty.
+type (
+	fileSpec struct {
+		APIVersion         string `yaml:"apiVersion"`
+		Kind               string
+		Clusters, Machines []yaml.Node
+		Hooks              yaml.Node
+	}
+	clusterSpec struct {
+		Name       string
+		ID         *string
+		Endpoints  []string
+		TLS        yaml.Node
+		ClientPort *string `yaml:"clientPort"`
+		PeerPort   *string `yaml:"peerPort"`
+		MemberName string  `yaml:"memberName"`
+	}
+	machineSpec struct {
+		Name, Zone     string
+		Address, State *string
+		Ports          map[string]yaml.Node
+	}
+	portsSpec struct{ Client, Peer *string }
+	hooksSpec struct{ Start, Stop []string }
+)
+
 // Parse checks an inventory file, whose relative paths start from dir. Its errors
-// give the file, the line, the field and the cause.
+// give the file, the line and the cause.
 func Parse(file document.File, dir string) (*File, error) {
 	docs, err := file.YAML()
 	switch {
@@ -29,141 +58,127 @@ func Parse(file document.File, dir string) (*File, error) {
 		return nil, fmt.Errorf("finding the inventory's folder: %w", err)
 	}
 	p := &parser{file: file, dir: dir}
-	inv := p.inventory(value{docs[0], ""})
+	inv := p.inventory(docs[0])
 	if p.err != nil {
 		return nil, p.err
 	}
 	return inv, nil
 }
 
-func (p *parser) inventory(root value) *File {
-	fields := p.mapping(root, "apiVersion", "kind", "clusters", "machines", "hooks")
-	p.constant(root, fields, "apiVersion", APIVersion)
-	p.constant(root, fields, "kind", Kind)
+func (p *parser) inventory(n *yaml.Node) *File {
+	spec := decode[fileSpec](p, n)
+	if spec.APIVersion != APIVersion || spec.Kind != Kind {
+		p.fail(n, "an inventory needs apiVersion: %s and kind: %s, not %q and %q", APIVersion, Kind, spec.APIVersion, spec.Kind)
+	}
+	hooks := decode[hooksSpec](p, &spec.Hooks)
+	if slices.Index(hooks.Start, "") == 0 || slices.Index(hooks.Stop, "") == 0 {
+		p.check(n, "hooks", errors.New("a program's name is empty"))
+	}
+	inv := &File{Hooks: Hooks{Dir: p.dir, Start: hooks.Start, Stop: hooks.Stop}}
 
-	inv := &File{}
-	var clusterNames []string
-	for _, item := range p.list(fields["clusters"]) {
-		c := p.cluster(item)
-		if slices.ContainsFunc(clusterNames, func(name string) bool { return strings.EqualFold(name, c.Name) }) {
-			p.fail(item, "duplicate cluster %q", c.Name)
-		}
-		inv.Clusters, clusterNames = append(inv.Clusters, c), append(clusterNames, c.Name)
+	clusters := p.names(spec.Clusters, "cluster")
+	for _, item := range spec.Clusters {
+		inv.Clusters = append(inv.Clusters, p.cluster(&item))
 	}
-	if len(clusterNames) == 0 {
-		clusterNames = []string{membership.MainCluster}
+	if len(clusters) == 0 {
+		clusters = []string{membership.MainCluster}
 	}
-
-	lines := map[string]int{}
-	for _, item := range p.list(fields["machines"]) {
-		m := p.machine(item, clusterNames)
-		if line, seen := lines[strings.ToLower(m.Name)]; seen {
-			p.fail(item, "duplicate machine %q, first listed on line %d", m.Name, line)
-		}
-		lines[strings.ToLower(m.Name)] = item.node.Line
-		inv.Machines = append(inv.Machines, m)
+	for _, item := range spec.Machines {
+		inv.Machines = append(inv.Machines, p.machine(&item, clusters))
 	}
-	if len(inv.Machines) == 0 {
-		p.fail(value{root.node, "machines"}, "no machines are listed; list every machine that should hold a member")
+	if len(p.names(spec.Machines, "machine")) == 0 {
+		p.check(n, "machines", errors.New("no machines are listed; list every machine that should hold a member"))
 	}
-
-	hooks := p.mapping(fields["hooks"], "start", "stop")
-	inv.Hooks = Hooks{Dir: p.dir, Start: p.command(hooks["start"]), Stop: p.command(hooks["stop"])}
 	return inv
 }
 
-func (p *parser) cluster(v value) Cluster {
-	fields := p.mapping(v, "name", "id", "endpoints", "tls", "clientPort", "peerPort", "memberName")
-	c := Cluster{Name: p.name(v, fields), ClientPort: p.port(fields["clientPort"]), PeerPort: p.port(fields["peerPort"])}
-	p.check(fields["id"], c.ID.UnmarshalText([]byte(p.text(fields["id"]))))
-	if id, given := fields["id"]; given && c.ID == 0 {
-		p.fail(id, "no cluster has the ID %q; leave the field out to accept any", p.text(id))
-	}
-	for _, item := range p.list(fields["endpoints"]) {
-		_, err := ParseURL(p.text(item), "https")
-		p.check(item, err)
-		c.Endpoints = append(c.Endpoints, p.text(item))
-	}
-
-	files := p.mapping(fields["tls"], "cacert", "cert", "key")
-	c.TLS = TLS{p.path(files["cacert"]), p.path(files["cert"]), p.path(files["key"])}
-	if (c.TLS.Cert == "") != (c.TLS.Key == "") {
-		p.fail(fields["tls"], "cert and key go together")
-	}
-
-	if template := p.text(fields["memberName"]); template != "" {
-		prefix, suffix, found := strings.Cut(template, "{name}")
-		if !found || CheckName(prefix+"x"+suffix) != nil {
-			p.fail(fields["memberName"], "%q must be a name that holds {name} once", template)
+// names checks the names of a list's entries, and returns them.
+func (p *parser) names(entries []yaml.Node, kind string) (names []string) {
+	lines := map[string]int{}
+	for _, n := range entries {
+		name := document.Text(&n, "name")
+		if name == "" {
+			p.fail(&n, "the %s's name is missing", kind)
+		} else if line, seen := lines[strings.ToLower(name)]; seen {
+			p.fail(&n, "duplicate %s %q, first listed on line %d", kind, name, line)
 		}
-		c.Naming = membership.Naming{Prefix: prefix, Suffix: suffix}
+		p.check(&n, "name", CheckName(name))
+		names, lines[strings.ToLower(name)] = append(names, name), n.Line
 	}
+	return names
+}
+
+func (p *parser) cluster(n *yaml.Node) Cluster {
+	spec := decode[clusterSpec](p, n)
+	c := Cluster{Name: spec.Name, Endpoints: spec.Endpoints, ClientPort: p.port(n, "clientPort", spec.ClientPort), PeerPort: p.port(n, "peerPort", spec.PeerPort)}
+	if spec.ID != nil {
+		p.check(n, "id", c.ID.UnmarshalText([]byte(*spec.ID)))
+		if c.ID == 0 {
+			p.check(n, "id", fmt.Errorf("no cluster has the ID %q; leave the field out to accept any", *spec.ID))
+		}
+	}
+	for _, endpoint := range c.Endpoints {
+		_, err := ParseURL(endpoint, "https")
+		p.check(n, "endpoints", err)
+	}
+
+	files := decode[TLS](p, &spec.TLS)
+	c.TLS = TLS{p.path(&spec.TLS, "cacert", files.CACert), p.path(&spec.TLS, "cert", files.Cert), p.path(&spec.TLS, "key", files.Key)}
+	if (c.TLS.Cert == "") != (c.TLS.Key == "") {
+		p.check(n, "tls", errors.New("cert and key go together"))
+	}
+
+	prefix, suffix, found := strings.Cut(cmp.Or(spec.MemberName, "{name}"), "{name}")
+	if !found || CheckName(prefix+"x"+suffix) != nil {
+		p.check(n, "memberName", fmt.Errorf("%q must be a name that holds {name} once", spec.MemberName))
+	}
+	c.Naming = membership.Naming{Prefix: prefix, Suffix: suffix}
 	return c
 }
 
-func (p *parser) machine(v value, clusters []string) Machine {
-	fields := p.mapping(v, "name", "address", "zone", "state", "ports")
-	m := Machine{Machine: membership.Machine{Name: p.name(v, fields), Zone: p.text(fields["zone"]), State: membership.Present}}
-	if address, given := fields["address"]; given {
-		host, err := ParseHost(p.text(address))
-		p.check(address, err)
+func (p *parser) machine(n *yaml.Node, clusters []string) Machine {
+	spec := decode[machineSpec](p, n)
+	m := Machine{Machine: membership.Machine{Name: spec.Name, Zone: spec.Zone, State: membership.Present}}
+	if spec.Address != nil {
+		host, err := ParseHost(*spec.Address)
+		p.check(n, "address", err)
 		m.Addresses = []string{host}
 	}
-	if state, given := fields["state"]; given {
-		m.State = membership.MachineState(p.text(state))
-		if m.State != membership.Present && m.State != membership.Leaving {
-			p.fail(state, "%q is neither present nor leaving", m.State)
+	if spec.State != nil {
+		if m.State = membership.MachineState(*spec.State); m.State != membership.Present && m.State != membership.Leaving {
+			p.check(n, "state", fmt.Errorf("%q is neither present nor leaving", m.State))
 		}
 	}
-
-	byCluster := p.mapping(fields["ports"], clusters...)
-	for _, cluster := range clusters {
-		entry, given := byCluster[cluster]
-		if !given {
+	for cluster, entry := range document.Fields(document.Field(n, "ports")) {
+		if !slices.Contains(clusters, cluster.Value) {
+			p.fail(cluster, "ports: unknown cluster %q; the clusters are %s", cluster.Value, strings.Join(clusters, ", "))
+		}
+		if document.Field(entry) == nil {
 			continue
 		}
-		pair := p.mapping(entry, "client", "peer")
-		ports := Ports{p.port(pair["client"]), p.port(pair["peer"])}
-		if ports.Client == 0 || ports.Peer == 0 || len(m.Addresses) == 0 {
+		pair := decode[portsSpec](p, entry)
+		if pair.Client == nil || pair.Peer == nil || spec.Address == nil {
 			p.fail(entry, "a machine with its own ports needs client, peer and an address")
 		}
 		if m.Ports == nil {
 			m.Ports = map[string]Ports{}
 		}
-		m.Ports[cluster] = ports
+		m.Ports[cluster.Value] = Ports{p.port(entry, "client", pair.Client), p.port(entry, "peer", pair.Peer)}
 	}
 	return m
 }
 
-func (p *parser) name(parent value, fields map[string]value) string {
-	v, given := fields["name"]
-	if !given {
-		p.fail(parent, "name is missing")
-	}
-	p.check(v, CheckName(p.text(v)))
-	return p.text(v)
-}
-
-func (p *parser) constant(parent value, fields map[string]value, key, want string) {
-	if v, given := fields[key]; !given {
-		p.fail(parent, "%s is missing; it must be %s", key, want)
-	} else if got := p.text(v); got != want {
-		p.fail(v, "%q is not known; it must be %s", got, want)
-	}
-}
-
-func (p *parser) port(v value) int {
-	if v.node == nil {
+func (p *parser) port(n *yaml.Node, field string, text *string) int {
+	if text == nil {
 		return 0
 	}
-	port, err := parsePort(p.text(v))
-	p.check(v, err)
+	port, err := parsePort(*text)
+	p.check(n, field, err)
 	return port
 }
 
 // path resolves the name of a file that must be readable.
-func (p *parser) path(v value) string {
-	path := p.text(v)
+func (p *parser) path(n *yaml.Node, field, path string) string {
 	if path == "" {
 		return ""
 	}
@@ -174,21 +189,6 @@ func (p *parser) path(v value) string {
 	if err == nil {
 		err = file.Close()
 	}
-	p.check(v, err)
+	p.check(n, field, err)
 	return path
-}
-
-// command reads an argument list.
-func (p *parser) command(v value) []string {
-	if v.node != nil && v.node.Kind == yaml.ScalarNode {
-		p.fail(v, "a hook is a list of arguments, such as [./start-etcd]; it is run without a shell")
-	}
-	var args []string
-	for _, item := range p.list(v) {
-		args = append(args, p.text(item))
-	}
-	if len(args) > 0 && args[0] == "" {
-		p.fail(v, "the program's name is empty")
-	}
-	return args
 }

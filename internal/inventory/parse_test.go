@@ -19,12 +19,12 @@ const whole = header + `clusters:
     id: 1234567890123e45
     endpoints: ["https://[2001:db8::1]:2379"]
     tls: {cacert: ca.crt}
-  - {name: events, clientPort: 4002, peerPort: 2381, memberName: "events-{name}-x"}
+  - {name: events, clientPort: 4002, peerPort: "02381", memberName: "events-{name}-x"}
 machines:
   - &first {name: 010, address: "[2001:DB8::1]", zone: 1}
   - {<<: *first, name: NO, address: Host.example, state: leaving, ports: {events: {client: 1, peer: 2}}}
 hooks:
-  start: [./start, 007, "a b"]
+  start: [./start, 007, "a b", ~]
 `
 
 func parse(text, dir string) (*File, error) {
@@ -50,7 +50,7 @@ func TestParse(t *testing.T) {
 			{Machine: membership.Machine{Name: "010", Addresses: []string{"2001:db8::1"}, Zone: "1", State: membership.Present}},
 			{membership.Machine{Name: "NO", Addresses: []string{"Host.example"}, Zone: "1", State: membership.Leaving}, map[string]Ports{"events": {1, 2}}},
 		},
-		Hooks: Hooks{Dir: dir, Start: []string{"./start", "007", "a b"}},
+		Hooks: Hooks{Dir: dir, Start: []string{"./start", "007", "a b", "~"}},
 	}
 	for form, text := range map[string]string{
 		"clean":           whole,
@@ -69,35 +69,38 @@ func TestParseErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                "inv.yaml: the file is empty",
 		"- a\n":                           "inv.yaml:1: expected a mapping",
-		"kind: ControlPlane\n" + one:      "inv.yaml:1: apiVersion is missing",
-		"apiVersion: quorate/v2\n" + one:  `inv.yaml:1: apiVersion: "quorate/v2" is not known`,
+		"kind: ControlPlane\n" + one:      `inv.yaml:1: an inventory needs apiVersion: quorate/v1 and kind: ControlPlane, not "" and`,
+		"apiVersion: quorate/v2\n" + one:  `not "quorate/v2"`,
 		header:                            "machines: no machines are listed",
 		header + "machines: []\n":         "machines: no machines are listed",
-		header + "machines: a\n":          "inv.yaml:3: machines: expected a list",
+		header + "machines: a\n":          "inv.yaml:3: expected a list",
 		header + one + "machnes: []\n":    `inv.yaml:4: unknown field "machnes"`,
 		header + one + "---\n" + header:   "inv.yaml:5: a second document",
-		header + one + "hooks: {stop: x}": "inv.yaml:4: hooks.stop: a hook is a list",
+		header + one + "hooks: {stop: x}": "inv.yaml:4: expected a list",
 
-		header + "machines:\n- name: a\n- name: A\n":                `inv.yaml:5: machines[1]: duplicate machine "A", first listed on line 4`,
-		header + "machines:\n- name: a\n-\n":                        "inv.yaml:5: machines[1]: expected a mapping",
-		header + "machines:\n- address: ::1\n":                      "inv.yaml:4: machines[0]: name is missing",
-		header + "machines:\n- name: a,b\n":                         `machines[0].name: "a,b" is not a name`,
-		header + "machines:\n- {name: a, state: Leaving}\n":         `machines[0].state: "Leaving" is neither`,
-		header + "machines:\n- {name: a, address: 10.0.0.256}\n":    `inv.yaml:4: machines[0].address: "10.0.0.256" is not a valid IP address`,
+		header + "machines:\n- name: a\n- name: A\n":                `inv.yaml:5: duplicate machine "A", first listed on line 4`,
+		header + "machines:\n- name: a\n-\n":                        "inv.yaml:5: expected a mapping",
+		header + "machines:\n- address: ::1\n":                      "inv.yaml:4: the machine's name is missing",
+		header + "machines:\n- name: a,b\n":                         `name: "a,b" is not a name`,
+		header + "machines:\n- {name: a, state: Leaving}\n":         `state: "Leaving" is neither`,
+		header + "machines:\n- {name: a, address: 10.0.0.256}\n":    `inv.yaml:4: address: "10.0.0.256" is not a valid IP address`,
 		header + "machines:\n- {name: a, address: 'h:2379'}\n":      "give no scheme or port",
 		header + "machines:\n- {name: a, address: 'a b'}\n":         "not an IP address or host name",
 		header + "machines:\n- {name: a, address: 0.0.0.0}\n":       "where a server listens",
-		header + "machines:\n- {name: a, ports: {events: {}}}\n":    `machines[0].ports: unknown field "events"`,
+		header + "machines:\n- {name: a, ports: {events: {}}}\n":    `ports: unknown cluster "events"`,
 		header + "machines:\n- {name: a, ports: {main: {peer: 1}}}": "needs client, peer and an address",
 
-		header + one + "clusters: [{name: m}, {name: M}]":                       `clusters[1]: duplicate cluster "M"`,
-		header + one + "clusters: [{name: m, id: xyz}]":                         `clusters[0].id: "xyz" is not an ID`,
-		header + one + "clusters: [{name: m, id: 0}]":                           `clusters[0].id: no cluster has the ID`,
-		header + one + "clusters: [{name: m, peerPort: 70000}]":                 "clusters[0].peerPort",
+		header + one + "clusters: [{name: m}, {name: M}]":                       `duplicate cluster "M"`,
+		header + one + "clusters: [{name: m, id: xyz}]":                         `id: "xyz" is not an ID`,
+		header + one + "clusters: [{name: m, endpoints: [~]}]":                  "inv.yaml:4: endpoints",
+		header + one + "clusters: [{name: m, tls: {ca: x}}]":                    `unknown field "ca"; the fields are cacert, cert, key`,
+		header + one + "clusters: [{name: m, id: [1]}]":                         "inv.yaml:4: expected a single value",
+		header + one + "clusters: [{name: m, id: 0}]":                           `id: no cluster has the ID`,
+		header + one + "clusters: [{name: m, peerPort: 70000}]":                 "inv.yaml:4: peerPort",
 		header + one + "clusters: [{name: m, memberName: etcd}]":                "holds {name} once",
-		header + one + "clusters: [{name: m, endpoints: [https://h]}]":          "clusters[0].endpoints[0]",
+		header + one + "clusters: [{name: m, endpoints: [https://h]}]":          "inv.yaml:4: endpoints",
 		header + one + "clusters: [{name: m, endpoints: ['u:pw@h:1']}]":         "must not hold a user or password",
-		header + one + "clusters: [{name: m, tls: {cacert: gone.crt}}]":         "inv.yaml:4: clusters[0].tls.cacert: open /nowhere/gone.crt: no such file",
+		header + one + "clusters: [{name: m, tls: {cacert: gone.crt}}]":         "inv.yaml:4: cacert: open /nowhere/gone.crt: no such file",
 		header + one + "clusters: [{name: m, tls: {cert: " + os.DevNull + "}}]": "cert and key go together",
 	} {
 		if _, err := parse(text, "/nowhere"); err == nil || !strings.Contains(err.Error(), want) {
