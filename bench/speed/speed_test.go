@@ -21,6 +21,7 @@ var (
 	statusRuns = flag.Int("status-runs", 31, "runs of each side of the comparison with etcdctl")
 	etcd       = flag.String("etcd", "etcd-3.6.17", "the etcd program's name among the tools")
 	chartFile  = flag.String("chart", "performance.svg", "where to write the chart, relative to the checkout")
+	baseline   = flag.String("baseline", "", "another build of quorate, whose status is timed beside this one's")
 	showRuns   = flag.Bool("show-runs", false, "log what each timed command prints")
 )
 

@@ -42,5 +42,14 @@ func compareStatus(t *testing.T) []*row {
 			memory.theirs.add(max(mib(etcdctl("status")), mib(etcdctl("health"))))
 		})
 	}
-	return []*row{times, memory}
+	if *baseline == "" {
+		return []*row{times, memory}
+	}
+	change := &row{work: "status, against another build", rival: "baseline", target: &target{"1.25 ×", func(theirs float64) float64 { return 1.25 * theirs }}}
+	for run := range *statusRuns {
+		other := status()
+		other.Path = *baseline
+		interleave(run, func() { change.ours.add(timed(t, status(), 0, last.Name)) }, func() { change.theirs.add(timed(t, other, 0, last.Name)) })
+	}
+	return []*row{times, memory, change}
 }

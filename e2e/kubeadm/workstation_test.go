@@ -37,7 +37,7 @@ func TestPortForwardThroughKubelet(t *testing.T) {
 	rig.WantStatus(t, quorate, healthy[0], healthy[1], "cp-3 unverified on cp-3 in c")
 	r.Machine("cp-3").DeleteNode()
 	rig.WantStatus(t, quorate, healthy[0], healthy[1], "cp-3 unverified")
-	quorate("apply", "--yes").Want(t, 0)
+	quorate("apply", "--yes").Want(t, 3, "cp-3 has no machine, but may still be serving main")
 	r.WantVoters("cp-1", "cp-2", "cp-3")
 	quorate("remove", "cp-3", "--yes").Want(t, 0, "port-forward")
 	r.WantVoters("cp-1", "cp-2")

@@ -37,7 +37,7 @@ func (c *Cluster) assessCopies() {
 		return
 	}
 	agreed := func(a Copy) bool {
-		return seq.Count(comparison.Copies, func(b Copy) bool { return a.matches(b) }) >= c.Tally().Quorum()
+		return seq.Count(comparison.Copies, a.matches) >= c.Tally().Quorum()
 	}
 	reference := slices.MinFunc(comparison.Copies, func(a, b Copy) int {
 		return cmp.Or(seq.TrueFirst(agreed(a), agreed(b)), cmp.Compare(b.Revision, a.Revision))

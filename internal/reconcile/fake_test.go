@@ -55,7 +55,7 @@ func bubble(t *testing.T, world string, test func(*testing.T, *plane)) {
 				if e.Kind == reconcile.Waiting {
 					p.waits = append(p.waits, e.For)
 				}
-				if e.Kind == reconcile.StepDone && e.Step.Action == planner.Remove && p.Clusters[e.Step.Cluster].(*fake).volatile {
+				if e.Kind == reconcile.StepDone && e.Step.Action == planner.Remove && map[string]*fake{"main": p.main, "events": p.events}[e.Step.Cluster].volatile {
 					t.Errorf("%s: reported before it was durable", e.Step)
 				}
 			},
