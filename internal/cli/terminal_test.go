@@ -51,8 +51,9 @@ func TestHelpFitsTheTerminal(t *testing.T) {
 }
 
 func TestConfirm(t *testing.T) {
+	const sloppyYes = " YES"
 	for typed, want := range map[string]struct{ questions, exit int }{
-		"y\n": {1, 0}, " YES\n": {1, 0}, "yse\ny\n": {2, 0},
+		"y\n": {1, 0}, sloppyYes + "\n": {1, 0}, "yse\ny\n": {2, 0},
 		"no\n": {1, 1}, "\n": {1, 1}, "\x04": {1, 1}, "what\nn\n": {2, 1},
 	} {
 		user, program := openTerminal(t, 80)

@@ -136,7 +136,7 @@ func (t *tracker) measure(view *membership.View, set func(*prometheus.Desc, int,
 			set(t.orphans, orphans[name], name)
 		case membership.NoQuorum:
 			set(t.quorum, 0, name)
-		case membership.Unknown, membership.WrongCluster:
+		case membership.Unknown, membership.WrongCluster, membership.Split:
 			readable = 0
 		}
 	}
