@@ -155,6 +155,7 @@ linters:
             - github.com/quorate-etcd/quorate/internal/membership$
             - github.com/quorate-etcd/quorate/internal/platform/kops/terraform$
             - github.com/quorate-etcd/quorate/internal/platform/layout$
+            - github.com/quorate-etcd/quorate/internal/seq$
             - github.com/quorate-etcd/quorate/internal/shell$
           deny: *upward
         platform:

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -102,11 +101,8 @@ func (f File) errorAt(line int, format string, args ...any) error {
 // cannot be seen in an editor.
 func (f File) syntaxError(err error) error {
 	line, cause := 0, strings.TrimPrefix(err.Error(), "yaml: ")
-	if rest, ok := strings.CutPrefix(cause, "line "); ok {
-		if number, rest, ok := strings.Cut(rest, ": "); ok {
-			line, _ = strconv.Atoi(number) // without a number the error is the whole file's
-			cause = rest
-		}
+	if _, err := fmt.Sscanf(cause, "line %d:", &line); err == nil {
+		_, cause, _ = strings.Cut(cause, ": ")
 	}
 	n := 0
 	for text := range bytes.Lines(f.Data) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // etcdService is an etcd that a package or an installer has set up on a host.
@@ -137,7 +138,7 @@ func serviceFor(services []etcdService, r layout.Recovered) (etcdService, bool) 
 		func(s etcdService) bool { return s.root.Holds(s.dataDir(), r.SourceDir) },
 		func(s etcdService) bool { return s.peer().Port == r.Peer().Port },
 	} {
-		if found := slices.DeleteFunc(slices.Clone(services), func(s etcdService) bool { return !fits(s) }); len(found) == 1 {
+		if found := seq.Filter(services, fits); len(found) == 1 {
 			return found[0], true
 		}
 	}

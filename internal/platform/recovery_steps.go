@@ -11,6 +11,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/seq"
 	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
@@ -168,10 +169,7 @@ func (s etcdService) clientURLs(r layout.Recovered) []string {
 // byHand starts etcd where nothing tells how it is usually started.
 func byHand(r layout.Recovered, getenv func(string) string) []advice.Remedy {
 	settings := []membership.Setting{{Flag: "name", Value: r.Name}, {Flag: "data-dir", Value: r.Out}, {Flag: "initial-advertise-peer-urls", Value: strings.Join(r.PeerURLs, ",")}}
-	var variables []string
-	for _, s := range settings {
-		variables = append(variables, s.Variable()+"="+shell.Quote(s.Value))
-	}
+	variables := seq.Map(settings, func(s membership.Setting) string { return s.Variable() + "=" + shell.Quote(s.Value) })
 	settings = append(settings, membership.Setting{Flag: "listen-peer-urls", Value: listenURL(r.PeerURLs[0])})
 	if len(r.ClientURLs) > 0 {
 		settings = append(settings,

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quorate-etcd/quorate/internal/seq"
 	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
@@ -138,9 +139,5 @@ func (s *Stage) departure(inventory string) []Task {
 
 // Names returns the groups' names. It is never nil.
 func Names(groups []*Group) []string {
-	names := []string{}
-	for _, g := range groups {
-		names = append(names, g.Name)
-	}
-	return names
+	return seq.Map(groups, func(g *Group) string { return g.Name })
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/document"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // The fields whose change is understood, in any API version. Each is either weighed
@@ -131,13 +132,8 @@ func (e *Edit) unclearInMembers(g *Group) []string {
 
 // unknownChanges names the fields in which two mappings differ, but for the known ones.
 func unknownChanges(was, now *yaml.Node, known, owner string) []string {
-	var changes []string
-	for _, field := range changedFields(was, now) {
-		if !slices.Contains(strings.Fields(known), field) {
-			changes = append(changes, field+" of "+owner)
-		}
-	}
-	return changes
+	unknown := seq.Filter(changedFields(was, now), func(field string) bool { return !slices.Contains(strings.Fields(known), field) })
+	return seq.Map(unknown, func(field string) string { return field + " of " + owner })
 }
 
 // changedFields takes no notice of order, and takes a null for a field left out.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/document"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 const (
@@ -79,11 +80,7 @@ func hasName(entries []hostEntry, name string) bool {
 // manager's: a static Pod's folder is named after a UID that the API does not have.
 func (s *site) podHostsFiles() []string {
 	pods, _ := os.ReadDir(s.root.Path(podsDir)) // the processes may tell instead
-	var paths []string
-	for _, pod := range pods {
-		paths = append(paths, s.root.Path(path.Join(podsDir, pod.Name(), "etc-hosts")))
-	}
-	return paths
+	return seq.Map(pods, func(pod os.DirEntry) string { return s.root.Path(path.Join(podsDir, pod.Name(), "etc-hosts")) })
 }
 
 // processHostsFiles returns the file as each manager and each etcd sees it. Older

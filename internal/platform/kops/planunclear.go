@@ -8,6 +8,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/kops/terraform"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // maxUnclear keeps the refusal of a large plan readable.
@@ -47,11 +48,7 @@ func (t *tracer) refuseUnclear(harmless []string) {
 }
 
 func (c unclearChange) reason() string {
-	var labels []string
-	for _, m := range c.members {
-		labels = append(labels, m.Label())
-	}
-	switch members := strings.Join(labels, ", "); {
+	switch members := seq.Join(c.members, ", ", (*membership.MemberState).Label); {
 	case members != "" && len(c.Fields) > 0:
 		return fmt.Sprintf("quorate does not know what %s will do to %s", strings.Join(c.Fields, ", "), members)
 	case members != "" && c.Fate.Destroys():

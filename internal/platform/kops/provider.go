@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // Reader is kops as a [layout.Reader].
@@ -38,11 +38,8 @@ func (Reader) Discover(ctx context.Context, api layout.API) (layout.Layout, erro
 }
 
 func managerPods(ctx context.Context, api layout.API) ([]corev1.Pod, error) {
-	var apps []string
-	for _, cluster := range clusterNames() {
-		apps = append(apps, manager{cluster: cluster}.app())
-	}
-	return api.SystemPods(ctx, "k8s-app in ("+strings.Join(apps, ",")+")")
+	apps := seq.Join(clusterNames(), ",", func(cluster string) string { return manager{cluster: cluster}.app() })
+	return api.SystemPods(ctx, "k8s-app in ("+apps+")")
 }
 
 func (s *site) layout() layout.Layout {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // Tolerance is how many of the cluster's members can fail.
@@ -104,10 +105,7 @@ func (m *Manifest) clusterRisks(c Cluster) []advice.Finding {
 			})
 		}
 	}
-	var groups []*Group
-	for _, member := range c.Members {
-		groups = append(groups, member.Group)
-	}
+	groups := seq.Map(c.Members, func(member Member) *Group { return member.Group })
 	switch zone, count := largestZone(groups); {
 	case size == 1:
 		add(advice.Finding{

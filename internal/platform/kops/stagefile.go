@@ -14,13 +14,14 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/quorate-etcd/quorate/internal/document"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // build writes the stage as the new manifests with the rest of the edit undone,
 // so that every other field and comment of theirs is in every stage.
 func (s *Stage) build(last bool) error {
 	e := s.edit
-	pending := slices.DeleteFunc(slices.Clone(e.Leaving), func(g *Group) bool { return !slices.Contains(s.groups, g) })
+	pending := seq.Filter(e.Leaving, func(g *Group) bool { return slices.Contains(s.groups, g) })
 	isWaiting := func(group string) bool {
 		g := named(e.Joining, group)
 		return g != nil && !slices.Contains(s.groups, g)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/quorate-etcd/quorate/internal/advice"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // Stage is one safe part of an edit. It adds two machines, swaps one, or drops two.
@@ -70,7 +71,7 @@ func (e *Edit) order() ([]Stage, error) {
 	var stages []Stage
 	for len(s.leaving)+len(s.joining) > 0 {
 		var stage Stage
-		gone := slices.DeleteFunc(slices.Clone(s.leaving), func(g *Group) bool { return !g.Missing })
+		gone := seq.Filter(s.leaving, func(g *Group) bool { return g.Missing })
 		switch surplus := len(s.leaving) - len(s.joining); {
 		case surplus > 0 && (len(s.joining) == 0 || len(gone) > 1):
 			stage.Leaving = []*Group{s.drop(false), s.drop(false)}
@@ -108,12 +109,7 @@ type stager struct{ groups, leaving, joining []*Group }
 // drop takes out a group from the fullest zone.
 func (s *stager) drop(swapping bool) *Group {
 	zones := countZones(s.groups)
-	unpaired := 0
-	for _, g := range s.joining {
-		if named(s.leaving, g.Name) == nil {
-			unpaired++
-		}
-	}
+	unpaired := seq.Count(s.joining, func(g *Group) bool { return named(s.leaving, g.Name) == nil })
 	left := best(s.leaving, func(g *Group) int {
 		switch rebuilt := named(s.joining, g.Name) != nil; {
 		case rebuilt && !swapping, !rebuilt && swapping && unpaired == 0:

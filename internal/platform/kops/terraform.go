@@ -12,6 +12,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/kops/terraform"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // CheckPlan says whether a Terraform plan spares the volumes and groups of every
@@ -169,16 +170,13 @@ func (t *tracer) wrongCluster(plan *terraform.Plan) *advice.Refusal {
 		r.Summary = fmt.Sprintf("this is the wrong cluster: the plan is for %s, and these members are of %s", strings.Join(slices.Sorted(maps.Keys(owners)), ", "), t.owner)
 	case len(t.volumes) > 0 && !slices.ContainsFunc(t.volumes, func(v terraform.Volume) bool { return t.seen(v.Cluster) }):
 		r.Summary = "this is the wrong cluster: none of the member names in the plan's volume tags is listed"
-		var tagged, listed []string
-		for _, v := range t.volumes {
-			tagged = append(tagged, etcdName(v))
-		}
+		var listed []string
 		for _, c := range t.view.Clusters {
 			for _, m := range c.Members {
 				listed = append(listed, m.Label())
 			}
 		}
-		r.Details = []string{"The volumes are for " + strings.Join(tagged, ", "), "The members are " + strings.Join(listed, ", ")}
+		r.Details = []string{"The volumes are for " + seq.Join(t.volumes, ", ", etcdName), "The members are " + strings.Join(listed, ", ")}
 	default:
 		return nil
 	}

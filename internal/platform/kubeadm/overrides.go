@@ -13,6 +13,7 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 const overridesFlag = "etcd-servers-overrides"
@@ -97,11 +98,7 @@ func (o override) port() int    { return o.servers[0].Port }
 func (o override) besideMain() bool { return !slices.Contains(o.mainPorts, o.port()) }
 
 func (o override) urls() []string {
-	var urls []string
-	for _, server := range o.servers {
-		urls = append(urls, server.String())
-	}
-	return urls
+	return seq.Map(o.servers, layout.Endpoint.String)
 }
 
 // namesAny reports whether any server is plainly on one of the hosts.
@@ -175,11 +172,7 @@ func (all overrides) include(ctx context.Context, l *layout.Layout, hosts []stri
 		l.Platform.Aftercare += fmt.Sprintf(" Stop the host's etcd for %s too, and take it out of every API server's --%s.", cluster.Spec.Name, overridesFlag)
 	}
 	if l.Machines != nil {
-		var further []membership.ClusterSpec
-		for _, cluster := range l.Clusters[1:] {
-			further = append(further, cluster.Spec)
-		}
-		l.Machines = machinesOf(further)
+		l.Machines = machinesOf(seq.Map(l.Clusters[1:], func(c layout.Cluster) membership.ClusterSpec { return c.Spec }))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/seq"
 	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
@@ -40,10 +41,7 @@ func EditFlags(text, eol string, settings []membership.Setting) (string, Setting
 		}
 		copied = f.end
 	}
-	var added []string
-	for _, s := range before.missing(settings) {
-		added = append(added, spell(s))
-	}
+	added := seq.Map(before.missing(settings), spell)
 	if len(flags) == 0 {
 		return text + strings.Join(added, gap) + eol, before, nil
 	}

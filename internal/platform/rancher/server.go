@@ -13,6 +13,7 @@ import (
 	"github.com/google/shlex"
 
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // server is how a host runs its supervisor.
@@ -78,7 +79,7 @@ func (p Distribution) readServer(root layout.Root) (server, error) {
 		func(s server) bool { return s.service.Enabled(root) },
 		func(s server) bool { return s.program != "" },
 	} {
-		if kept := slices.DeleteFunc(slices.Clone(found), func(r reading) bool { return !better(r.server) }); len(kept) > 0 {
+		if kept := seq.Filter(found, func(r reading) bool { return better(r.server) }); len(kept) > 0 {
 			found = kept
 		}
 	}
