@@ -67,8 +67,10 @@ func Parse(file document.File, dir string) (*File, error) {
 
 func (p *parser) inventory(n *yaml.Node) *File {
 	spec := decode[fileSpec](p, n)
-	if spec.APIVersion != APIVersion || spec.Kind != Kind {
-		p.fail(n, "an inventory needs apiVersion: %s and kind: %s, not %q and %q", APIVersion, Kind, spec.APIVersion, spec.Kind)
+	if spec.APIVersion != APIVersion {
+		p.check(n, "apiVersion", fmt.Errorf("it must be %s, not %q", APIVersion, spec.APIVersion))
+	} else if spec.Kind != Kind {
+		p.check(n, "kind", fmt.Errorf("it must be %s, not %q", Kind, spec.Kind))
 	}
 	hooks := decode[hooksSpec](p, &spec.Hooks)
 	if slices.Index(hooks.Start, "") == 0 || slices.Index(hooks.Stop, "") == 0 {

@@ -69,8 +69,9 @@ func TestParseErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                "inv.yaml: the file is empty",
 		"- a\n":                           "inv.yaml:1: expected a mapping",
-		"kind: ControlPlane\n" + one:      `inv.yaml:1: an inventory needs apiVersion: quorate/v1 and kind: ControlPlane, not "" and`,
-		"apiVersion: quorate/v2\n" + one:  `not "quorate/v2"`,
+		"kind: ControlPlane\n" + one:      `inv.yaml:1: apiVersion: it must be quorate/v1, not ""`,
+		"apiVersion: quorate/v2\n" + one:  `inv.yaml:1: apiVersion: it must be quorate/v1, not "quorate/v2"`,
+		"apiVersion: quorate/v1\nkind: x": "inv.yaml:2: kind: it must be ControlPlane",
 		header:                            "machines: no machines are listed",
 		header + "machines: []\n":         "machines: no machines are listed",
 		header + "machines: a\n":          "inv.yaml:3: expected a list",
