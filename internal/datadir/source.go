@@ -130,8 +130,9 @@ func (s *Source) chooseDatabase() error {
 		return s.log.checkContinues(received.applied)
 	}
 	received.close()
-	// etcd would not start, but it keeps log files from before its snapshots.
-	if s.log.leadsTo(mark, s.held.applied.index) {
+	// etcd would not start, but it keeps log files from before its snapshots. A
+	// blank database will not do: a restored cluster's log lacks the restored keys.
+	if s.held.applied.index > 0 && s.log.leadsTo(mark, s.held.applied.index) {
 		return s.log.checkContinues(s.held.applied)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -177,7 +177,9 @@ func judgeLive(m *membership.Machine, plan planner.Plan) Departure {
 	switch {
 	case len(plan.Refusals) > 0:
 		d.Refusal = plan.Refusals[0]
-	case len(plan.Steps) > 0 && plan.Steps[0].Waits():
+	case len(plan.Steps) == 0:
+		d.Refusal = &planner.Refusal{Cause: planner.NotItsTurn, Name: m.Name}
+	case plan.Steps[0].Waits():
 		d.Awaits = &Wait{Kind: Learner, Step: plan.Steps[0]}
 	case m.ProviderRemoves():
 		d.Action = HandOver

@@ -164,15 +164,15 @@ type MemberSpec struct {
 	Unidentified bool
 }
 
-// isCalled reports whether word is the machine's name or an alias, ignoring case.
-func (m *Machine) isCalled(word string) bool {
+// IsCalled reports whether word is the machine's name or an alias, ignoring case.
+func (m *Machine) IsCalled(word string) bool {
 	return strings.EqualFold(word, m.Name) || slices.ContainsFunc(m.Aliases, func(a string) bool { return strings.EqualFold(word, a) })
 }
 
 // Machine returns the machine of that name or alias, ignoring case, or nil.
 func (inv *Inventory) Machine(name string) *Machine {
 	for i := range inv.Machines {
-		if inv.Machines[i].isCalled(name) {
+		if inv.Machines[i].IsCalled(name) {
 			return &inv.Machines[i]
 		}
 	}

@@ -61,11 +61,11 @@ func (m *MemberState) IsCalled(word string) bool {
 		return true
 	}
 	return strings.EqualFold(word, m.Name) || strings.ToLower(word) == m.stem() ||
-		m.Machine != nil && m.Machine.isCalled(word)
+		m.Machine != nil && m.Machine.IsCalled(word)
 }
 
 func (m *MemberState) mightBeCalled(word string) bool {
-	return slices.ContainsFunc(m.Suspects, func(s *Machine) bool { return s.isCalled(word) })
+	return slices.ContainsFunc(m.Suspects, func(s *Machine) bool { return s.IsCalled(word) })
 }
 
 // Resembling returns a member that an unknown word may be meant for: by its address,

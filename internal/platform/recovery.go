@@ -86,7 +86,10 @@ func (g Guide) Steps(r layout.Recovered, getenv func(string) string) []advice.Re
 	case ok:
 		steps = service.steps(r)
 	case g.recovery != nil && len(g.services) == 0:
-		return g.recovery.AfterRecovery(g.root, r)
+		if own := g.recovery.AfterRecovery(g.root, r); own != nil {
+			return own
+		}
+		fallthrough
 	default:
 		steps = byHand(r, getenv)
 	}

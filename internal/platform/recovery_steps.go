@@ -58,6 +58,9 @@ func (s etcdService) changes(r layout.Recovered) []membership.Setting {
 		}
 	}
 	change("name", s.name(), r.Name)
+	if s.settings["data-dir"] == "" && s.name() != r.Name {
+		change("data-dir", "", s.dataDir()) // the default follows the name
+	}
 	if s.settings.IsOn("force-new-cluster") {
 		change("force-new-cluster", "true", "false")
 	}

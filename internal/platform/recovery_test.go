@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -10,7 +11,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
+	"github.com/quorate-etcd/quorate/internal/platform/layout/layouttest"
 )
 
 func TestStepsAfterRecovery(t *testing.T) {
@@ -68,6 +71,29 @@ func TestSwapKeepsEveryOldFile(t *testing.T) {
 		"it's-before-recovery-2/member/snap/db": "old", "it's-before-recovery-2/0.wal": "old", "it's-before-recovery-2/1.wal": "old",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAnotherClustersDataIsNotPutInMainsPlace(t *testing.T) {
+	root := layouttest.Host(t, layouttest.Files{"/etc/kubernetes/manifests/etcd.yaml": `{kind: Pod, metadata: {name: etcd}, spec: {containers: [{name: etcd, command: [
+  etcd, --name=cp-1, --data-dir=/var/lib/etcd, "--initial-advertise-peer-urls=https://192.0.2.1:2380"]}]}}`})
+	guide, err := NewGuide("", string(root))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for peerURL, swaps := range map[string]bool{"https://192.0.2.1:2380": true, "https://192.0.2.9:2380": true, "https://192.0.2.1:2384": false} {
+		steps := fmt.Sprint(guide.Steps(layout.Recovered{Out: "/new", Name: "cp-1", PeerURLs: []string{peerURL}}, func(string) string { return "" }))
+		if strings.Contains(steps, "mv /new/member") != swaps {
+			t.Errorf("for a member at %s, the steps are %s", peerURL, steps)
+		}
+	}
+}
+
+func TestNewNameKeepsTheDefaultDataDirectory(t *testing.T) {
+	service := etcdService{settings: layout.Settings{"name": "old"}}
+	changes := service.changes(layout.Recovered{Name: "new", PeerURLs: []string{"http://localhost:2380"}})
+	if diff := cmp.Diff([]membership.Setting{{Flag: "name", Value: "new"}, {Flag: "data-dir", Value: "/old.etcd"}}, changes); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -7,12 +7,14 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/kops/terraform"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // weighGroup records one changed group. Its machine holds a member of every etcd
 // cluster, so a yes takes them all.
 func (t *tracer) weighGroup(g terraform.Group) {
-	members := t.membersOf(g)
+	candidates, byVolumes := t.candidates(g)
+	members := t.membersOf(g, candidates)
 	if len(members) > 0 {
 		t.weigh(g.Resource, "group", members)
 		return
@@ -21,24 +23,30 @@ func (t *tracer) weighGroup(g terraform.Group) {
 		t.untraceable(g.Resource, unseen.Cluster)
 		return
 	}
-	t.weigh(g.Resource, "group", nil)
-	if slices.ContainsFunc(t.volumes, func(v terraform.Volume) bool {
+	guessed := slices.ContainsFunc(t.volumes, func(v terraform.Volume) bool {
 		unplaced := func(m *membership.MemberState) bool { return m.Machine == nil }
 		return v.Group == "" && (v.Zone == g.Zone || v.Zone == "") && slices.ContainsFunc(t.listed(etcdName(v)), unplaced)
-	}) {
+	})
+	if guessed && byVolumes {
+		t.unclear = append(t.unclear, unclearChange{Resource: g.Resource})
+		return
+	}
+	if t.weigh(g.Resource, "group", nil); guessed {
 		t.note("This is a guess from names: the machine of %s could have attached another member's volume in its zone. Give --platform kops to check against the Nodes.", g.Name)
 	}
 }
 
 // membersOf returns the listed members that a group's machine holds, or may hold.
-func (t *tracer) membersOf(g terraform.Group) []*membership.MemberState {
-	machine, candidates, there := t.view.Inventory.Machine(g.Name), t.candidates(g), t.membersAt(g.IPs)
+func (t *tracer) membersOf(g terraform.Group, candidates []string) []*membership.MemberState {
+	// A group has two Nodes while that of a replaced machine lingers.
+	machines := seq.Filter(t.view.Machines(), func(m *membership.Machine) bool { return m.IsCalled(g.Name) })
+	there := t.membersAt(g.IPs)
 	return t.members(func(m *membership.MemberState) bool {
 		switch {
 		case slices.Contains(there, m):
 			return true
-		case machine != nil && m.Machine != nil:
-			return m.Machine == machine
+		case len(machines) > 0 && m.Machine != nil:
+			return slices.Contains(machines, m.Machine)
 		}
 		return slices.Contains(candidates, t.shortName(m))
 	})
@@ -57,25 +65,26 @@ func (t *tracer) shortName(m *membership.MemberState) string {
 // candidates returns the short names of the members that a group may hold. On most
 // clouds nothing in a plan links the two, so this goes by zone and by kops's habit of
 // ending a group's name with its member's. What stays unclear stays a candidate.
-func (t *tracer) candidates(g terraform.Group) []string {
+// byVolumes is set if only the volumes that go with the group ruled the others out.
+func (t *tracer) candidates(g terraform.Group) (names []string, byVolumes bool) {
 	zones := t.memberZones()
 	if slices.ContainsFunc(t.volumes, func(v terraform.Volume) bool { return v.Group != "" }) {
 		return slices.DeleteFunc(slices.Sorted(maps.Keys(zones)), func(name string) bool {
 			v := find(t.volumes, func(v terraform.Volume) bool { return strings.EqualFold(v.Member, name) })
 			return v.Group != "" && !strings.EqualFold(v.Group, g.Name)
-		})
+		}), false
 	}
 	inZone := func(g terraform.Group) []string {
 		return slices.DeleteFunc(slices.Sorted(maps.Keys(zones)), func(name string) bool {
 			return g.Zone != "" && zones[name] != "" && zones[name] != g.Zone
 		})
 	}
-	names := inZone(g)
+	names = inZone(g)
 	if own := namesake(g.Name, names); own != "" {
-		return []string{own}
+		return []string{own}, false
 	}
 	rivals := 0
-	for _, other := range t.groups {
+	for _, other := range seq.Filter(t.groups, func(other terraform.Group) bool { return !other.New }) {
 		if taken := namesake(other.Name, inZone(other)); taken != "" {
 			names = slices.DeleteFunc(names, func(name string) bool { return name == taken })
 		} else if other.Fate != terraform.Kept && (other.Zone == g.Zone || other.Zone == "" || g.Zone == "") {
@@ -87,9 +96,9 @@ func (t *tracer) candidates(g terraform.Group) []string {
 		return !slices.ContainsFunc(t.volumes, func(v terraform.Volume) bool { return strings.EqualFold(v.Member, name) && v.Fate.Destroys() })
 	})
 	if len(doomed) >= rivals {
-		return doomed
+		return doomed, len(doomed) < len(names)
 	}
-	return names
+	return names, false
 }
 
 // memberZones holds every short name in the tags or in etcd, with its zone if a

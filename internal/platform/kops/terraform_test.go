@@ -85,6 +85,14 @@ func TestCheckPlan(t *testing.T) {
 	}
 	crossed := observe([]membership.Machine{holding("i-1", "master-east-1a", "a"), holding("i-2", "master-east-1b", "c"), holding("i-3", "master-east-1c", "b")}, "a b")
 
+	stale := membership.Machine{Name: "i-0", Aliases: []string{"master-east-1a"}}
+	replaced := observe([]membership.Machine{stale, holding("i-1", "master-east-1a", "a"), holding("i-2", "master-east-1b", "b")}, "a b")
+	renamed := planOf(opaque, "red green blue")
+	for _, g := range planOf(usual, "").Groups {
+		g.New = true
+		renamed.Groups = append(renamed.Groups, g)
+	}
+
 	for name, c := range map[string]struct {
 		plan *terraform.Plan
 		view *membership.View
@@ -104,8 +112,10 @@ func TestCheckPlan(t *testing.T) {
 		"by zone":                   {planOf(zoned, "blue"), all, advice.Refused, "group of etcd-c,"},
 		"by zone, gone":             {planOf(zoned, "blue"), withoutC, advice.OK, ""},
 		"unclear group":             {planOf(opaque, "blue"), withoutC, advice.Refused, ""},
-		"group with its volumes":    {planOf(opaque, "blue main/c events/c"), withoutC, advice.OK, ""},
+		"group with its volumes":    {planOf(opaque, "blue main/c events/c"), withoutC, advice.Failed, "blue (delete)"},
 		"more groups than those":    {planOf(opaque, "blue red main/c events/c"), withoutC, advice.Refused, ""},
+		"group with two Nodes":      {planOf(usual, "master-east-1a"), replaced, advice.Refused, "group of etcd-a,"},
+		"groups renamed":            {renamed, all, advice.Refused, "group of etcd-a,"},
 		"another group's volume":    {planOf(usual, "master-east-1c"), crossed, advice.Refused, "group of etcd-b,"},
 		"events not reached":        {planOf(usual, "main/c events/c"), observe(nil, "a b"), advice.Failed, "cannot tell"},
 		"other names":               {planOf(usual, "main/c"), observe(nil, "x y z"), advice.Failed, "wrong cluster"},

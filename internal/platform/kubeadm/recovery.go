@@ -24,14 +24,18 @@ func (Reader) RunsEtcd(root layout.Root) bool {
 
 // AfterRecovery implements [layout.Recovery]. The data moves and the manifest
 // stays as it is: kubeadm upgrade would undo an edited hostPath, and so bring
-// back the old data.
+// back the old data. It has no steps for the data of another cluster on this host.
 func (Reader) AfterRecovery(root layout.Root, r layout.Recovered) []advice.Remedy {
 	live := findManifest(root, etcd)
 	data, log, peerURLs := dataDir, "", strings.Join(r.PeerURLs, ",")
 	back := fmt.Sprintf("Move the manifest back. For etcd it should name %s at %s, without --force-new-cluster", r.Name, peerURLs)
 	if member, err := readManifest(root, cmp.Or(live, ParkedManifest), etcd); err == nil {
 		data, log = cmp.Or(member.hostPath("data-dir"), dataDir), member.hostPath("wal-dir")
-		if old := member.settings["initial-advertise-peer-urls"]; old != "" && old != peerURLs && !strings.Contains(old, "$") {
+		old := member.settings["initial-advertise-peer-urls"]
+		if peer, known := layout.ParseEndpoint(old); known && peer.Port != r.Peer().Port && !root.Holds(data, r.SourceDir) {
+			return nil
+		}
+		if old != "" && old != peerURLs && !strings.Contains(old, "$") {
 			back = fmt.Sprintf("The manifest has etcd at %s, but %s is now at %s. First change the address throughout the manifest "+
 				"and in etcd's certificates, then move it back, without --force-new-cluster", old, r.Name, peerURLs)
 		}

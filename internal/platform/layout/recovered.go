@@ -72,10 +72,11 @@ func (r Recovered) Swap(root Root, dataDir, walDir string) []string {
 	if !apart {
 		return commands
 	}
-	// The old log beside the new database would bring back the old cluster ID.
+	// The old log beside the new database would bring back the old cluster ID. Only
+	// with + does find fail when a move does.
 	log := root.Word(walDir)
 	return append(commands, "mkdir -p -m 700 "+log,
-		fmt.Sprintf("find %s/ -maxdepth 1 -name '*.wal' -exec mv {} %s/ ';'", log, aside),
+		fmt.Sprintf(`find %s/ -maxdepth 1 -name '*.wal' -exec sh -c 'mv "$@" "$0"' %s/ {} +`, log, aside),
 		fmt.Sprintf("mv %s/member/wal/*.wal %s/", data, log))
 }
 

@@ -61,7 +61,7 @@ func (a attributes) number(key string) (float64, bool) {
 	return n, err == nil
 }
 
-// ips returns the values that are IP addresses, or lists of them.
+// ips returns the values that are IP addresses, at any depth.
 func (a attributes) ips() []string {
 	var ips []string
 	for key := range a {
@@ -69,6 +69,9 @@ func (a attributes) ips() []string {
 			if ip, err := netip.ParseAddr(text); err == nil {
 				ips = append(ips, ip.String())
 			}
+		}
+		for _, block := range append(a.list(key), a[key]) {
+			ips = append(ips, object(block).ips()...)
 		}
 	}
 	slices.Sort(ips)
