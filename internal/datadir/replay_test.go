@@ -1,6 +1,7 @@
 package datadir
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -155,6 +156,23 @@ func TestUsesAReceivedDatabase(t *testing.T) {
 	if diff := cmp.Diff(map[string]string{"after": ""}, contents(t, out)); diff != "" {
 		t.Error(diff)
 	}
+}
+
+// A restored cluster's keys are in its database alone, so no log can stand in for that.
+func TestOldDatabaseCatchesUpUnlessItIsBlank(t *testing.T) {
+	behind := func(applied uint64) string {
+		return stage(t, "3.6.0", func(l script) {
+			l.put(1, 1, "first", "")
+			puts(3, "")(l)
+			l.snapshot(2, 3)
+			l.commit(2, 4)
+			put(l.be, schema.Meta, schema.MetaConsistentIndexKeyName, binary.BigEndian.AppendUint64(nil, applied))
+		})
+	}
+	if out, _ := rebuild(t, open(t, behind(1))); len(contents(t, out)) != 3 {
+		t.Errorf("got %v, want the keys of entries 2 to 4", contents(t, out))
+	}
+	wantRefusal(t, behind(0), ErrMismatch, "the database ends at entry 0")
 }
 
 func TestWarnings(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,6 +73,22 @@ func TestSwapKeepsEveryOldFile(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestSwapStopsIfAnOldLogCannotMove(t *testing.T) {
+	dir := string(layouttest.Host(t, layouttest.Files{
+		"/data/member/snap/db": "old", "/log/0.wal": "old", "/new/member/wal/0.wal": "new",
+	}))
+	commands := layout.Recovered{Out: dir + "/new"}.Swap("", dir+"/data", dir+"/log")
+	// A directory of the log file's name is in its way.
+	block := "mkdir -p " + dir + "/data-before-recovery/0.wal/full"
+	commands = slices.Insert(commands, len(commands)-2, block)
+	if out, err := exec.Command("sh", "-c", strings.Join(commands, " && ")).CombinedOutput(); err == nil {
+		t.Errorf("the commands succeeded: %s", out)
+	}
+	if log, err := os.ReadFile(dir + "/log/0.wal"); string(log) != "old" {
+		t.Errorf("the old log holds %q, %v", log, err)
 	}
 }
 
