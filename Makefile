@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 TOOLS := $(CURDIR)/.tools/bin
 ETCD_VERSIONS := 3.6.17 3.5.36 3.5.21
 
-.PHONY: dist build test lint vet race versions e2e chaos chaos-mutants prove docs bench
+.PHONY: dist build test lint vet race-build race versions e2e chaos chaos-mutants prove docs bench
 
 build:
 	go build -o quorate ./cmd/quorate
@@ -20,12 +20,17 @@ lint:
 	hack/install-tools lint
 	$(TOOLS)/golangci-lint run ./...
 
+# Only compiles what race runs, into the build cache.
+race-build:
+	CGO_ENABLED=1 go test -race -run '^$$' ./internal/...
+
 race:
 	CGO_ENABLED=1 go test -race ./internal/...
 
-# Needs only Go: the planner over every state of up to seven members, then the mutants.
+# Needs only Go: the planner over every state of up to MEMBERS members, then the mutants.
+MEMBERS ?= 7
 prove:
-	go test -count=1 -v -timeout 0 ./internal/planner -run 'TestEveryState|TestEveryDisturbedRun' -members 7 -run-members 4
+	go test -count=1 -v -timeout 0 ./internal/planner -run 'TestEveryState|TestEveryDisturbedRun' -members $(MEMBERS) -run-members 4
 	go run ./hack/mutate
 
 # The whole-binary suite on the etcd releases that `go test` does not bring along.
