@@ -103,3 +103,18 @@ func TestClusterAtAPeerPortOnlyIsAStranger(t *testing.T) {
 		t.Errorf("the strangers are %v", c.ForeignClusters)
 	}
 }
+
+func TestOneEndsWordBreaksALink(t *testing.T) {
+	members := []membership.Member{{ID: 1, Name: "a"}, {ID: 2, Name: "b"}, {ID: 3, Name: "c"}}
+	for cut, heardByC := range map[bool][]membership.MemberID{false: {1, 2}, true: {1}} {
+		c := assessOne(membership.Observation{
+			Answers: []membership.Answer{sole("https://a:2379", members...)},
+			Testimony: membership.Testimony{Links: []membership.LinkReport{
+				{Member: 2, Connected: []membership.MemberID{1, 3}}, {Member: 3, Connected: heardByC},
+			}},
+		})
+		if forth, back := c.Member(2).CutFrom(c.Member(3)), c.Member(3).CutFrom(c.Member(2)); forth != cut || back != cut {
+			t.Errorf("with c connected to %v, b is cut from c: %v, and c from b: %v", heardByC, forth, back)
+		}
+	}
+}
