@@ -40,6 +40,8 @@ func (w wording) aboutCluster() bool {
 		w.refuse(CodeDataUnverified, "the members of %s may hold different data", name).
 			because("Their revisions do not fit together, and could not be compared: %s", c.Uncompared()).
 			advise("Run this again, as a user with etcd's root role if authentication is on")
+	case planner.DataUnhashed:
+		w.unhashed()
 	case planner.WrongInventory:
 		w.refuse(CodeInventoryMismatch, "no member of %s matches any machine, so the inventory is wrong", name).
 			because("The members are %s; the machines are %s", labels(c.Members), machineNames(w.Machines())).
@@ -75,6 +77,10 @@ func (w wording) aboutCluster() bool {
 }
 
 func (w wording) dataDiffers() {
+	if w.Cluster.Hashes().Thorough {
+		w.hashesDiffer()
+		return
+	}
 	odd, first := w.Cluster.OddOnes(), w.Member
 	rest := seq.Filter(w.Cluster.Members, func(m *membership.MemberState) bool { return m.HealthyVoter() && !m.Odd })
 	revision := func(m *membership.MemberState) string {

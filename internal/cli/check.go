@@ -36,6 +36,7 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd.AddCommand(
 		a.checkStopCommand(),
 		a.checkDestroyCommand(),
+		a.checkDataCommand(),
 		a.checkTerraformCommand(),
 		a.checkKopsCommand(),
 	)

@@ -15,7 +15,7 @@ import (
 )
 
 // hashTimeout is for one member. Hashing reads the whole database.
-const hashTimeout = time.Minute
+const hashTimeout = 3 * time.Minute
 
 type voter struct {
 	id membership.MemberID
@@ -26,11 +26,7 @@ type voter struct {
 // read gives at least the revision of any that ended before it began. Only if one
 // does not are they hashed, since that stalls the member's writes.
 func (c *Cluster) compare(ctx context.Context, voters []voter) membership.Comparison {
-	earlier, err := c.revisions(ctx, voters)
-	if err != nil {
-		return membership.Comparison{Problem: err.Error()}
-	}
-	later, err := c.revisions(ctx, voters)
+	earlier, later, err := c.revisionsTwice(ctx, voters)
 	if err != nil {
 		return membership.Comparison{Problem: err.Error()}
 	}
@@ -57,6 +53,14 @@ func (c *Cluster) compare(ctx context.Context, voters []voter) membership.Compar
 		}
 	}
 	return comparison
+}
+
+// revisionsTwice reads every voter's revision, and when all have answered, does so again.
+func (c *Cluster) revisionsTwice(ctx context.Context, voters []voter) (earlier, later []int64, err error) {
+	if earlier, err = c.revisions(ctx, voters); err == nil {
+		later, err = c.revisions(ctx, voters)
+	}
+	return earlier, later, err
 }
 
 // revisions makes a linearizable read through each voter.

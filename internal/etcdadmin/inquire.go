@@ -34,7 +34,18 @@ func (c *Cluster) Inquire(ctx context.Context, q membership.Inquiry) membership.
 		for _, m := range q.Copies {
 			voters = append(voters, voter{m.ID, c.conn(m.URL)})
 		}
-		wg.Go(func() { t.Comparison = new(c.compare(ctx, voters)) })
+		compare := c.compare
+		if q.Thorough {
+			compare = c.hashAll
+		}
+		wg.Go(func() { t.Comparison = new(compare(ctx, voters)) })
+	}
+	if len(q.Quotas) > 0 {
+		t.Quotas = make([]membership.Quota, len(q.Quotas))
+		for i, m := range q.Quotas {
+			l := c.conn(m.URL)
+			wg.Go(func() { t.Quotas[i] = membership.Quota{Member: m.ID, Bytes: l.readQuota(ctx, m.ID)} })
+		}
 	}
 	if q.Lock != "" {
 		via := c.conn(q.Lock)

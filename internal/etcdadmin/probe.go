@@ -138,14 +138,20 @@ func (l *memberConn) identify(ctx context.Context, a *membership.Answer) error {
 	a.ClusterID = membership.ClusterID(reply.GetHeader().GetClusterId())
 	a.MemberID = membership.MemberID(reply.GetHeader().GetMemberId())
 	a.Status = membership.Status{
-		Version:      reply.GetVersion(),
-		DBSize:       reply.GetDbSize(),
-		Learner:      reply.GetIsLearner(),
-		Leader:       membership.MemberID(reply.GetLeader()),
-		Term:         reply.GetRaftTerm(),
-		CommitIndex:  reply.GetRaftIndex(),
-		AppliedIndex: reply.GetRaftAppliedIndex(),
-		Revision:     reply.GetHeader().GetRevision(),
+		Version:        reply.GetVersion(),
+		StorageVersion: reply.GetStorageVersion(),
+		DBSize:         reply.GetDbSize(),
+		DBSizeInUse:    reply.GetDbSizeInUse(),
+		Quota:          quotaOf(reply),
+		Learner:        reply.GetIsLearner(),
+		Leader:         membership.MemberID(reply.GetLeader()),
+		Term:           reply.GetRaftTerm(),
+		CommitIndex:    reply.GetRaftIndex(),
+		AppliedIndex:   reply.GetRaftAppliedIndex(),
+		Revision:       reply.GetHeader().GetRevision(),
+	}
+	if downgrade := reply.GetDowngradeInfo(); downgrade.GetEnabled() {
+		a.Status.DowngradeTo = downgrade.GetTargetVersion()
 	}
 	a.Status.Alarms, a.Status.Errors = parseErrors(reply.GetErrors())
 	return nil

@@ -35,6 +35,8 @@ type trace struct {
 	// member is who answers on this connection, and removed is when we removed it.
 	member  membership.MemberID
 	removed time.Time
+	// quota is that member's, once it has been read from its metrics.
+	quota int64
 }
 
 func (t *trace) note(change func()) {
@@ -46,7 +48,7 @@ func (t *trace) note(change func()) {
 func (t *trace) dial(ctx context.Context, dial DialFunc, hostPort string) (net.Conn, error) {
 	t.note(func() {
 		t.dialErr, t.resolving, t.connected, t.heard, t.tlsErr = nil, false, false, false, nil
-		t.member, t.removed = 0, time.Time{}
+		t.member, t.removed, t.quota = 0, time.Time{}, 0
 	})
 	// The probe may end while the dial still runs, and a name server that hangs must
 	// not be taken for a member that does (rule 13).

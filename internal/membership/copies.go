@@ -36,11 +36,8 @@ func (c *Cluster) assessCopies() {
 	if comparison == nil || len(comparison.Copies) == 0 {
 		return
 	}
-	agreed := func(a Copy) bool {
-		return seq.Count(comparison.Copies, a.matches) >= c.Tally().Quorum()
-	}
 	reference := slices.MinFunc(comparison.Copies, func(a, b Copy) int {
-		return cmp.Or(seq.TrueFirst(agreed(a), agreed(b)), cmp.Compare(b.Revision, a.Revision))
+		return cmp.Or(seq.TrueFirst(c.agreesOn(a), c.agreesOn(b)), cmp.Compare(b.Revision, a.Revision))
 	})
 	for _, data := range comparison.Copies {
 		if m := c.Member(data.Member); m != nil {
@@ -49,6 +46,40 @@ func (c *Cluster) assessCopies() {
 	}
 }
 
+// agreesOn reports whether a majority of the voters holds that copy.
+func (c *Cluster) agreesOn(data Copy) bool {
+	return seq.Count(c.Observation.Testimony.Comparison.Copies, data.matches) >= c.Tally().Quorum()
+}
+
+// Unanimous reports whether all the copies are the same.
+func (c Comparison) Unanimous() bool {
+	return len(c.Copies) > 0 && seq.Count(c.Copies, c.Copies[0].matches) == len(c.Copies)
+}
+
+// hashable reports whether the member is a voter that can be asked for its hash. One
+// that a CORRUPT alarm names still can.
+func (m *MemberState) hashable() bool {
+	return m.HealthyVoter() || m.Health == Corrupt && !m.Learner && m.URL != ""
+}
+
+// Hashes returns the thorough comparison. It is zero if none was made.
+func (c *Cluster) Hashes() Comparison {
+	if comparison := c.Observation.Testimony.Comparison; comparison != nil && comparison.Thorough {
+		return *comparison
+	}
+	return Comparison{}
+}
+
+// Unhashed returns the voters that are missing from [Cluster.Hashes].
+func (c *Cluster) Unhashed() []*MemberState {
+	return seq.Filter(c.Roster().Voters(), func(m *MemberState) bool {
+		return !slices.ContainsFunc(c.Hashes().Copies, func(data Copy) bool { return data.Member == m.ID })
+	})
+}
+
+// MajorityAgrees reports whether a majority of the voters has the same of [Cluster.Hashes].
+func (c *Cluster) MajorityAgrees() bool { return slices.ContainsFunc(c.Hashes().Copies, c.agreesOn) }
+
 // OddOnes returns the members whose data is not the cluster's.
 func (c *Cluster) OddOnes() []*MemberState {
 	return seq.Filter(c.Members, func(m *MemberState) bool { return m.Odd })
@@ -56,11 +87,11 @@ func (c *Cluster) OddOnes() []*MemberState {
 
 // Uncompared says why a suspicion about the copies could not be settled.
 func (c *Cluster) Uncompared() string {
-	if comparison := c.Observation.Testimony.Comparison; comparison != nil {
+	if comparison := c.Observation.Testimony.Comparison; comparison != nil && (!comparison.Thorough || comparison.Problem == "") {
 		return comparison.Problem
 	}
 	if copiesMayDiffer(seq.Filter(c.Members, (*MemberState).HealthyVoter)) {
-		return "they were not asked"
+		return cmp.Or(c.Hashes().Problem, "they were not asked")
 	}
 	return ""
 }

@@ -23,6 +23,10 @@ type Inquiry struct {
 	Links []Respondent
 	// Copies are compared with each other (rule 19).
 	Copies []Respondent
+	// Thorough is set if the Copies are hashed even though their revisions agree.
+	Thorough bool
+	// Quotas are asked for theirs, which older releases give only in their metrics.
+	Quotas []Respondent
 	// Lock is the URL through which to read who holds the lock.
 	Lock string
 }
@@ -37,7 +41,7 @@ type Respondent struct {
 
 // Empty reports whether there is nothing to ask.
 func (q Inquiry) Empty() bool {
-	return len(q.Silent)+len(q.PeerURLs)+len(q.Links)+len(q.Copies) == 0 && q.Lock == ""
+	return len(q.Silent)+len(q.PeerURLs)+len(q.Links)+len(q.Copies)+len(q.Quotas) == 0 && q.Lock == ""
 }
 
 // Testimony answers an [Inquiry]. Whatever was asked has an answer, if only the
@@ -48,11 +52,13 @@ type Testimony struct {
 	Links      []LinkReport
 	Comparison *Comparison
 	Lock       *LockState
+	Quotas     []Quota
 }
 
 // Add takes in the answers to a further inquiry.
 func (t *Testimony) Add(more Testimony) {
 	t.Listeners, t.Links = append(t.Listeners, more.Listeners...), append(t.Links, more.Links...)
+	t.Quotas = append(t.Quotas, more.Quotas...)
 	if more.Hearing != nil {
 		t.Hearing = more.Hearing
 	}
@@ -88,6 +94,8 @@ type Comparison struct {
 	// every voter turned out to have reached the same revision.
 	Revision int64
 	Copies   []Copy
+	// Thorough is set if it was asked for, and so has Copies unless it has a Problem.
+	Thorough bool
 	// Problem says why the comparison could not be finished.
 	Problem string
 }
@@ -107,6 +115,12 @@ type Digest struct {
 	Compacted int64
 }
 
+// Quota is the size at which a member raises NOSPACE. Bytes is zero if it could not be read.
+type Quota struct {
+	Member MemberID
+	Bytes  int64
+}
+
 // LockState says who holds a cluster's lock.
 type LockState struct {
 	// Holder is empty if nobody does.
@@ -123,6 +137,9 @@ type Concern struct {
 	Losing []MemberRef
 	// Lock is set if the decision is made without the lock, and yields to its holder.
 	Lock bool
+	// Hashes is set if every voter's data must be hashed, and Quotas if every member's
+	// quota must be known.
+	Hashes, Quotas bool
 }
 
 // A Question gives the concern of the decision that a look is taken for. It may be
@@ -157,8 +174,15 @@ func (c *Cluster) inquiry(concern Concern) Inquiry {
 		q.Leader, q.Silent = c.Leader.respondent(), IDs(silent)
 		q.Unstarted = IDs(seq.Filter(silent, func(m *MemberState) bool { return m.Name == "" }))
 	}
-	if known.Comparison == nil && copiesMayDiffer(voters) {
+	switch {
+	case known.Comparison != nil:
+	case concern.Hashes:
+		q.Copies, q.Thorough = respondents(seq.Filter(c.Members, (*MemberState).hashable)), true
+	case copiesMayDiffer(voters):
 		q.Copies = respondents(voters)
+	}
+	if known.Quotas == nil && concern.Quotas {
+		q.Quotas = respondents(seq.Filter(c.Members, func(m *MemberState) bool { return m.URL != "" && m.Status.Quota == 0 }))
 	}
 	if known.Lock == nil && concern.Lock && len(voters) > 0 {
 		q.Lock = voters[0].URL

@@ -105,7 +105,13 @@ type Answer struct {
 // Status is a member's account of itself.
 type Status struct {
 	Version string
-	DBSize  int64
+	// StorageVersion is that of its data, and DowngradeTo the target of a downgrade
+	// that is under way. Releases before 3.6 give neither.
+	StorageVersion, DowngradeTo string
+	// DBSize is that of the database file, in bytes. Quota is zero if it is not
+	// known, and negative if there is none.
+	DBSize, DBSizeInUse, Quota int64
+
 	Learner bool
 	// Leader is zero if the member knows of none.
 	Leader       MemberID

@@ -72,6 +72,7 @@ func (c *Cluster) assess() {
 	c.Leader = c.Member(own[0].Status.Leader)
 	c.measureLag(own)
 	c.assessCopies()
+	c.assessQuotas()
 	promoted := func(m *MemberState) bool { return !m.Learner && m.Status.Learner } // and about to hear of it
 	switch hearing := c.Observation.Testimony.Hearing; {
 	case c.Leader == nil, hearing != nil && hearing.Inconclusive, slices.ContainsFunc(c.Members, promoted):

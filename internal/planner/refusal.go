@@ -38,6 +38,7 @@ const (
 	CorruptAlarm
 	DataDiffers
 	DataUncompared
+	DataUnhashed
 	WrongInventory
 	LockUnavailable
 	LockHeld
