@@ -23,7 +23,7 @@ import (
 // manages itself. etcd is firewalled, so both reach it through real kubelets.
 func TestBesideKubeadmControlPlane(t *testing.T) {
 	plane := rig.Start(t, rig.Options{Kubelet: true, Machines: sandbox.Machines(4)})
-	plane.FirewallEtcd()
+	plane.FirewallEtcd(t)
 	management := rig.InstallClusterAPI(t, plane.API)
 	first := plane.Machine("cp-1")
 	management.CreateSecrets(t, "self",

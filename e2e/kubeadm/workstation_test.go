@@ -27,7 +27,7 @@ func TestPortForwardThroughKubelet(t *testing.T) {
 	page := manual.Open(t, map[string]string{"/host": r.Machine("cp-2").Root})
 	statusFromEveryPlace(t, r, page)
 
-	r.FirewallEtcd()
+	r.FirewallEtcd(t)
 	rig.WantStatus(t, quorate, healthy...)
 	quorate("status").Want(t, 0, "port-forward: etcd-cp-1, etcd-cp-2, etcd-cp-3", page.Block(manual.PlatformsPortForward, ""))
 

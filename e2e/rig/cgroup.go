@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -15,8 +16,8 @@ import (
 	"time"
 )
 
-// cgroupPrefix and the owner's process ID name the cgroups that kubelets run in.
-// They are the one thing that does not end with the tests' namespaces.
+// cgroupPrefix and the owner's process ID name the cgroups that hosts and kubelets
+// run in. They are the one thing that does not end with the tests' namespaces.
 const cgroupPrefix = "quorate-rig-"
 
 // ownCgroups returns this process's directory in each mounted hierarchy.
@@ -44,14 +45,34 @@ func ownCgroups() ([]string, error) {
 	return dirs, nil
 }
 
-// removeCgroups removes this run's cgroups, and those of runs that were killed.
-func removeCgroups() {
+// janitorVariable makes the test binary a janitor for the process with that ID.
+const janitorVariable = "QUORATE_RIG_JANITOR"
+
+// startJanitor starts a process that removes this run's cgroups when dismissed,
+// or else when this process has been killed.
+func startJanitor(self string) (dismiss func(), err error) {
+	cmd := exec.Command(self)
+	cmd.Env = append(os.Environ(), janitorVariable+"="+strconv.Itoa(os.Getpid()))
+	cmd.Stderr = os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	lifeline, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		_ = lifeline.Close()
+		_ = cmd.Wait() // It prints its own errors.
+	}, cmd.Start()
+}
+
+// removeCgroups removes the cgroups of one run, and of any other that has ended.
+func removeCgroups(run int) {
 	parents, err := ownCgroups()
 	for _, parent := range parents {
 		dirs, _ := filepath.Glob(filepath.Join(parent, cgroupPrefix+"*"))
 		for _, dir := range dirs {
 			owner, _ := strconv.Atoi(strings.TrimPrefix(filepath.Base(dir), cgroupPrefix))
-			if owner == os.Getpid() || errors.Is(syscall.Kill(owner, 0), syscall.ESRCH) {
+			if owner == run || errors.Is(syscall.Kill(owner, 0), syscall.ESRCH) {
 				err = errors.Join(err, removeCgroup(dir))
 			}
 		}

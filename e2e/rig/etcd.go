@@ -3,11 +3,8 @@
 package rig
 
 import (
-	"context"
-	"errors"
 	"path/filepath"
 	"slices"
-	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -17,8 +14,6 @@ import (
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
-
-const attemptTimeout = 2 * time.Second
 
 // ClientURL is where the machine's member serves clients.
 func (m *Machine) ClientURL() string { return "https://" + m.Address + ":2379" }
@@ -56,7 +51,7 @@ func (m *Machine) Etcd() *clientv3.Client {
 func (m *Machine) WaitEtcd() {
 	m.t.Helper()
 	sandboxtest.Eventually(m.t, "etcd on "+m.Name, func() error {
-		_, err := m.members()
+		_, err := memberList(m.Etcd())
 		return err
 	})
 }
@@ -64,7 +59,7 @@ func (m *Machine) WaitEtcd() {
 // KillEtcd kills the machine's member, and waits until every other has noticed.
 func (m *Machine) KillEtcd() {
 	m.t.Helper()
-	list, err := m.members()
+	list, err := memberList(m.Etcd())
 	sandboxtest.Check(m.t, err)
 	tls, err := m.EtcdCert().ClientTLS()
 	sandboxtest.Check(m.t, err)
@@ -76,52 +71,25 @@ func (m *Machine) KillEtcd() {
 	}
 }
 
-func (m *Machine) members() (*clientv3.MemberListResponse, error) {
-	ctx, cancel := context.WithTimeout(m.t.Context(), attemptTimeout)
-	defer cancel()
-	return m.Etcd().MemberList(ctx)
-}
-
-// eachServing offers every machine that runs etcd to try, until it succeeds.
-func (r *Rig) eachServing(what string, try func(*Machine) error) {
-	r.t.Helper()
-	sandboxtest.Eventually(r.t, what, func() error {
-		err := errors.New("no machine runs etcd")
-		for _, m := range r.Machines() {
-			if m.Signal("etcd", 0) > 0 {
-				if err = try(m); err == nil {
-					break
-				}
-			}
+func (r *Rig) serving() (clients []*clientv3.Client) {
+	for _, m := range r.Machines() {
+		if m.Signal("etcd", 0) > 0 {
+			clients = append(clients, m.Etcd())
 		}
-		return err
-	})
+	}
+	return clients
 }
 
 // Members returns the linearizable member list.
-func (r *Rig) Members() (members []*pb.Member) {
+func (r *Rig) Members() []*pb.Member {
 	r.t.Helper()
-	r.eachServing("the member list", func(m *Machine) error {
-		list, err := m.members()
-		if err == nil {
-			members = list.Members
-		}
-		return err
-	})
-	return members
+	return clients(r.serving).members(r.t)
 }
 
 // Voters returns the sorted names of the voting members.
 func (r *Rig) Voters() []string {
 	r.t.Helper()
-	var names []string
-	for _, member := range r.Members() {
-		if !member.IsLearner {
-			names = append(names, member.Name)
-		}
-	}
-	slices.Sort(names)
-	return names
+	return voterNames(r.Members())
 }
 
 // WantVoters ends the test unless these are the voters.
@@ -133,32 +101,14 @@ func (r *Rig) WantVoters(want ...string) {
 }
 
 // Leader returns the machine whose member leads.
-func (r *Rig) Leader() (leader *Machine) {
+func (r *Rig) Leader() *Machine {
 	r.t.Helper()
-	r.eachServing("a leader", func(m *Machine) error {
-		ctx, cancel := context.WithTimeout(r.t.Context(), attemptTimeout)
-		defer cancel()
-		status, err := pb.NewMaintenanceClient(m.Etcd().ActiveConnection()).Status(ctx, &pb.StatusRequest{})
-		if err == nil && status.Leader != status.Header.MemberId {
-			err = errors.New("no member leads")
-		}
-		leader = m
-		return err
-	})
-	return leader
+	leader, machines := clients(r.serving).leader(r.t), r.Machines()
+	return machines[slices.IndexFunc(machines, func(m *Machine) bool { return m.ClientURL() == leader.Endpoints()[0] })]
 }
 
 // Lead makes this machine's member the leader.
 func (m *Machine) Lead() {
 	m.t.Helper()
-	sandboxtest.Eventually(m.t, m.Name+" to lead", func() error {
-		list, err := m.members()
-		if err != nil {
-			return err
-		}
-		ctx, cancel := context.WithTimeout(m.t.Context(), sandboxtest.Patience)
-		defer cancel()
-		_, err = m.rig.Leader().Etcd().MoveLeader(ctx, list.Header.MemberId)
-		return err
-	})
+	clients(m.rig.serving).lead(m.t, m.Etcd())
 }

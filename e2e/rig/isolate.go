@@ -3,14 +3,16 @@
 // Package rig builds Kubernetes control planes out of real components, with no
 // container engine and no network.
 //
-// [Start] makes a kubeadm control plane whose machines are Linux namespaces. It
-// needs root and a TestMain that calls [Main]. [StartAPIServer] needs neither,
-// and puts a kube-apiserver on top of a sandbox's etcd.
+// [StartFleet] boots hosts with systemd, sshd and sudo, and runs etcd on them as
+// Debian or kubeadm does. [Start] is quicker: it makes a kubeadm control plane of
+// bare namespaces. Both need root and a TestMain that calls [Main].
+// [StartAPIServer] needs neither, and puts a kube-apiserver on a sandbox's etcd.
 package rig
 
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -44,6 +46,11 @@ exit`
 // mount that they made ends too. It includes [sandboxtest.Main].
 func Main(m *testing.M) {
 	sandboxtest.Init()
+	if run, err := strconv.Atoi(os.Getenv(janitorVariable)); err == nil {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		removeCgroups(run)
+		return
+	}
 	if os.Getenv(ownerVariable) != "" {
 		os.Exit(m.Run())
 	}
@@ -74,10 +81,16 @@ func runIsolated() error {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(pair), "=")
-		return strings.HasSuffix(name, "_PROXY") || strings.HasPrefix(name, "KUBE") || strings.HasPrefix(name, "ETCD")
+		return strings.HasSuffix(name, "_PROXY") || strings.HasPrefix(name, "KUBE") || strings.HasPrefix(name, "ETCD") ||
+			strings.HasPrefix(name, "SSH_")
 	})
 	cmd.Env = append(cmd.Env, ownerVariable+"="+strconv.Itoa(os.Getpid()))
 
+	dismiss, err := startJanitor(self)
+	if err != nil {
+		return err
+	}
+	defer dismiss()
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT)
 	child, err := sandbox.Spawn(cmd)
@@ -88,7 +101,6 @@ func runIsolated() error {
 		<-signals
 		child.Kill()
 	}()
-	defer removeCgroups()
 	return child.Wait()
 }
 

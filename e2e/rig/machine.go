@@ -54,11 +54,7 @@ func (m *Machine) boot() {
 	m.network, err = os.Readlink("/proc/" + m.pid + "/ns/net")
 	sandboxtest.Check(m.t, err)
 
-	Configure(m.t, fmt.Sprintf(`ip link add %[1]s master %[2]s up type veth peer name eth0 netns %[3]s
-		nsenter --target %[3]s --net sh -ec 'ip link set lo up
-			ip address add %[4]s/24 dev eth0
-			ip link set eth0 up
-			ip route add default via %[5]s'`, m.link(), m.rig.bridge(), m.pid, m.Address, m.rig.address(workstationHost)))
+	m.rig.plugIn(m.t, m.link(), m.pid, m.Address)
 }
 
 func (m *Machine) link() string { return fmt.Sprintf("%s-%d", m.rig.bridge(), m.host) }
@@ -116,14 +112,21 @@ func (m *Machine) Daemon(name, program string, args ...string) *sandbox.Child {
 // as "etcd" or "kube-apiserver", and returns how many there were. Signal 0 only
 // counts them.
 func (m *Machine) Signal(program string, signal syscall.Signal) int {
+	return signalIn(m.network, program, signal)
+}
+
+// signalIn signals the processes of a namespace, such as "net:[4026532001]", whose
+// names start with program.
+func signalIn(namespace, program string, signal syscall.Signal) int {
+	kind, _, _ := strings.Cut(namespace, ":")
 	// /proc is that of the tests' PID namespace: it lists only what they started.
 	dirs, _ := filepath.Glob("/proc/[0-9]*")
 	count := 0
 	for _, dir := range dirs {
-		network, _ := os.Readlink(dir + "/ns/net")
+		own, err := os.Readlink(dir + "/ns/" + kind)
 		name, _ := os.ReadFile(dir + "/comm")
 		pid, _ := strconv.Atoi(filepath.Base(dir))
-		if network == m.network && strings.HasPrefix(string(name), program) && syscall.Kill(pid, signal) == nil {
+		if err == nil && own == namespace && strings.HasPrefix(string(name), program) && syscall.Kill(pid, signal) == nil {
 			count++
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -43,17 +42,15 @@ type Rig struct {
 	// Dir is a scratch directory that every machine sees.
 	Dir string
 
+	subnet
 	t       testing.TB
 	opts    Options
-	number  int
 	version string
 
 	mu       sync.Mutex
 	machines []*Machine
 	clients  map[*Machine]*clientv3.Client
 }
-
-var rigs atomic.Int32
 
 // Start starts a control plane that ends with the test.
 func Start(t testing.TB, opts Options) *Rig {
@@ -62,8 +59,13 @@ func Start(t testing.TB, opts Options) *Rig {
 		opts.Machines = sandbox.Machines(3)
 	}
 	opts.Etcd = cmp.Or(opts.Etcd, "etcd-3.6.17")
-	r := &Rig{t: t, opts: opts, number: int(rigs.Add(1)), clients: map[*Machine]*clientv3.Client{}}
-	r.makeNetwork()
+	r := &Rig{t: t, opts: opts, subnet: newSubnet(t), clients: map[*Machine]*clientv3.Client{}}
+	t.Cleanup(r.balanceAPI(t, func() (servers []server) {
+		for _, m := range r.Machines() {
+			servers = append(servers, server{m.Address, m.life})
+		}
+		return servers
+	}))
 	var err error
 	r.Dir, err = os.MkdirTemp(scratch, "rig")
 	sandboxtest.Check(t, err)

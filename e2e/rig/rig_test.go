@@ -14,7 +14,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 func TestKubeadmJoinsAndResets(t *testing.T) {
 	r := rig.Start(t, rig.Options{Machines: sandbox.Machines(2)})
-	r.FirewallEtcd()
+	r.FirewallEtcd(t)
 	r.AddMachine("cp-3", "c").Join().Want(t, 0)
 	r.WantVoters("cp-1", "cp-2", "cp-3")
 	r.Machine("cp-1").Lead()

@@ -34,11 +34,17 @@ func findRoot() (string, error) {
 	return "", errors.New("tests must run inside the checkout")
 }
 
+// Tools returns the directory that hack/install-tools fills.
+func Tools(t testing.TB) string {
+	t.Helper()
+	return cmp.Or(os.Getenv("QUORATE_TOOLS"), filepath.Join(Root(t), ".tools"))
+}
+
 // Tool returns the path of a program that hack/install-tools provides, and ends
 // the test if it is missing.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
-	path := filepath.Join(cmp.Or(os.Getenv("QUORATE_TOOLS"), filepath.Join(Root(t), ".tools")), "bin", name)
+	path := filepath.Join(Tools(t), "bin", name)
 	if _, err := os.Stat(path); err != nil {
 		t.Fatalf("%s is not installed; see hack/install-tools: %v", name, err)
 	}
