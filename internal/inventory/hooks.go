@@ -76,7 +76,7 @@ func (h Hooks) Run(ctx context.Context, step planner.Step) error {
 	}
 	cmd := exec.CommandContext(ctx, h.program(args), args[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = h.Dir, output, output
-	cmd.Env = environment(cmd.Environ(), step)
+	cmd.Env = Environment(cmd.Environ(), step)
 	// In a session of its own the hook is spared the terminal's Ctrl-C, and can be
 	// ended together with its children.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -90,7 +90,8 @@ func (h Hooks) Run(ctx context.Context, step planner.Step) error {
 	return fmt.Errorf("the %s hook failed for %s in %s: %w%s", step.Action, step.Machine.Name, step.Cluster, err, tail(output))
 }
 
-func environment(inherited []string, step planner.Step) []string {
+// Environment is what a hook runs in: the step's variables, and no password.
+func Environment(inherited []string, step planner.Step) []string {
 	env := slices.DeleteFunc(inherited, func(entry string) bool {
 		return strings.HasPrefix(entry, "ETCDCTL_PASSWORD=") || strings.HasPrefix(entry, "ETCDCTL_USER=")
 	})

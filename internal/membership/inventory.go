@@ -54,6 +54,12 @@ type Platform struct {
 	QuorateAdds bool
 	// StartHook and StopHook say which hooks there are to run.
 	StartHook, StopHook bool
+	// HooksKeepData is set if the hooks promise to leave the data directory alone.
+	HooksKeepData bool
+	// OwnsEtcd is set where the platform owns etcd's data directory and settings.
+	// ReplaceAdvice is then its own way to give a machine a fresh member.
+	OwnsEtcd      bool
+	ReplaceAdvice string
 	// OwnsLearners is set where a supervisor evicts stalled learners itself, so
 	// that an unmatched one is left to it.
 	OwnsLearners bool
