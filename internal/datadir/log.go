@@ -33,6 +33,7 @@ type raftLog struct {
 	torn      bool
 	// entries counts the entry records, whether or not they stand.
 	entries uint64
+	history history
 }
 
 // scanLog outlines the log from the file that holds index onward.
@@ -69,6 +70,7 @@ func (l *raftLog) add(rec *walpb.Record) (e *raftpb.Entry, err error) {
 		err = proto.Unmarshal(rec.Data, e)
 		l.append(position{e.GetTerm(), e.GetIndex()}, l.entries)
 		l.entries++
+		l.history.add(e)
 	case wal.StateType:
 		var state raftpb.HardState
 		err = proto.Unmarshal(rec.Data, &state)
@@ -101,6 +103,7 @@ func (l *raftLog) append(p position, ordinal uint64) {
 
 // truncate drops the entries from index onward.
 func (l *raftLog) truncate(index uint64) {
+	l.history.truncate(index)
 	for n := len(l.spans); n > 0; n-- {
 		if s := &l.spans[n-1]; s.first < index {
 			s.last = min(s.last, index-1)

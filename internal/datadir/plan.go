@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -34,6 +35,9 @@ type Options struct {
 	Bump int64
 	// EtcdBinary, if set, replays the log in place of the linked-in packages.
 	EtcdBinary string
+
+	// record, if set, goes into the output. See [Place.Stage].
+	record *membership.RebuildRecord
 }
 
 // Plan is a recovery that has passed every check that can be made offline.
@@ -50,8 +54,8 @@ func (s *Source) Plan(ctx context.Context, opts Options) (*Plan, error) {
 	if newestKnown.before(s.Version) {
 		return nil, fmt.Errorf("%s was written by etcd %s, and this quorate knows etcd up to %s", s.Path, s.Version, newestKnown)
 	}
-	if opts.Bump < 1 || opts.Bump > math.MaxInt64/2-s.Revision {
-		return nil, fmt.Errorf("cannot bump the revision by %d: it must be at least 1, and leave room for later writes", opts.Bump)
+	if err := CheckBump(opts.Bump, s.Revision); err != nil {
+		return nil, err
 	}
 	p := &Plan{Options: opts, source: s}
 	if err := p.settleMember(); err != nil {
@@ -71,6 +75,14 @@ func (s *Source) Plan(ctx context.Context, opts Options) (*Plan, error) {
 	}
 	p.noteWarnings()
 	return p, nil
+}
+
+// CheckBump rejects an [Options.Bump] that a revision cannot take.
+func CheckBump(bump, revision int64) error {
+	if bump < 1 || bump > math.MaxInt64/2-revision {
+		return fmt.Errorf("cannot bump the revision by %d: it must be at least 1, and leave room for later writes", bump)
+	}
+	return nil
 }
 
 func (p *Plan) settleMember() error {
@@ -109,17 +121,35 @@ func (p *Plan) settleOutput() (err error) {
 		inputs = append(inputs, s.log.dir())
 	}
 	for _, in := range inputs {
-		if isWithin(p.Out, in) {
+		if isWithin(p.Out, in) && p.record == nil {
 			return fmt.Errorf("%s is inside %s, which must not be changed. Choose a directory outside it", p.Out, in)
 		}
 		if isWithin(in, workspaceDir(p.Out)) {
 			return fmt.Errorf("%s belongs to an unfinished run, and this run would delete it", in)
 		}
 	}
-	// Replayed values take up to twice their size in pages and once more in the
-	// log that an etcd binary reads. A new log preallocates two files, and
-	// bbolt grows in steps of 16 MiB.
-	return checkSpace(p.Out, uint64(s.Size+3*s.pendingBytes+2*wal.SegmentSizeBytes+16<<20))
+	return checkSpace(p.Out, room(s.Size, s.pendingBytes))
+}
+
+// room is the space that a recovery needs. Replayed values take up to twice their size
+// in pages and once more in the log that an etcd binary reads. A new log preallocates
+// two files, and bbolt grows in steps of 16 MiB.
+func room(database, pending int64) uint64 {
+	return uint64(database + 3*pending + 2*wal.SegmentSizeBytes + 16<<20)
+}
+
+// corrupt reports whether a CORRUPT alarm names the source, or may.
+func (s *Source) corrupt() bool {
+	return slices.ContainsFunc(s.db.alarms, func(alarm *etcdserverpb.AlarmMember) bool {
+		id := membership.MemberID(alarm.MemberID)
+		return alarm.Alarm == etcdserverpb.AlarmType_CORRUPT && (s.log == nil || id == s.MemberID || id == 0)
+	})
+}
+
+// ReplayMayDiffer reports whether the etcd that wrote the log may judge its pending
+// requests otherwise than the one that is linked in.
+func (s *Source) ReplayMayDiffer() bool {
+	return s.pendingRequests > 0 && (s.Version.before(v3_5) || s.Auth)
 }
 
 func (p *Plan) noteWarnings() {
@@ -129,7 +159,7 @@ func (p *Plan) noteWarnings() {
 			Code: code, Severity: advice.Warning, Member: s.MemberID, Message: fmt.Sprintf(format, args...), Remedy: advice.Remedy{Text: remedy},
 		})
 	}
-	if s.pendingRequests > 0 && p.EtcdBinary == "" {
+	if s.ReplayMayDiffer() && p.EtcdBinary == "" {
 		const remedy = "To replay the log with the etcd that this member ran, pass --etcd-binary"
 		switch {
 		case s.Version.before(v3_5):
@@ -153,11 +183,7 @@ func (p *Plan) noteWarnings() {
 	if s.Learner {
 		note(codeSourceLearner, another, "This member is a learner. Writes did not wait for it, so it can be far behind")
 	}
-	for _, alarm := range s.db.alarms {
-		id := membership.MemberID(alarm.MemberID)
-		if alarm.Alarm == etcdserverpb.AlarmType_CORRUPT && (s.log == nil || id == s.MemberID || id == 0) {
-			note(codeSourceCorrupt, another, "A CORRUPT alarm says that this data may differ from the other members'. Recovery clears the alarm, but does not fix its cause")
-			break
-		}
+	if s.corrupt() {
+		note(codeSourceCorrupt, another, "A CORRUPT alarm says that this data may differ from the other members'. Recovery clears the alarm, but does not fix its cause")
 	}
 }

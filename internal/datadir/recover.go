@@ -59,6 +59,9 @@ func (p *Plan) Run(ctx context.Context, progress func(stage string)) (Result, er
 	if err := p.createCluster(work.output, &result); err != nil {
 		return Result{}, fmt.Errorf("create the new cluster: %w", err)
 	}
+	if err := p.writeRecord(work.output, result); err != nil {
+		return Result{}, err
+	}
 	if err := work.chown(s.owned); err != nil {
 		return Result{}, err
 	}

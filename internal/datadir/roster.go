@@ -16,13 +16,7 @@ import (
 )
 
 // Member is a member as a source records it.
-type Member struct {
-	ID         membership.MemberID `json:"id"`
-	Name       string              `json:"name"`
-	Learner    bool                `json:"learner"`
-	PeerURLs   []string            `json:"peerURLs"`
-	ClientURLs []string            `json:"clientURLs"`
-}
+type Member = membership.StoredMember
 
 // roster is a database's member list, brought up to date from the log.
 type roster struct {
@@ -39,7 +33,19 @@ func newRoster() roster {
 // storing how far it has applied the log.
 func (r roster) add(m *etcdmembership.Member) {
 	if id := membership.MemberID(m.ID); r.known[id] == nil {
-		r.known[id] = &Member{id, m.Name, m.IsLearner, m.PeerURLs, append([]string{}, m.ClientURLs...)}
+		r.known[id] = &Member{ID: id, Name: m.Name, Learner: m.IsLearner, PeerURLs: m.PeerURLs, ClientURLs: append([]string{}, m.ClientURLs...)}
+	}
+}
+
+// apply takes in an entry of a log with that commit index, if it is about a member.
+func (r roster) apply(e *raftpb.Entry, commit uint64) {
+	switch request := decodeRequest(e); {
+	case e.GetType() == raftpb.EntryConfChange && e.GetIndex() <= commit:
+		r.change(e.Data)
+	case e.GetType() == raftpb.EntryNormal && request == nil:
+		r.publishV2(e.Data)
+	case request.GetClusterMemberAttrSet() != nil:
+		r.publish(request.ClusterMemberAttrSet)
 	}
 }
 

@@ -34,8 +34,8 @@ func TestMembersFollowTheCommittedLog(t *testing.T) {
 		}})
 	}))
 	want := []Member{
-		{13, "d", false, []string{"http://d:1"}, []string{"http://d:2"}},
-		{14, "e", true, []string{"http://e:1"}, []string{"http://e:2"}},
+		{ID: 13, Name: "d", PeerURLs: []string{"http://d:1"}, ClientURLs: []string{"http://d:2"}},
+		{ID: 14, Name: "e", Learner: true, PeerURLs: []string{"http://e:1"}, ClientURLs: []string{"http://e:2"}},
 	}
 	if diff := cmp.Diff(want, s.Members[3:]); diff != "" {
 		t.Error(diff)

@@ -160,14 +160,10 @@ func (s *Source) describeLog(ctx context.Context) error {
 			s.pendingRequests++
 			s.pendingBytes += int64(len(e.Data))
 			s.Auth = s.Auth || r.AuthEnable != nil
-		case e.GetType() == raftpb.EntryConfChange && e.GetIndex() <= s.CommitIndex:
-			members.change(e.Data)
-		case e.GetType() == raftpb.EntryNormal && r == nil:
-			members.publishV2(e.Data)
-		case r.GetClusterMemberAttrSet() != nil:
-			members.publish(r.ClusterMemberAttrSet)
 		case r.GetClusterVersionSet() != nil:
 			s.Version = parseVersion(r.ClusterVersionSet.Ver)
+		default:
+			members.apply(e, s.CommitIndex)
 		}
 		return nil
 	})
