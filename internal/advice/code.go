@@ -66,3 +66,19 @@ const (
 	CodeEmptyCluster      Code = "empty-cluster"
 	CodeQuorumHolds       Code = "quorum-holds"
 )
+
+// Codes of a rebuild's refusals and warnings.
+const (
+	CodeMachineUnreached Code = "machine-unreached"
+	CodeNotGone          Code = "not-gone"
+	CodeHooksMayWipe     Code = "hooks-may-wipe"
+	CodeNoData           Code = "no-data"
+	CodeUnclearSource    Code = "unclear-source"
+	CodeDataSurvives     Code = "data-survives"
+	CodeNoRoom           Code = "no-room"
+	CodeInterfered       Code = "interfered"
+	CodeGoneMajority     Code = "gone-majority"
+	CodeDataPassedOver   Code = "data-passed-over"
+	CodeMajorityIntact   Code = "majority-intact"
+	CodeLeftStopped      Code = "left-stopped"
+)
