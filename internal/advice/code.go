@@ -65,6 +65,10 @@ const (
 	CodeLockHeld          Code = "lock-held"
 	CodeEmptyCluster      Code = "empty-cluster"
 	CodeQuorumHolds       Code = "quorum-holds"
+	CodeHostUnusable      Code = "host-unusable"
+	CodeHooksUnfit        Code = "hooks-unfit"
+	CodeWrongData         Code = "wrong-data"
+	CodeNeedsDowntime     Code = "needs-downtime"
 )
 
 // Codes of a rebuild's refusals and warnings.

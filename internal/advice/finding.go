@@ -89,7 +89,7 @@ func (a adviser) clusterFindings(c *membership.Cluster) []Finding {
 				f.Severity = Info // a suspicion is no finding until it is confirmed
 			}
 			if !strings.HasPrefix(f.Message, c.Spec.Name+" ") {
-				f.Message = strings.ToUpper(f.Message[:1]) + f.Message[1:]
+				f.Message = capital(f.Message)
 			}
 			all = append(all, f)
 		}

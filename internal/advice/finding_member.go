@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -81,7 +82,11 @@ func (a adviser) memberFindings(m *membership.MemberState, compare bool) []Findi
 	case m.Learner:
 		stuck(a.rejoin(m, "Start etcd on it. If that cannot work"))
 	case m.ProvedDown && !orphan:
-		add(CodeDeadMember, Warning, a.rejoin(m, "Bring it back. If its machine is gone, was rebuilt or lost its disk"), "%s", condition(m))
+		remedy := a.rejoin(m, "Bring it back. If its machine is gone, was rebuilt or lost its disk")
+		if a.replaceable(m) {
+			remedy.Text = fmt.Sprintf("Bring it back. If its machine is gone, remove it (%s). If it was rebuilt or lost its disk", a.removal(m))
+		}
+		add(CodeDeadMember, Warning, remedy, "%s", condition(m))
 	case m.Health == membership.Isolated:
 		add(CodeIsolatedMember, Warning, Remedy{Text: "Check the network and peer certificates between it and the others, and its disk"}, "%s", condition(m))
 	case m.Health == membership.Unverified, m.Health == membership.Foreign:

@@ -40,6 +40,42 @@ func Reason(step planner.Step) string {
 		return "it has caught up"
 	case planner.MachineEmpty:
 		return "its machine is leaving and holds no member"
+	case planner.Replaced:
+		return "its machine gets a fresh member"
+	case planner.CorruptGone:
+		return "the corrupt member has left"
+	case planner.NotAMember:
+		return "its etcd is no member now, and may still run"
+	case planner.OldData:
+		return oldData(step.Hosts[0].Seen)
+	case planner.Follower:
+		return "it does not lead"
+	case planner.FormerLeader:
+		return "it has handed leadership over"
+	case planner.NotServing:
+		return "it is not healthy, so it goes first"
+	case planner.NoSpare:
+		return "there is no quorum until it is back"
+	case planner.UntilBack:
+		return "until it is back and stays healthy"
+	}
+	return ""
+}
+
+func oldData(host membership.Host) string {
+	if host.Data == membership.DataEmpty {
+		return "its etcd may write to " + host.DataDir + " until it stops"
+	}
+	return host.DataDir + " " + holding(host)
+}
+
+// Effect is a sentence on what a step that is done has left behind, if anything.
+func Effect(step planner.Step) string {
+	switch {
+	case step.MovedTo != "":
+		return fmt.Sprintf("The old data of %s is now in %s on %s.", step.Name, step.MovedTo, step.Machine.Name)
+	case step.Action == planner.Await && len(step.Resting) > 0:
+		return fmt.Sprintf("%s is back, with etcd %s.", step.Name, step.Resting[0].Status.Version)
 	}
 	return ""
 }
@@ -62,6 +98,12 @@ func Awaited(step planner.Step) string {
 		return fmt.Sprintf("%s to catch up (entry %d of %d)", m.Label(), m.Status.AppliedIndex, m.Status.AppliedIndex+m.Lag)
 	case planner.ForLeader:
 		return fmt.Sprintf("%s to hear from the leader (it has entry %d of %d)", m.Label(), m.Status.CommitIndex, m.Cluster.Committed)
+	case planner.ForQuorum:
+		return step.Name + " to come back, and with it quorum"
+	case planner.ForNewProcess:
+		return fmt.Sprintf("%s to restart (%s)", m.Label(), cmp.Or(m.ProcessReport().Problem, "its etcd is still the same process"))
+	case planner.ForHold:
+		return m.Label() + " to stay healthy for a while"
 	}
 	return ""
 }
@@ -134,6 +176,10 @@ func describeGap(g planner.Gap) string {
 		return fmt.Sprintf("whether the leader of %s still hears from %s (%s); only its silence from here shows that it is dead", name, who, g.Members[0].Unwitnessed)
 	case planner.LockGap:
 		return fmt.Sprintf("whether somebody holds the lock of %s (%s)", name, cmp.Or(g.Cluster.Observation.Testimony.Lock, &membership.LockState{Problem: "not asked"}).Problem)
+	case planner.ProcessGap:
+		return fmt.Sprintf("that %s really restarts (%s); a command must not return before etcd has stopped", who, g.Members[0].ProcessReport().Problem)
+	case planner.DataGap:
+		return fmt.Sprintf("that %s still has its data in %s; if its disk is lost, replace it instead", who, name)
 	}
 	return ""
 }

@@ -72,7 +72,7 @@ func Explain(v *membership.View, r *planner.Refusal) *Refusal {
 	if r.Member != nil {
 		w.out.Member = r.Member.ID
 	}
-	if !w.aboutCluster() && !w.aboutRemoval() && !w.aboutStop() && !w.aboutNewcomer() && !w.aboutName() && !w.aboutMachine() {
+	if !w.aboutCluster() && !w.aboutRemoval() && !w.aboutStop() && !w.aboutNewcomer() && !w.aboutName() && !w.aboutMachine() && !w.aboutHost() {
 		w.fail("", "quorate has no words for its refusal number %d", r.Cause)
 	}
 	return w.out

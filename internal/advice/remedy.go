@@ -80,13 +80,49 @@ func (a adviser) rejoin(m *membership.MemberState, lead string) Remedy {
 	remedy := Remedy{lead, []string{a.removal(m)}}
 	switch {
 	case m.Machine == nil || m.Leaving():
-	case a.Inventory.Platform.QuorateAdds && a.Inventory.Source != membership.NoInventory:
-		remedy.Text += ", move its old data directory aside and replace the member"
-		remedy.Commands = append(remedy.Commands, a.command("apply"))
+	case a.replaceable(m):
+		remedy.Commands = []string{a.replacement(m)}
 	default:
 		remedy.Text += ", remove the member before the machine joins again"
 	}
 	return remedy
+}
+
+// replaceable reports whether quorate can give the member's machine a fresh one.
+func (a adviser) replaceable(m *membership.MemberState) bool {
+	return m.Machine != nil && !m.Leaving() && !a.Inventory.Platform.OwnsEtcd
+}
+
+// replacement is the command that does so, and keeps the machine's members of other
+// clusters if those are in better shape.
+func (a adviser) replacement(m *membership.MemberState) string {
+	words := []string{"replace", m.Handle()}
+	if slices.ContainsFunc(m.Group.Members, func(other *membership.MemberState) bool { return other != m && other.Healthy() && !other.Odd }) {
+		words = append(words, "--cluster", m.Ref().Cluster)
+	}
+	if slices.ContainsFunc(a.Clusters, func(c *membership.Cluster) bool { return c.Alarmed(membership.NoSpace) }) {
+		words = append(words, "--no-lock")
+	}
+	if !a.Inventory.Platform.StartHook && !slices.Contains(strings.Fields(a.Inventory.Invocation.Flags), "--ssh") {
+		words = append(words, "--ssh")
+	}
+	return a.command(words...)
+}
+
+// RestartTheRest is how a restart goes on without the machines that have had their turn.
+func RestartTheRest(v *membership.View, req planner.Request, machines, command []string) Remedy {
+	words := append([]string{"restart"}, machines...)
+	if req.AllowDowntime {
+		words = append(words, "--allow-downtime")
+	}
+	if req.NoLock {
+		words = append(words, "--no-lock")
+	}
+	line := adviser{v}.command(words...)
+	if len(command) > 0 {
+		line = shell.Command(line+" --", command, "")
+	}
+	return Remedy{"To restart only the machines that are not done", []string{line}}
 }
 
 // addMember is how a machine gets its member.
@@ -113,7 +149,11 @@ func (a adviser) expel(c *membership.Cluster) Remedy {
 	}
 	remedy := Remedy{Text: fmt.Sprintf("Stop etcd at %s, or correct the address", strings.Join(c.ForeignClusters[0].URLs, ", "))}
 	m := seq.Find(c.Members, func(m *membership.MemberState) bool { return m.Health == membership.Foreign })
-	if m != nil && c.QuorumState == membership.HasQuorum {
+	switch {
+	case m == nil || c.QuorumState != membership.HasQuorum:
+	case a.replaceable(m) && len(c.ForeignClusters[0].Members) < 2:
+		remedy = Remedy{fmt.Sprintf("Check the address of %s. If it lost its data and started again", m.Label()), []string{a.replacement(m)}}
+	default:
 		remedy.Text += fmt.Sprintf(". If %s lost its data and started again, also remove its old member", m.Label())
 		remedy.Commands = []string{a.removal(m)}
 	}
@@ -127,11 +167,16 @@ func chooseCluster(c *membership.Cluster) Remedy {
 
 func (a adviser) fixCorruption(c *membership.Cluster) Remedy {
 	remedy := Remedy{Text: "When no member with bad data is left, disarm the alarm"}
-	for _, alarm := range c.Alarms {
-		if m := c.Member(alarm.Member); m != nil && alarm.Type == membership.Corruption {
-			remedy.Text = "Remove the corrupt member, then disarm the alarm"
-			remedy.Commands = append(remedy.Commands, a.removal(m))
-		}
+	named := func(id membership.MemberID) bool {
+		return slices.Contains(c.Alarms, membership.Alarm{Type: membership.Corruption, Member: id})
+	}
+	corrupt := seq.Filter(c.Members, func(m *membership.MemberState) bool { return named(m.ID) })
+	if len(corrupt) == 1 && !named(0) && a.replaceable(corrupt[0]) {
+		return Remedy{"Give its machine a fresh member, which also disarms the alarm", []string{a.replacement(corrupt[0])}}
+	}
+	for _, m := range corrupt {
+		remedy.Text = "Remove the corrupt member, then disarm the alarm"
+		remedy.Commands = append(remedy.Commands, a.removal(m))
 	}
 	remedy.Commands = append(remedy.Commands, etcdctl(c, "alarm", "disarm"))
 	return remedy

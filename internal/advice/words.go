@@ -75,6 +75,9 @@ func need(t membership.Tally) string {
 
 func describeForeign(other membership.ForeignCluster) string {
 	text := fmt.Sprintf("cluster %s answers at %s", other.ID, strings.Join(other.URLs, ", "))
+	if other.Seceded {
+		text = "another cluster with that ID answers at " + strings.Join(other.URLs, ", ")
+	}
 	if len(other.Members) > 0 {
 		text += " with members " + seq.Join(other.Members, ", ", membership.Member.Label)
 	}

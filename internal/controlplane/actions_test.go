@@ -11,7 +11,7 @@ import (
 )
 
 // Each action of the planner's table is taken by the one that its row names, and an
-// unknown one by neither.
+// unknown one by neither. Package reconcile tests what hosts take.
 func TestEveryActionHasOneTaker(t *testing.T) {
 	etcd := etcdadmin.New(etcdadmin.Config{})
 	defer etcd.Close()
@@ -23,7 +23,7 @@ func TestEveryActionHasOneTaker(t *testing.T) {
 		// A call to this URL is made, and cannot leave the host.
 		called := errors.Is(etcd.Send(t.Context(), step, "no URL"), planner.ErrTransient)
 		hooked := hooks.Run(t.Context(), step) == nil
-		if known == (action == "unknown") || called != (known && !spec.OnMachine) || hooked != spec.OnMachine {
+		if known == (action == "unknown") || called != (known && !spec.OnMachine && !spec.Passive) || hooked && !spec.OnMachine {
 			t.Errorf("%s: known %t, a call to etcd %t, a hook %t", action, known, called, hooked)
 		}
 	}

@@ -47,6 +47,12 @@ func (c *Cluster) Inquire(ctx context.Context, q membership.Inquiry) membership.
 			wg.Go(func() { t.Quotas[i] = membership.Quota{Member: m.ID, Bytes: l.readQuota(ctx, m.ID)} })
 		}
 	}
+	if len(q.Processes) > 0 {
+		t.Processes = make([]membership.ProcessReport, len(q.Processes))
+		for i, m := range q.Processes {
+			wg.Go(func() { t.Processes[i] = c.reportProcess(ctx, m) })
+		}
+	}
 	if q.Lock != "" {
 		via := c.conn(q.Lock)
 		wg.Go(func() { t.Lock = new(c.readLock(ctx, via)) })

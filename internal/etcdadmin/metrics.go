@@ -26,6 +26,8 @@ type peerMetrics struct {
 	received map[membership.MemberID]float64
 	// active falls to zero when a connection is closed, but not when packets are lost.
 	active map[membership.MemberID]float64
+	// started is when its own process did. A restart shows nowhere in its Status.
+	started []*dto.Metric
 }
 
 func newMetricsTransport(cfg Config) *http.Transport {
@@ -55,6 +57,7 @@ func (c *Cluster) readMetrics(ctx context.Context, m membership.Respondent) (pee
 	return peerMetrics{
 		received: byMember(families["etcd_network_peer_received_bytes_total"], "From", m.ID),
 		active:   byMember(families["etcd_network_active_peers"], "Remote", m.ID),
+		started:  families["process_start_time_seconds"].GetMetric(),
 	}, nil
 }
 
@@ -90,6 +93,20 @@ func byMember(family *dto.MetricFamily, label string, local membership.MemberID)
 		}
 	}
 	return values
+}
+
+// reportProcess asks a member when its process started (rule 15).
+func (c *Cluster) reportProcess(ctx context.Context, m membership.Respondent) membership.ProcessReport {
+	report := membership.ProcessReport{Member: m.ID}
+	switch metrics, err := c.readMetrics(ctx, m); {
+	case err != nil:
+		report.Problem = err.Error()
+	case len(metrics.started) == 0:
+		report.Problem = "its metrics lack process_start_time_seconds"
+	default:
+		report.Process = membership.Process(metrics.started[0].GetGauge().GetValue())
+	}
+	return report
 }
 
 // linkPoll is how often a member is asked again while one of its links is down.

@@ -35,6 +35,9 @@ func (c *Cluster) Send(ctx context.Context, step planner.Step, via string) error
 		_, err = pb.NewClusterClient(l).MemberPromote(ctx, &pb.MemberPromoteRequest{ID: id}, opt)
 	case planner.MoveLeader:
 		_, err = pb.NewMaintenanceClient(l).MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: id}, opt)
+	case planner.Disarm:
+		alarm := pb.AlarmType(pb.AlarmType_value[string(step.Alarm.Type)])
+		_, err = pb.NewMaintenanceClient(l).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: id, Alarm: alarm}, opt)
 	default:
 		return fmt.Errorf("%q is not a call to etcd", step.Action)
 	}

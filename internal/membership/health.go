@@ -75,6 +75,9 @@ func (m *MemberState) judgePorts(hasQuorum bool) (silent bool) {
 		case a.Reach == Answered && a.ClusterID != c.ID:
 			m.Health, m.Detail = Foreign, fmt.Sprintf("%s answers for cluster %s", a.URL, a.ClusterID)
 			return false
+		case a.Reach == Answered && a.MemberID == m.ID:
+			m.Health, m.Detail = Foreign, a.URL+" answers as a cluster of one, under the same IDs"
+			return false
 		case a.Reach == Answered:
 			m.Health, m.Detail = Foreign, fmt.Sprintf("%s answers as member %s", a.URL, a.MemberID)
 			return false

@@ -27,6 +27,8 @@ type Inquiry struct {
 	Thorough bool
 	// Quotas are asked for theirs, which older releases give only in their metrics.
 	Quotas []Respondent
+	// Processes are asked when they started (rule 15).
+	Processes []Respondent
 	// Lock is the URL through which to read who holds the lock.
 	Lock string
 }
@@ -41,7 +43,7 @@ type Respondent struct {
 
 // Empty reports whether there is nothing to ask.
 func (q Inquiry) Empty() bool {
-	return len(q.Silent)+len(q.PeerURLs)+len(q.Links)+len(q.Copies)+len(q.Quotas) == 0 && q.Lock == ""
+	return len(q.Silent)+len(q.PeerURLs)+len(q.Links)+len(q.Copies)+len(q.Quotas)+len(q.Processes) == 0 && q.Lock == ""
 }
 
 // Testimony answers an [Inquiry]. Whatever was asked has an answer, if only the
@@ -53,12 +55,13 @@ type Testimony struct {
 	Comparison *Comparison
 	Lock       *LockState
 	Quotas     []Quota
+	Processes  []ProcessReport
 }
 
 // Add takes in the answers to a further inquiry.
 func (t *Testimony) Add(more Testimony) {
 	t.Listeners, t.Links = append(t.Listeners, more.Listeners...), append(t.Links, more.Links...)
-	t.Quotas = append(t.Quotas, more.Quotas...)
+	t.Quotas, t.Processes = append(t.Quotas, more.Quotas...), append(t.Processes, more.Processes...)
 	if more.Hearing != nil {
 		t.Hearing = more.Hearing
 	}
@@ -140,6 +143,10 @@ type Concern struct {
 	// Hashes is set if every voter's data must be hashed, and Quotas if every member's
 	// quota must be known.
 	Hashes, Quotas bool
+	// Restarting are the members whose process must be told from their next one.
+	Restarting []MemberRef
+	// Hosts are asked about their etcd.
+	Hosts []HostRef
 }
 
 // A Question gives the concern of the decision that a look is taken for. It may be
@@ -184,6 +191,9 @@ func (c *Cluster) inquiry(concern Concern) Inquiry {
 	if known.Quotas == nil && concern.Quotas {
 		q.Quotas = respondents(seq.Filter(c.Members, func(m *MemberState) bool { return m.URL != "" && m.Status.Quota == 0 }))
 	}
+	q.Processes = respondents(seq.Filter(c.Members, func(m *MemberState) bool {
+		return m.URL != "" && m.ProcessReport().Member == 0 && slices.Contains(concern.Restarting, m.Ref())
+	}))
 	if known.Lock == nil && concern.Lock && len(voters) > 0 {
 		q.Lock = voters[0].URL
 	}

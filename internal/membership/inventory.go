@@ -34,6 +34,8 @@ type Inventory struct {
 	Unseen []string
 	// HostFaults are what the platform has found wrong with this host's own files.
 	HostFaults []HostFault
+	// Hosts is nil unless quorate acts on the machines itself.
+	Hosts HostReports
 	// Invocation makes the commands that remedies quote.
 	Invocation shell.Invocation
 }

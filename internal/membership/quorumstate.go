@@ -29,6 +29,10 @@ type ForeignCluster struct {
 	Members []Member
 	// HasQuorum is set if it served a linearizable read, and so accepts writes.
 	HasQuorum bool
+	// Revision is zero if it showed only at a peer port.
+	Revision int64
+	// Seceded is set if it has the ID of the cluster that is meant.
+	Seceded bool
 }
 
 // assess fills in everything that the observation alone tells.
@@ -38,7 +42,7 @@ func (c *Cluster) assess() {
 	for _, a := range c.Observation.Answers {
 		switch {
 		case a.Reach != Answered:
-		case a.ClusterID == c.ID:
+		case a.ClusterID == c.ID && !c.seceded(a):
 			own = append(own, a)
 		default:
 			c.addForeign(a)
@@ -88,6 +92,22 @@ func (c *Cluster) assess() {
 	}
 }
 
+// seceded reports whether an answer is from a cluster of one under this cluster's IDs,
+// as when the member that created the cluster loses its disk and starts afresh. Two
+// others must prove that they have quorum without it, and still list it.
+func (c *Cluster) seceded(a Answer) bool {
+	if len(a.Members) != 1 || !a.Linearizable {
+		return false
+	}
+	others := map[MemberID]bool{}
+	for _, b := range c.Observation.Answers {
+		if b.Linearizable && b.ClusterID == c.ID && b.MemberID != a.MemberID && slices.ContainsFunc(b.Members, func(m Member) bool { return m.ID == a.MemberID }) {
+			others[b.MemberID] = true
+		}
+	}
+	return len(others) >= 2
+}
+
 // identify picks the cluster that is meant, among those that answered: the one
 // that the inventory or an earlier round names, else the one at most addresses
 // of those that an endpoint reaches.
@@ -125,8 +145,8 @@ func (c *Cluster) addForeign(a Answer) {
 		c.ForeignClusters = append(c.ForeignClusters, ForeignCluster{ID: a.ClusterID})
 	}
 	s := &c.ForeignClusters[i]
-	s.URLs = append(s.URLs, a.URL)
-	s.HasQuorum = s.HasQuorum || a.Linearizable
+	s.URLs, s.Seceded = append(s.URLs, a.URL), a.ClusterID == c.ID
+	s.HasQuorum, s.Revision = s.HasQuorum || a.Linearizable, max(s.Revision, a.Status.Revision)
 	if s.Members == nil {
 		s.Members = a.Members
 	}

@@ -20,14 +20,21 @@ const (
 	Promote    Action = "promote"
 	MoveLeader Action = "move-leader"
 	Stop       Action = "stop"
+	MoveAside  Action = "move-aside"
+	Restart    Action = "restart"
+	Await      Action = "wait"
+	Disarm     Action = "disarm"
 )
 
 // ActionSpec says how steps of one action are taken.
 type ActionSpec struct {
-	// OnMachine is set if a hook takes the step, under the hook's own timeout. Any
-	// other is one call to etcd, of at most Timeout.
-	OnMachine bool
-	Timeout   time.Duration
+	// OnMachine is set if a hook or a host takes the step, under its own timeout, and
+	// Passive if the step is over once it no longer waits. Any other is one call to
+	// etcd, of at most Timeout.
+	OnMachine, Passive bool
+	Timeout            time.Duration
+	// Grace is how long an interrupt waits for a step on a machine.
+	Grace time.Duration
 	// Resend is set if the call may be sent again while its outcome is unclear.
 	Resend bool
 	// UnderAlarm is set if the step can be taken while etcd has an alarm.
@@ -57,7 +64,7 @@ var actions = map[Action]ActionSpec{
 		},
 	},
 	Start: {
-		title: "start %s in %s", OnMachine: true, UnderAlarm: true,
+		title: "start %s in %s", OnMachine: true, Grace: callTimeout, UnderAlarm: true,
 		done: func(_ *membership.Cluster, m *membership.MemberState, _ Step) bool { return m != nil && !m.ProvedDown },
 	},
 	Promote: {
@@ -68,7 +75,17 @@ var actions = map[Action]ActionSpec{
 		title: "move the leadership of %[2]s to %[1]s", Timeout: callTimeout, Resend: true, UnderAlarm: true,
 		done: func(_ *membership.Cluster, m *membership.MemberState, _ Step) bool { return m != nil && m.Leads() },
 	},
-	Stop: {title: "stop %s in %s", OnMachine: true, UnderAlarm: true},
+	Stop:      {title: "stop %s in %s", OnMachine: true, Grace: callTimeout, UnderAlarm: true},
+	MoveAside: {title: "move aside the data of %s in %s", OnMachine: true, Grace: callTimeout, UnderAlarm: true},
+	// Half a restart leaves a member stopped.
+	Restart: {title: "restart %[1]s", OnMachine: true, Grace: time.Minute, UnderAlarm: true},
+	Await:   {title: "wait for %[1]s", Passive: true, UnderAlarm: true},
+	Disarm: {
+		title: "disarm the alarm for %s in %s", Timeout: callTimeout, Resend: true, UnderAlarm: true,
+		done: func(c *membership.Cluster, _ *membership.MemberState, s Step) bool {
+			return !slices.Contains(c.Alarms, s.Alarm)
+		},
+	},
 }
 
 // Actions lists every action, in name order.

@@ -25,9 +25,7 @@ func (p *planner) arrivals() []move {
 			if m := c.MemberOn(machine); m != nil && m.Learner {
 				a.joiners = append(a.joiners, m)
 			} else if len(c.MaybeOn(machine)) == 0 {
-				a.joiners = append(a.joiners, &membership.MemberState{
-					Member: membership.Member{Learner: true}, Health: membership.Unstarted, ProvedDown: true, Machine: machine, Cluster: c,
-				})
+				a.joiners = append(a.joiners, newcomer(c, machine))
 			}
 		}
 		if len(a.joiners) > 0 {
@@ -44,6 +42,11 @@ func (p *planner) arrivals() []move {
 	return moves
 }
 
+// newcomer stands for a machine's member before it is added.
+func newcomer(c *membership.Cluster, machine *membership.Machine) *membership.MemberState {
+	return &membership.MemberState{Member: membership.Member{Learner: true}, Health: membership.Unstarted, ProvedDown: true, Machine: machine, Cluster: c}
+}
+
 // begun reports whether an arriving machine is in some cluster already.
 func (p *planner) begun(a move) bool {
 	return len(a.joiners) < seq.Count(p.view.Clusters, p.req.covers) ||
@@ -56,6 +59,11 @@ func (p *planner) arrive(from position, a move) (position, []Step, *Refusal) {
 	var steps []Step
 	for _, m := range a.joiners {
 		r := at.of(m.Cluster)
+		readying, refusal := p.ready(*r, m)
+		if refusal != nil {
+			return nil, nil, refusal
+		}
+		steps = append(steps, readying...)
 		if m.ID == 0 {
 			step, refusal := p.addLearner(r, m)
 			if refusal != nil {
@@ -70,8 +78,8 @@ func (p *planner) arrive(from position, a move) (position, []Step, *Refusal) {
 		if refusal := p.admitAny(*r); refusal != nil {
 			return nil, nil, refusal
 		}
-		if start := p.start(*r, m); m.Health == membership.Unstarted && m.ProvedDown && !p.req.did(start) {
-			steps = append(steps, start)
+		if p.unlaunched(*r, m) {
+			steps = append(steps, p.start(*r, m))
 		}
 		steps = append(steps, p.promote(r, m))
 	}
@@ -95,12 +103,20 @@ func (p *planner) addLearner(r *membership.Roster, m *membership.MemberState) (S
 	return step, nil
 }
 
+// unlaunched reports whether nothing runs yet for a learner that has never run.
+func (p *planner) unlaunched(r membership.Roster, m *membership.MemberState) bool {
+	idle := m.Health == membership.Unstarted && m.ProvedDown || m.OnOldData() && p.view.Inventory.Hosts != nil
+	return idle && !p.req.did(newStep(r, Start, m, NotStarted))
+}
+
 func (p *planner) start(r membership.Roster, m *membership.MemberState) Step {
 	step := newStep(r, Start, m, NotStarted)
 	if m.ID != 0 {
 		step.Settings = m.Settings()
 	}
-	if !p.view.Inventory.Platform.StartHook {
+	if p.view.Inventory.Hosts != nil {
+		p.startOnHost(&step, m)
+	} else if !p.view.Inventory.Platform.StartHook {
 		step.Awaits, step.Awaited = ForManualStart, m
 	}
 	return step

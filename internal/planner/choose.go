@@ -25,6 +25,8 @@ func (p *planner) choose() bool {
 		for _, m := range p.listed() {
 			p.chooseByInventory(m)
 		}
+	default:
+		return false
 	}
 	return true
 }

@@ -73,7 +73,7 @@ func (o Outage) Check(v *membership.View) Verdict {
 	verdict.Routes = routes(v, hit)
 	for _, c := range v.Clusters {
 		stopped := seq.Filter(c.Members, hit)
-		if refusal := o.admit(c, stopped); refusal != nil {
+		if refusal := o.admit(c.Roster(), stopped); refusal != nil {
 			refusal.Name, refusal.Assumed = o.Zone, seq.Filter(stopped, func(m *membership.MemberState) bool {
 				return m.HealthyVoter() && m.Zone() == "" && !slices.Contains(named, m)
 			})
@@ -102,12 +102,11 @@ func (o Outage) admitNames(v *membership.View) *Refusal {
 
 // admit requires that enough voters stay up (rule 2), that they would work together,
 // and that the stopped ones could return (rule 18).
-func (o Outage) admit(c *membership.Cluster, stopped []*membership.MemberState) *Refusal {
-	r := c.Roster()
+func (o Outage) admit(r membership.Roster, stopped []*membership.MemberState) *Refusal {
 	voters, rest := seq.Filter(stopped, (*membership.MemberState).HealthyVoter), r.Survivors(stopped...)
 	during := membership.Tally{Voters: r.Tally().Voters, Healthy: len(rest.Up)}
 	lapsing := seq.Find(voters, (*membership.MemberState).CertificateLapses)
-	refusal := &Refusal{Cluster: c, Before: r, Others: voters, Limit: o.MinTolerance}
+	refusal := &Refusal{Cluster: r.Cluster, Before: r, Others: voters, Limit: o.MinTolerance}
 	switch {
 	case len(voters) == 0 && !during.HasMajority():
 		refusal.Cause = StopUnproved
@@ -117,7 +116,7 @@ func (o Outage) admit(c *membership.Cluster, stopped []*membership.MemberState) 
 		refusal.Cause, refusal.Member = StopBelowTolerance, voters[0]
 	case lapsing != nil:
 		refusal.Cause, refusal.Member = CannotReturn, lapsing
-	case (len(voters) > 0 || slices.Contains(stopped, c.Leader)) && !rest.CanElect():
+	case (len(voters) > 0 || slices.Contains(stopped, r.Leader)) && !rest.CanElect():
 		refusal.Cause, refusal.Member, refusal.Others = StopCannotElect, stopped[0], stopped
 	default:
 		return nil

@@ -20,8 +20,12 @@ type Plan struct {
 	// Memberless are the targets that have no member to remove.
 	Memberless []string
 	// Alone is set if the machine that leaves is the only member there is.
-	Alone  bool
-	Routes Routes
+	Alone bool
+	// Replaces is the machine that gets a fresh member.
+	Replaces *membership.Machine
+	// Consulted are the hosts whose reports the plan rests on, or lacks.
+	Consulted []membership.HostRef
+	Routes    Routes
 }
 
 // Removes reports whether the plan removes that member.
@@ -29,26 +33,42 @@ func (p *Plan) Removes(ref membership.MemberRef) bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Action == Remove && s.Ref() == ref })
 }
 
+func (p *Plan) has(step Step) bool { return slices.ContainsFunc(p.Steps, step.Same) }
+
 // ChangesMembership reports whether any step is more than a stop hook, which
 // every plan for the same inventory repeats.
 func (p *Plan) ChangesMembership() bool {
-	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Action != Stop })
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Reason != MachineEmpty })
 }
 
 // Concern is that of the whole plan.
 func (p *Plan) Concern() membership.Concern {
-	removals := seq.Filter(p.Steps, func(s Step) bool { return s.Action == Remove })
-	return membership.Concern{Losing: seq.Map(removals, Step.Ref)}
+	concern := membership.Concern{Hosts: p.Consulted}
+	for _, s := range p.Steps {
+		resting := seq.Map(s.Resting, (*membership.MemberState).Ref)
+		switch {
+		case s.Action == Remove:
+			concern.Losing = append(concern.Losing, s.Ref())
+		case s.Action != Await:
+			concern.Losing = append(concern.Losing, resting...)
+		}
+		if concern.Restarting == nil {
+			concern.Restarting = resting
+		}
+	}
+	return concern
 }
 
 // FirstConcern is that of the first machine to leave, if the plan begins with it.
 func (p *Plan) FirstConcern(v *membership.View) membership.Concern {
-	losing := p.Concern().Losing
-	if len(losing) == 0 || p.Steps[0].Action != Remove && p.Steps[0].Action != MoveLeader {
-		return membership.Concern{}
+	concern := p.Concern()
+	losing := concern.Losing
+	if concern.Losing = nil; len(losing) == 0 || p.Steps[0].Action != Remove && p.Steps[0].Action != MoveLeader && p.Steps[0].Resting == nil {
+		return concern
 	}
 	group := func(ref membership.MemberRef) *membership.Group { return v.Cluster(ref.Cluster).Member(ref.ID).Group }
-	return membership.Concern{Losing: seq.Filter(losing, func(ref membership.MemberRef) bool { return group(ref) == group(losing[0]) })}
+	concern.Losing = seq.Filter(losing, func(ref membership.MemberRef) bool { return group(ref) == group(losing[0]) })
+	return concern
 }
 
 // Routes gives, for each cluster that has quorum, the URL of a healthy voter

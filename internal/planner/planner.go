@@ -19,21 +19,24 @@ type planner struct {
 	plan Plan
 	// unwanted holds, for each member that is to go, the reason.
 	unwanted map[*membership.MemberState]Reason
+	// resting are the machines whose turn it is.
+	resting []*membership.Group
 }
 
 // Make returns the path from a view to what the request asks. The same view and
 // request always give the same plan.
 func Make(v *membership.View, req Request) Plan {
 	p := &planner{view: v, req: &req, unwanted: map[*membership.MemberState]Reason{}}
-	if p.survey() && p.choose() {
+	switch {
+	case req.Kind == Replace:
+		p.replace()
+	case req.Kind == RestartEach:
+		p.restart()
+	case p.survey() && p.choose():
 		p.walk()
 	}
-	if refusal := Unlockable(v); refusal != nil && len(p.plan.Steps) > 0 &&
-		(!req.NoLock || slices.ContainsFunc(p.plan.Steps, func(s Step) bool { return !actions[s.Action].UnderAlarm })) {
-		p.plan.Steps, p.plan.After = nil, nil
-		p.refuse(refusal)
-	}
-	p.plan.Routes = routes(v, p.goes)
+	p.plan.Routes = routes(v, func(m *membership.MemberState) bool { return p.goes(m) || slices.Contains(p.resting, m.Group) })
+	p.passAlarms()
 	return p.plan
 }
 
@@ -47,7 +50,7 @@ func Verify(v *membership.View, plan Plan, step Step, policy Policy) (verified S
 	if i < 0 || err != nil || plan.Steps[i].Waits() {
 		return Step{}, false
 	}
-	if step = plan.Steps[i]; spec.OnMachine {
+	if step = plan.Steps[i]; spec.OnMachine || spec.Passive {
 		return step, true
 	}
 	p, c := &planner{view: v, req: &Request{Policy: policy}}, v.Cluster(step.Cluster)

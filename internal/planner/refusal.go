@@ -21,6 +21,7 @@ type Refusal struct {
 	URLs  []string
 	Data  *DataDir
 	Step  *Step
+	Host  membership.Host
 	// Assumed are the members that were counted in the zone Name, for want of their own.
 	Assumed []*membership.MemberState
 }
@@ -84,6 +85,22 @@ const (
 	OnOldData      // Member
 	HasRunBefore   // Member
 
+	// Causes that lie in working on Machine, which describes itself as Host.
+
+	HostUnusable // Name says why
+	HooksUnfit
+	PlatformOwnsData
+	NoMachine      // Member has none
+	NotItsData     // Member's
+	AnothersData   // Member's
+	SetUpElsewhere // than at URLs
+	DataReturned
+	MoveNotConfirmed
+	RivalAhead
+	NeedsDowntime // Member cannot be spared from Before
+	EndedAtStart
+	RemovedMeanwhile // Member
+
 	// Causes that lie in a Name.
 
 	UnknownName
@@ -118,10 +135,13 @@ type Gap struct {
 type GapKind int
 
 // What can be left unchecked: the members' peer URLs and certificates, their links,
-// whether the leader hears them, and who holds the lock.
+// whether the leader hears them, who holds the lock, whether their process is new,
+// and whether their data is still there.
 const (
 	PeerPortGap GapKind = iota + 1
 	LinkGap
 	WitnessGap
 	LockGap
+	ProcessGap
+	DataGap
 )

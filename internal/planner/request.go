@@ -27,6 +27,10 @@ const (
 	Leave GoalKind = "leave"
 	// Join makes a voter of the machine that [Goal.Self] names.
 	Join GoalKind = "join"
+	// Replace gives the machine of the one target a fresh member.
+	Replace GoalKind = "replace"
+	// RestartEach restarts the machines of [Goal.Targets], or else all, in turn.
+	RestartEach GoalKind = "restart"
 )
 
 // Goal is where a plan is to lead.
@@ -35,7 +39,7 @@ type Goal struct {
 	// Targets are machine names, member names, hex IDs or peer URLs.
 	Targets []string
 	Self    membership.Self
-	// Clusters, if set, confines named removals and joins to these clusters.
+	// Clusters, if set, confines named removals, replacements and joins to these clusters.
 	Clusters []string
 	// AddOnly ends a join once the learner is listed.
 	AddOnly bool
@@ -43,6 +47,8 @@ type Goal struct {
 	Data *DataDir
 	// Spared names leaving machines whose turn has not come.
 	Spared []string
+	// ByCommand says that the operator's own command does a restart.
+	ByCommand bool
 }
 
 // Policy is what may be risked on the way.
@@ -55,6 +61,10 @@ type Policy struct {
 	ReplaceAll bool
 	// NoLock says that the steps will be sent without the lock.
 	NoLock bool
+	// AllowDowntime lets a cluster of one or two voters be without quorum during a turn.
+	AllowDowntime bool
+	// Hold is how long a member must stay healthy after its turn.
+	Hold time.Duration
 	// Unattended is set when no person will confirm the plan. With an observed
 	// inventory, a member without a machine is then removed only once it has been
 	// so, and down, for all of DeadAfter (rule 4).
@@ -74,6 +84,8 @@ type Progress struct {
 	// learner need only have received what was committed by then.
 	Earlier  *membership.View
 	Absences Absences
+	// Streaks cover the rounds since the last step.
+	Streaks Streaks
 }
 
 // DataDir says whose data a directory holds. The IDs are zero if it holds none.

@@ -152,7 +152,7 @@ func (s *scenario) request(t *testing.T, verb string, words *plannertest.Words) 
 		Goal: planner.Goal{Clusters: strings.Fields(words.Value("cluster")), AddOnly: words.Flag("add-only")},
 		Policy: planner.Policy{
 			MinTolerance: words.Int("min-tolerance"), IgnoreNotFound: words.Flag("ignore-not-found"), ReplaceAll: words.Flag("replace-all"),
-			NoLock: words.Flag("no-lock"), DeadAfter: words.Duration("dead-after"),
+			AllowDowntime: words.Flag("allow-downtime"), NoLock: words.Flag("no-lock"), DeadAfter: words.Duration("dead-after"),
 		},
 		Progress: planner.Progress{Absences: s.absences},
 	}
@@ -163,8 +163,9 @@ func (s *scenario) request(t *testing.T, verb string, words *plannertest.Words) 
 	}
 	switch verb {
 	case "plan":
-	case "remove":
-		req.Kind, req.Targets = planner.RemoveNamed, words.Rest()
+	case "remove", "replace", "restart":
+		req.ByCommand = words.Flag("by-command")
+		req.Kind, req.Targets = planner.GoalKind(verb), words.Rest()
 	case "leave", "join":
 		req.Kind, req.Self.Name = planner.GoalKind(verb), words.Next()
 		req.Self.PeerURLs = words.Rest()

@@ -26,6 +26,16 @@ const (
 	OnceCaughtUp
 	CaughtUp
 	MachineEmpty
+	Replaced
+	CorruptGone
+	NotAMember
+	OldData
+	// Follower to NoSpare say where a machine stands when its turn comes.
+	Follower
+	FormerLeader
+	NotServing
+	NoSpare
+	UntilBack
 )
 
 // Wait is what must happen to a member before a step can be taken.
@@ -42,6 +52,10 @@ const (
 	ForReply
 	ForCatchUp
 	ForLeader
+	// ForQuorum is about no one member.
+	ForQuorum
+	ForNewProcess
+	ForHold
 )
 
 // Step is one change to one cluster.
@@ -49,7 +63,7 @@ type Step struct {
 	Action  Action
 	Cluster string
 	// Member is the member acted on; for MoveLeader, the new leader. It is zero
-	// for one that has yet to be added, and for Stop.
+	// for one that has yet to be added, and for Stop and MoveAside.
 	Member membership.MemberID
 	// Name is that member's name, or what stands in for it.
 	Name string
@@ -68,6 +82,16 @@ type Step struct {
 	PeerURL string
 	// Settings are what etcd must start with, for Start once the member exists.
 	Settings *membership.Settings
+	// Alarm is the one to Disarm.
+	Alarm membership.Alarm
+	// Resting are the members, one of each cluster, that a machine's turn takes out of
+	// service. Downtime is set if quorum goes with them.
+	Resting  []*membership.MemberState
+	Downtime bool
+	// Hosts is set if the machine itself takes the step, and not a hook.
+	Hosts []HostWork
+	// MovedTo is where the data is, once a MoveAside is done.
+	MovedTo string
 
 	// The rest is meaningful only for a plan's first step.
 
@@ -109,7 +133,7 @@ func (s Step) Yields() bool { return s.Awaits == ForPromotion || s.Awaits == For
 
 // Same reports whether two steps, perhaps of different plans, are one change.
 func (s Step) Same(other Step) bool {
-	if s.Action != other.Action || s.Cluster != other.Cluster {
+	if s.Action != other.Action || s.Cluster != other.Cluster || s.Alarm != other.Alarm {
 		return false
 	}
 	if s.Action == AddLearner || s.Member == 0 || other.Member == 0 {

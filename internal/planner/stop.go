@@ -46,10 +46,10 @@ func (p *planner) deferStops() {
 			repairs = i + 1
 		}
 	}
-	slices.SortStableFunc(steps[:repairs], func(a, b Step) int { return seq.TrueFirst(a.Action != Stop, b.Action != Stop) })
+	slices.SortStableFunc(steps[:repairs], func(a, b Step) int { return seq.TrueFirst(a.Reason != MachineEmpty, b.Reason != MachineEmpty) })
 	for i, s := range steps[:repairs] {
 		for _, earlier := range steps[:i] {
-			if s.Action == Stop && earlier.Cluster == s.Cluster {
+			if s.Reason == MachineEmpty && earlier.Cluster == s.Cluster {
 				steps[i].After, steps[i].FragileZones = earlier.After, earlier.FragileZones
 			}
 		}

@@ -17,12 +17,23 @@ const maxEvidenceAge = 500 * time.Millisecond
 // guard takes the step if the lock is held and the evidence is fresh, and
 // otherwise does what is needed to get there.
 func (r *run) guard(ctx context.Context, step planner.Step) *ending {
-	if held, end := r.holdLocks(ctx, step); !held {
-		return end
-	}
 	spec, err := step.Action.Spec()
 	if err != nil {
 		return r.fail(step, err)
+	}
+	if spec.Passive {
+		if r.record(step, Done); step.Downtime {
+			r.locks.release(ctx, r.plan.Routes) // nobody could renew them, so they are taken anew
+		}
+		return nil
+	}
+	if held, end := r.holdLocks(ctx, step); !held {
+		return end
+	}
+	if len(step.Hosts) > 0 && !r.current.described {
+		r.current.described = true
+		r.reports.Forget(step.Machine) // what it said may be older than the lock, or the last step
+		return nil
 	}
 	step, ok := planner.Verify(r.view, r.plan, step, r.req.Policy)
 	if !ok {

@@ -23,6 +23,8 @@ type observer struct {
 	pauses   *pauseWatch
 	scope    membership.Scope
 	question membership.Question
+	// reports are kept from look to look, until a machine may have changed.
+	reports membership.HostReports
 }
 
 // look observes until the view is steady. The clusters must still be those of the
@@ -30,13 +32,17 @@ type observer struct {
 func (o *observer) look(ctx context.Context, earlier *membership.View) (*membership.View, error) {
 	var since time.Time
 	var patience time.Duration
+	if o.Hosts != nil && o.reports == nil {
+		o.reports = membership.HostReports{}
+	}
 	for {
 		began := time.Now()
 		view, err := o.observe(ctx, earlier)
 		if err != nil {
 			return nil, err
 		}
-		if o.pauses.pausedSince(began) {
+		// Asking a machine takes time, so the members are observed again after it.
+		if o.describe(ctx, view) || o.pauses.pausedSince(began) {
 			continue
 		}
 		if since.IsZero() {
@@ -57,6 +63,7 @@ func (o *observer) observe(ctx context.Context, earlier *membership.View) (*memb
 	} else if err != nil {
 		return nil, fmt.Errorf("listing the machines: %w", err)
 	}
+	inv.Hosts = o.reports
 	observations := o.probe(ctx, inv, earlier)
 	probed := time.Now()
 	view := o.inquire(ctx, inv, observations)
@@ -65,7 +72,7 @@ func (o *observer) observe(ctx context.Context, earlier *membership.View) (*memb
 		again := o.probe(ctx, inv, earlier)
 		for i := range again {
 			again[i].Testimony = observations[i].Testimony
-			again[i].Testimony.Lock = nil
+			again[i].Testimony.Lock, again[i].Testimony.Processes = nil, nil
 			if hearing := again[i].Testimony.Hearing; hearing != nil && hearing.Problem == "" {
 				again[i].Testimony.Hearing = nil // the next is quick
 			}

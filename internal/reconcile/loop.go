@@ -36,9 +36,11 @@ type Loop struct {
 	Inventory func(context.Context) (membership.Inventory, error)
 	// Clusters has an entry for each cluster of the inventory.
 	Clusters map[string]Cluster
-	// Hook carries out a Start or Stop step. The planner asks for it only if the
-	// inventory says that there is one.
+	// Hook carries out a step on a machine that is not left to Hosts. The planner asks
+	// for it only if the inventory, or the request, says that there is one.
 	Hook func(context.Context, planner.Step) error
+	// Hosts, if set, lets plans stop and start etcd, and move its data aside.
+	Hosts func(machine *membership.Machine, cluster string) Host
 	// BeforeVoterRemoval, if set, is called under the lock before a run first
 	// removes a voter. If it fails, the run stops.
 	BeforeVoterRemoval func(context.Context, *membership.View) error

@@ -65,7 +65,7 @@ func (l *Loop) Run(ctx context.Context, view *membership.View, req planner.Reque
 }
 
 func (l *Loop) newRun(view *membership.View, req planner.Request) *run {
-	return &run{observer: observer{Loop: l, scope: membership.HealthOnly}, req: req, locks: locks{loop: l}, view: view}
+	return &run{observer: observer{Loop: l, scope: membership.HealthOnly, reports: view.Inventory.Hosts}, req: req, locks: locks{loop: l}, view: view}
 }
 
 // repeat takes rounds, each with a view of its own, until one ends the run.
@@ -130,8 +130,13 @@ func (r *run) pursue(ctx context.Context, step planner.Step) *ending {
 	if !step.Same(r.current.step) {
 		r.current = attempt{step: step}
 	}
-	if !step.Waits() {
+	switch {
+	case len(step.Hosts) > 0 && len(r.removed) > 0:
+		return r.wait(ctx, r.removed[0].Step, "the removal to be written to disk") // rule 17
+	case !step.Waits():
 		return r.guard(ctx, step)
+	case step.Action == planner.Await:
+		r.reports.Forget(step.Machine) // its etcd may end again
 	}
 	if step.Yields() {
 		r.locks.release(ctx, r.plan.Routes)
@@ -162,6 +167,7 @@ func (r *run) observeAgain(ctx context.Context) *ending {
 	switch {
 	case err == nil:
 		r.view, r.req.Earlier, r.req.Absences, r.looked = view, r.view, r.req.Absences.After(view), time.Now()
+		r.req.Streaks = r.req.Streaks.After(view)
 		if r.justLocked {
 			r.req.Earlier, r.justLocked = nil, false
 		}
@@ -211,8 +217,8 @@ func (r *run) finish(ctx context.Context, end *ending) Result {
 
 	result := Result{Outcome: outcome, Err: errors.Join(r.hookErr, end.err), Refusals: refusals, Steps: r.taken, View: r.view, Absences: r.req.Absences}
 	left := r.plan.Steps
-	if len(left) == 0 && outcome != advice.OK {
-		left = r.req.Confirmed.Steps // a refusal has overtaken these
+	if outcome != advice.OK && (len(left) == 0 || left[0].Action == planner.Await) {
+		left = r.req.Confirmed.Steps // a refusal has overtaken these, or a wait hides them
 	}
 	for _, step := range left {
 		if !slices.ContainsFunc(r.taken, func(t Record) bool { return t.Same(step) }) && !step.DoneIn(r.view) {

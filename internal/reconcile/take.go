@@ -18,6 +18,8 @@ const admissionPatience = 20 * time.Second
 type attempt struct {
 	step      planner.Step
 	announced bool
+	// described is set once the step's machine has been asked again.
+	described bool
 	sends     int
 	// declinedSince is when etcd first turned the step down.
 	declinedSince time.Time
@@ -31,7 +33,7 @@ func (r *run) take(ctx context.Context, step planner.Step, spec planner.ActionSp
 	a := &r.current
 	a.step, r.tooOld = step, 0
 	if spec.OnMachine {
-		return r.runHook(ctx, step)
+		return r.takeOnMachine(ctx, step, spec.Grace)
 	}
 
 	// Each member judges the step by its own connections, so each gets a turn.
@@ -83,19 +85,23 @@ func (r *run) declined(ctx context.Context, step planner.Step, err error) *endin
 	return r.wait(ctx, step, fmt.Sprintf("etcd (%v)", err))
 }
 
-func (r *run) runHook(ctx context.Context, step planner.Step) *ending {
-	// An interrupt lets a hook that is nearly done finish; a deadline does not.
+func (r *run) takeOnMachine(ctx context.Context, step planner.Step, grace time.Duration) *ending {
+	// An interrupt lets a step that is nearly done finish; a deadline does not.
 	hookCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() {
-		grace := callTimeout
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			grace = 0
 		}
 		time.AfterFunc(grace, func() { cancel(context.Cause(ctx)) })
 	})()
 
-	err := r.Hook(hookCtx, step)
+	var err error
+	if act := func() error { return r.act(hookCtx, &step) }; step.Resting != nil && !step.Downtime {
+		_, err = r.watchLock(ctx, act) // the next step's check fails if it was lost
+	} else {
+		err = act()
+	}
 	switch {
 	case err == nil:
 		r.record(step, Done)
@@ -103,7 +109,7 @@ func (r *run) runHook(ctx context.Context, step planner.Step) *ending {
 	case hookCtx.Err() != nil:
 		r.record(step, Failed)
 		return &ending{outcome: advice.Waiting, err: err}
-	case step.Action == planner.Stop:
+	case step.Reason == planner.MachineEmpty:
 		// The machine is out of etcd and may be dead; it holds nothing else up.
 		r.hookErr = errors.Join(r.hookErr, err)
 		r.record(step, Failed)
@@ -120,7 +126,7 @@ func (r *run) fail(step planner.Step, err error) *ending {
 // record closes the books on a step.
 func (r *run) record(step planner.Step, state State) {
 	r.taken = append(r.taken, Record{step, state})
-	r.req.Done = append(r.req.Done, step)
+	r.req.Done, r.req.Streaks = append(r.req.Done, step), nil
 	if step.Action == planner.Remove {
 		r.lastRemoval = time.Now()
 	}

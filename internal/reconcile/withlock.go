@@ -82,7 +82,7 @@ func (h *holding) holdRound(ctx context.Context) *ending {
 }
 
 func (h *holding) do(ctx context.Context, verdict planner.Verdict) *ending {
-	lost, err := h.watchLock(ctx)
+	lost, err := h.watchLock(ctx, h.Do)
 	if err != nil && ctx.Err() != nil {
 		if h.Temporary {
 			h.warnings = []advice.Finding{advice.ReturnUnknown(context.Cause(ctx))}
@@ -104,9 +104,9 @@ func (h *holding) do(ctx context.Context, verdict planner.Verdict) *ending {
 	return &ending{outcome: advice.OK}
 }
 
-// watchLock does the act, and says at once if the lock is lost meanwhile. The act
+// watchLock does an act, and says at once if the lock is lost meanwhile. The act
 // is left to finish: half a reboot or upgrade is worse than a whole one.
-func (h *holding) watchLock(ctx context.Context) (lost, err error) {
+func (r *run) watchLock(ctx context.Context, act func() error) (lost, err error) {
 	done, watched := make(chan struct{}), make(chan error, 1)
 	go func() {
 		defer close(watched)
@@ -116,17 +116,17 @@ func (h *holding) watchLock(ctx context.Context) (lost, err error) {
 				return
 			case <-time.After(lockWatch):
 			}
-			switch err := h.locks.verify(ctx, h.plan.Routes); {
+			switch err := r.locks.verify(ctx, r.plan.Routes); {
 			case err == nil:
 				verified = time.Now()
 			case errors.Is(err, planner.ErrLockLost), time.Since(verified) > planner.LockTTL:
-				h.notify(Event{Kind: LockLost})
+				r.notify(Event{Kind: LockLost})
 				watched <- err
 				return
 			}
 		}
 	}()
-	err = h.Do()
+	err = act()
 	close(done)
 	return <-watched, err
 }

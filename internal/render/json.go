@@ -94,6 +94,7 @@ type stepJSON struct {
 	After        tallyJSON           `json:"after"`
 	FragileZones []string            `json:"fragileZones"`
 	Settings     map[string]string   `json:"settings,omitempty"`
+	MovedTo      string              `json:"movedTo,omitempty"`
 }
 
 // WriteJSON writes the report as one document. No list in it is ever null.
@@ -144,7 +145,7 @@ func findingToJSON(f advice.Finding) findingJSON {
 func stepToJSON(r reconcile.Record) stepJSON {
 	step := stepJSON{
 		Action: r.Action, Cluster: r.Cluster, Member: r.Member, Name: r.Name, Reason: advice.Reason(r.Step),
-		State: r.State, After: tallyToJSON(r.After), FragileZones: orEmpty(r.FragileZones),
+		State: r.State, After: tallyToJSON(r.After), FragileZones: orEmpty(r.FragileZones), MovedTo: r.MovedTo,
 	}
 	if r.Machine != nil {
 		step.Machine, step.Zone = r.Machine.Name, r.Machine.Zone

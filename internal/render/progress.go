@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
@@ -49,6 +50,9 @@ func (g *Progress) Notify(e reconcile.Event) {
 	case reconcile.StepBegan:
 	case reconcile.StepDone:
 		p.Text(3, Good, "done")
+		if effect := advice.Effect(e.Step); effect != "" {
+			p.Text(3, Plain, effect)
+		}
 	case reconcile.StepFailed:
 		p.Text(3, Bad, "failed")
 	case reconcile.Waiting:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,7 +44,7 @@ type Member struct {
 	joining sync.Mutex
 
 	mu      sync.Mutex
-	id      membership.MemberID
+	ids     []membership.MemberID
 	run     instance
 	started time.Time
 	frozen  bool
@@ -52,16 +53,24 @@ type Member struct {
 func (m *Member) String() string { return m.Cluster.Name + "/" + m.Machine.Name }
 
 // ID is the ID under which the member was last bootstrapped or joined.
-func (m *Member) ID() membership.MemberID {
+func (m *Member) ID() (last membership.MemberID) {
+	if ids := m.IDs(); len(ids) > 0 {
+		last = ids[len(ids)-1]
+	}
+	return last
+}
+
+// IDs are all that it has had, oldest first.
+func (m *Member) IDs() []membership.MemberID {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.id
+	return slices.Clone(m.ids)
 }
 
 func (m *Member) setID(id membership.MemberID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.id = id
+	m.ids = slices.Compact(append(m.ids, id))
 }
 
 // Client talks to this member alone, as root. The sandbox closes it.

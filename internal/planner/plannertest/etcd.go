@@ -6,6 +6,7 @@ package plannertest
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -72,6 +73,11 @@ type Member struct {
 	Cut []membership.MemberID
 	// Missing is how many revisions its data lacks, though it follows the log.
 	Missing int64
+	// Founder is set if it created the cluster, and so is [Reborn] under the same IDs.
+	Founder bool
+	// Wiped is set if its disk is lost. Runs counts its starts.
+	Wiped bool
+	Runs  int
 }
 
 // Working reports whether the member takes part in raft.
@@ -97,6 +103,8 @@ type Etcd struct {
 	// NoMetrics and NoReads are set if quorate cannot read the metrics, or any key.
 	NoMetrics, NoReads bool
 	LockHolder         string
+	// Hosts are by machine. See [Etcd.Furnish].
+	Hosts map[string]Host
 }
 
 // Linked reports whether two members can exchange messages.
@@ -108,7 +116,7 @@ func (e *Etcd) Linked(a, b membership.MemberID) bool {
 // Clone returns a cluster that can be changed without changing e.
 func (e *Etcd) Clone() *Etcd {
 	clone := *e
-	clone.Members = slices.Clone(e.Members)
+	clone.Members, clone.Hosts = slices.Clone(e.Members), maps.Clone(e.Hosts)
 	return &clone
 }
 
@@ -201,7 +209,7 @@ func (e *Etcd) Admit(step planner.Step, via membership.MemberID) error {
 		if via != e.Leader || target == nil || target.Learner {
 			return transient("not the leader, or a bad transferee")
 		}
-	case planner.Start, planner.Stop:
+	default:
 	}
 	return nil
 }
@@ -211,6 +219,15 @@ func (e *Etcd) Admit(step planner.Step, via membership.MemberID) error {
 func (e *Etcd) Apply(spec membership.ClusterSpec, step planner.Step) {
 	target := e.Member(step.Member)
 	switch step.Action {
+	case planner.Start, planner.Stop, planner.MoveAside, planner.Restart, planner.Await:
+		if len(step.Hosts) > 0 || step.Action == planner.Restart {
+			e.Act(step.Action, spec, step.Machine)
+		} else if step.Action == planner.Start {
+			target.Condition, target.Lag = Up, 0
+		}
+		return
+	case planner.Disarm:
+		e.Alarms = slices.DeleteFunc(slices.Clone(e.Alarms), func(a membership.Alarm) bool { return a == step.Alarm })
 	case planner.AddLearner:
 		// As in etcd, no ID is given twice.
 		id := membership.MemberID(e.Committed<<8 | uint64(len(e.Members)))
@@ -224,11 +241,6 @@ func (e *Etcd) Apply(spec membership.ClusterSpec, step planner.Step) {
 		target.Learner = false
 	case planner.MoveLeader:
 		e.Leader = step.Member
-	case planner.Start:
-		target.Condition, target.Lag = Up, 0
-		return
-	case planner.Stop:
-		return
 	}
 	e.Commit()
 }

@@ -8,8 +8,14 @@ import (
 
 // Look is one round for a question: the probes, and the inquiries that follow them.
 func Look(inv membership.Inventory, clusters []*Etcd, observations []membership.Observation, question membership.Question) *membership.View {
+	if inv.Hosts != nil {
+		inv.Hosts = membership.HostReports{}
+	}
 	for {
 		view := membership.Assess(inv, observations)
+		if inv.Hosts != nil && question != nil && describe(inv, clusters, question(view)) {
+			continue
+		}
 		inquiries := view.Inquiries(question)
 		if inquiries == nil {
 			return view
@@ -45,6 +51,13 @@ func (e *Etcd) Inquire(q membership.Inquiry) membership.Testimony {
 	}
 	if len(q.Copies) > 0 {
 		t.Comparison = e.compare(q.Copies)
+	}
+	for _, asked := range q.Processes {
+		report := membership.ProcessReport{Member: asked.ID, Problem: e.metricsProblem()}
+		if !e.NoMetrics {
+			report.Process = membership.Process(1 + e.Member(asked.ID).Runs)
+		}
+		t.Processes = append(t.Processes, report)
 	}
 	if q.Lock != "" {
 		t.Lock = &membership.LockState{Holder: e.LockHolder}

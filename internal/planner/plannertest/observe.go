@@ -91,11 +91,13 @@ func (e *Etcd) answer(url string, list []membership.Member) membership.Answer {
 	case BadTLS:
 		a.Reach, a.Detail, a.Certificate = membership.Blocked, "TLS failed: bad certificate", m.Certificate
 	case Reborn:
-		self := m.Member
-		self.ID = rebornCluster
+		self, cluster := m.Member, e.ID
+		if !m.Founder {
+			self.ID, cluster = rebornCluster, rebornCluster
+		}
 		return membership.Answer{
-			URL: url, Reach: membership.Answered, ClusterID: rebornCluster, MemberID: self.ID,
-			Status: membership.Status{Version: e.Version, Leader: self.ID, Revision: 1}, Members: []membership.Member{self}, Linearizable: true,
+			URL: url, Reach: membership.Answered, ClusterID: cluster, MemberID: self.ID,
+			Status: membership.Status{Version: e.Version, Leader: self.ID, Revision: 1 - m.Missing}, Members: []membership.Member{self}, Linearizable: true,
 		}
 	case Up, Isolated:
 		index := e.Committed - min(m.Lag, e.Committed)

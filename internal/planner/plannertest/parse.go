@@ -24,6 +24,8 @@ type World struct {
 
 	at          time.Time
 	certificate membership.Certificate
+	// hosts change what each machine's etcd is like.
+	hosts []func(*Etcd, string)
 }
 
 // Observe returns one round's observations, in the inventory's order.
@@ -92,6 +94,10 @@ func (w *World) parseInventory(head *Words, machines []*Words) {
 		QuorateAdds: head.Flag("adds"), StartHook: head.Flag("start-hook"), StopHook: head.Flag("stop-hook"),
 		OwnsLearners: head.Flag("owns-learners"), EvictsSurplus: head.Flag("evicts-surplus"),
 	}
+	inv.Platform.HooksKeepData, inv.Platform.OwnsEtcd = head.Flag("keeps-data"), head.Flag("owns-etcd")
+	if head.Flag("hosts") {
+		inv.Hosts = membership.HostReports{}
+	}
 	if head.Flag("api-down") {
 		inv.Unseen = []string{"The API server does not answer"}
 	}
@@ -119,7 +125,7 @@ func (w *World) parseInventory(head *Words, machines []*Words) {
 			MemberName: words.Value("member"), PeerURL: words.Value("peer"),
 			AgentRunning: words.Flag("agent"), Unidentified: words.Flag("unidentified"),
 		}}
-		inv.Machines = append(inv.Machines, m)
+		inv.Machines, w.hosts = append(inv.Machines, m), append(w.hosts, parseHost(words))
 	}
 }
 
@@ -142,6 +148,13 @@ func (w *World) parseCluster(head *Words, members []*Words) {
 		e.parseMember(words, spec, uint64(0xa0+0x10*nth))
 	}
 	e.Elect()
+	e.Furnish(spec, w.Inventory.Machines)
+	for i, change := range w.hosts {
+		change(e, w.Inventory.Machines[i].Name)
+	}
+	if departed := head.Value("corrupt"); departed != "" {
+		e.Alarms = append(e.Alarms, membership.Alarm{Type: membership.Corruption, Member: membership.MemberID(number(departed))})
+	}
 	w.Inventory.Clusters, w.Clusters[spec.Name] = append(w.Inventory.Clusters, spec), e
 }
 
@@ -159,6 +172,7 @@ func (e *Etcd) parseMember(words *Words, spec membership.ClusterSpec, firstID ui
 	m.Certificate, m.Leaderless = words.certificate("expires", "CN="+machine), words.Flag("leaderless")
 	m.PeerCertificate, m.Deaf = words.certificate("peer-expires", "CN="+machine+"-peer"), words.Flag("deaf")
 	m.PeerPort, m.Missing = Firewall(words.Value("peer-port")), int64(words.Int("missing"))
+	m.Wiped, m.Founder = words.Flag("wiped"), words.Flag("founder")
 	for other := range strings.FieldsFuncSeq(words.Value("cut"), func(r rune) bool { return r == '+' }) {
 		m.Cut = append(m.Cut, membership.MemberID(firstID+uint64(number(other))))
 	}

@@ -1,0 +1,149 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/seq"
+)
+
+// restart plans a rolling restart of the targets, or of every machine.
+func (p *planner) restart() {
+	if p.plan.Steps = p.revive(); len(p.plan.Steps) > 0 || len(p.plan.Refusals) > 0 || p.awaitTurn(Restart) {
+		return
+	}
+	for _, c := range p.view.Clusters {
+		p.refuse(cmp.Or(Unproved(c), Untrusted(c), Misfit(c)))
+	}
+	if len(p.plan.Refusals) == 0 {
+		p.roll(p.targetGroups(), Restart, p.restartOn)
+	}
+}
+
+// targetGroups returns the machines that the targets name. Without targets it is all
+// whose members have ever run.
+func (p *planner) targetGroups() []*membership.Group {
+	members := p.view.Members(func(m *membership.MemberState) bool { return len(p.req.Targets) == 0 && m.Name != "" })
+	for _, target := range p.req.Targets {
+		switch named, unclear := p.view.Resolve(target); {
+		case unclear != nil:
+			p.refuse(&Refusal{Cause: UnclearName, Cluster: unclear[0].Cluster, Name: target, Others: unclear})
+		case len(named) == 0:
+			p.refuse(&Refusal{Cause: UnknownName, Name: target})
+		default:
+			members = append(members, named...)
+		}
+	}
+	var groups []*membership.Group
+	for _, m := range members {
+		if m.Ambiguity != "" {
+			p.refuse(refuseMember(Ambiguous, m)) // its restart might stop another member too
+		} else if !slices.Contains(groups, m.Group) {
+			groups = append(groups, m.Group)
+		}
+	}
+	return groups
+}
+
+// restartOn checks that a machine can restart its members on the data that they have.
+// etcd that starts empty under an old ID forgets what it has promised to others.
+func (p *planner) restartOn(step *Step) (refusal *Refusal) {
+	for _, m := range step.Resting {
+		if report := m.ProcessReport(); report.Problem != "" {
+			step.Unchecked = append(step.Unchecked, Gap{ProcessGap, m.Cluster, []*membership.MemberState{m}})
+		}
+		if p.req.ByCommand {
+			continue
+		}
+		host, denied := p.restartable(step.Machine, m.Cluster)
+		switch {
+		case denied != nil:
+			denied.Member = m
+		case host.Data == membership.DataUnseen && !m.Healthy():
+			step.Unchecked = append(step.Unchecked, Gap{DataGap, m.Cluster, []*membership.MemberState{m}})
+		case host.Data != membership.DataUnseen && !host.Holds(m):
+			denied = &Refusal{Cause: NotItsData, Cluster: m.Cluster, Member: m, Machine: step.Machine, Host: host}
+		}
+		refusal = cmp.Or(refusal, denied)
+		step.Hosts = append(step.Hosts, HostWork{m.Cluster.Spec.Name, host, hookSettings(host, m, step.Machine)})
+	}
+	return refusal
+}
+
+// restartable refuses a start hook that may empty the data directory, as it is free to.
+func (p *planner) restartable(machine *membership.Machine, c *membership.Cluster) (membership.Host, *Refusal) {
+	if platform := p.view.Inventory.Platform; platform.StartHook && (!platform.HooksKeepData || !platform.StopHook) {
+		return membership.Host{}, &Refusal{Cause: HooksUnfit}
+	}
+	return p.host(machine, c)
+}
+
+// hookSettings are those that a start hook is promised. Any other etcd has its own.
+func hookSettings(host membership.Host, m *membership.MemberState, machine *membership.Machine) *membership.Settings {
+	if host.Supervisor != membership.InventoryHooks || m == nil {
+		return nil
+	}
+	placed := *m
+	placed.Machine = machine
+	return placed.Settings()
+}
+
+// revive finishes a restart with downtime that was cut short: it starts the members
+// for want of which a cluster of one or two has no quorum.
+func (p *planner) revive() []Step {
+	if !p.req.AllowDowntime || p.req.ByCommand || p.view.AllHaveQuorum() || len(p.req.Done) > 0 && !p.reviving() {
+		return nil
+	}
+	sites := p.sites()
+	if len(sites) > 2 || slices.ContainsFunc(p.view.Clusters, func(c *membership.Cluster) bool {
+		return Untrusted(c) != nil || c.QuorumState == membership.WrongCluster || c.QuorumState == membership.Split
+	}) {
+		return nil
+	}
+	var steps, waits []Step
+	for _, site := range sites {
+		step := Step{Action: Restart, Cluster: p.view.Clusters[0].Spec.Name, Name: site.Name, Machine: site, Reason: NotServing, Downtime: true}
+		for _, c := range p.view.Clusters {
+			m := seq.Find(c.Members, func(m *membership.MemberState) bool { return m.Group.Name() == site.Name })
+			if c.QuorumState == membership.HasQuorum || m != nil && !m.ProvedDown || p.req.did(step) {
+				continue
+			}
+			host, refusal := p.restartable(site, c)
+			p.refuse(refusal)
+			own := host.Data == membership.DataOfMember && (c.ID == 0 || c.ID == host.ClusterID) && (m == nil || host.Holds(m))
+			if refusal == nil && (host.Stopped && own || host.Data == membership.DataUnseen) {
+				step.Hosts = append(step.Hosts, HostWork{c.Spec.Name, host, hookSettings(host, m, site)})
+			}
+		}
+		if len(step.Hosts) > 0 {
+			steps, waits = append(steps, step), append(waits, step.wait(membership.Roster{}))
+		}
+	}
+	if len(p.plan.Refusals) > 0 {
+		return nil
+	}
+	return append(steps, waits...)
+}
+
+// reviving reports whether the run has done nothing but revive.
+func (p *planner) reviving() bool {
+	return !slices.ContainsFunc(p.req.Done, func(s Step) bool { return s.Action != Restart || len(s.Resting) > 0 })
+}
+
+// sites lists the machines that may hold members, by whatever is known without quorum.
+func (p *planner) sites() []*membership.Machine {
+	sites := p.view.Machines()
+	add := func(site *membership.Machine) {
+		if !slices.ContainsFunc(sites, func(known *membership.Machine) bool { return known.IsCalled(site.Name) }) {
+			sites = append(sites, site)
+		}
+	}
+	for _, m := range p.view.Members(func(m *membership.MemberState) bool { return !m.Learner }) {
+		add(m.Group.Site())
+	}
+	if len(sites) == 0 && p.req.Self.Name != "" {
+		add(p.req.Self.Site())
+	}
+	return sites
+}
