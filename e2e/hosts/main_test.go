@@ -16,6 +16,8 @@
 //	f.Host("cp-2").PowerOn(t)
 //	wantWhole(t, f, writer)
 //
+// A test of static Pods begins with [kubeadmFleet] instead.
+//
 // Every method takes the test to fail, so subtests can share a fleet. See
 // [rig.Fleet] and [rig.Host] for files, full disks, new addresses and cut ssh.
 package hosts_test
@@ -50,6 +52,15 @@ func startFleet(t *testing.T, opts rig.FleetOptions) *rig.Fleet {
 	fleetSlots <- struct{}{}
 	t.Cleanup(func() { <-fleetSlots })
 	return rig.StartFleet(t, opts)
+}
+
+var kubeadm rig.KubeadmFleet
+
+// kubeadmFleet makes the test parallel, and lends it the three hosts on which
+// kubeadm ran. Tests take turns, and each leaves them a healthy control plane.
+func kubeadmFleet(t *testing.T) *rig.Fleet {
+	t.Helper()
+	return kubeadm.Borrow(t)
 }
 
 // wantWhole stops the writer, and ends the test unless these hosts, by default all

@@ -48,11 +48,15 @@ type Fleet struct {
 	Home string
 	// ClientCert is in Home's pki folder. Without TLS it is zero.
 	ClientCert sandbox.KeyPair
+	// API reaches the API servers of a [KubeadmFleet], through their load balancer.
+	API API
 
 	subnet
 	opts FleetOptions
 	dir  string
 	pki  *sandbox.PKI
+	// stopBalancer is set if the fleet has API servers.
+	stopBalancer func()
 
 	mu    sync.Mutex
 	hosts []*Host
@@ -148,6 +152,9 @@ func (h *Host) Renumber(t testing.TB) {
 
 func (f *Fleet) close(t testing.TB) {
 	t.Helper()
+	if f.stopBalancer != nil {
+		f.stopBalancer()
+	}
 	for _, h := range f.Hosts() {
 		h.closeClient()
 		h.PowerOff(t)

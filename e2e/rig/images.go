@@ -6,6 +6,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"crypto/sha256"
+	"debug/elf"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -19,28 +20,35 @@ import (
 
 const pauseImage = "rig.invalid/pause:1"
 
-// images returns an archive, as docker save writes them, of the two images that
-// a kubelet needs to run kubeadm's etcd manifest unchanged.
+// images returns an archive of the two images that a kubelet needs to run
+// kubeadm's etcd manifest unchanged.
 func (r *Rig) images() string {
 	t := r.t
 	t.Helper()
 	path := filepath.Join(r.Dir, "images.tar")
-	if _, err := os.Stat(path); err == nil {
-		return path
+	if _, err := os.Stat(path); err != nil {
+		sandboxtest.Check(t, os.WriteFile(path, imageArchive(t,
+			containerImage{"pause", pauseImage, sandboxtest.Build(t, "./e2e/rig/pause")},
+			containerImage{"etcd", r.Machines()[0].manifest(EtcdManifest).Spec.Containers[0].Image, sandboxtest.Tool(t, r.opts.Etcd)},
+		), 0o600))
 	}
+	return path
+}
+
+// containerImage has one program, in /bin under that name.
+type containerImage struct{ name, tag, program string }
+
+// imageArchive returns the images as docker save writes them.
+func imageArchive(t testing.TB, images ...containerImage) []byte {
+	t.Helper()
 	type entry struct {
 		Config           string
 		RepoTags, Layers []string
 	}
 	var manifest []entry
 	files := fstest.MapFS{}
-	for _, image := range []struct{ name, tag, program string }{
-		{"pause", pauseImage, sandboxtest.Build(t, "./e2e/rig/pause")},
-		{"etcd", r.Machines()[0].manifest(EtcdManifest).Spec.Containers[0].Image, sandboxtest.Tool(t, r.opts.Etcd)},
-	} {
-		program, err := os.ReadFile(image.program)
-		sandboxtest.Check(t, err)
-		layer := archive(t, fstest.MapFS{"bin/" + image.name: {Data: program, Mode: 0o755}})
+	for _, image := range images {
+		layer := image.layer(t)
 		files[image.name+".tar"] = &fstest.MapFile{Data: layer}
 		files[image.name+".json"] = &fstest.MapFile{Data: fmt.Appendf(nil,
 			`{"os": "linux", "architecture": %q, "config": {"Env": ["PATH=/bin"], "Cmd": [%q]}, "rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]}}`,
@@ -50,8 +58,29 @@ func (r *Rig) images() string {
 	data, err := json.Marshal(manifest)
 	sandboxtest.Check(t, err)
 	files["manifest.json"] = &fstest.MapFile{Data: data}
-	sandboxtest.Check(t, os.WriteFile(path, archive(t, files), 0o600))
-	return path
+	return archive(t, files)
+}
+
+// layer holds the program and, if it names one, its loader: Kubernetes' servers
+// use no library, but are position independent.
+func (image containerImage) layer(t testing.TB) []byte {
+	t.Helper()
+	executable := func(path string) *fstest.MapFile {
+		data, err := os.ReadFile(path)
+		sandboxtest.Check(t, err)
+		return &fstest.MapFile{Data: data, Mode: 0o755}
+	}
+	program := executable(image.program)
+	files := fstest.MapFS{"bin/" + image.name: program}
+	parsed, err := elf.NewFile(bytes.NewReader(program.Data))
+	sandboxtest.Check(t, err)
+	for _, segment := range parsed.Progs {
+		if segment.Type == elf.PT_INTERP {
+			loader := string(program.Data[segment.Off : segment.Off+segment.Filesz-1])
+			files[loader[1:]] = executable(loader)
+		}
+	}
+	return archive(t, files)
 }
 
 func archive(t testing.TB, files fstest.MapFS) []byte {

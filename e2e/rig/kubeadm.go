@@ -16,6 +16,9 @@ import (
 
 const criSocket = "unix:///run/containerd/containerd.sock"
 
+// release finds kubeadm's version, without the suffix that a distributor may add.
+var release = regexp.MustCompile(`^v\d+\.\d+\.\d+`)
+
 // The version is pinned because kubeadm would otherwise look it up online.
 const initConfig = `apiVersion: kubeadm.k8s.io/v1beta4
 kind: InitConfiguration
@@ -54,9 +57,7 @@ func (m *Machine) prepare() {
 	r := m.rig
 	first := m == r.Machines()[0]
 	if first {
-		r.version = strings.TrimSpace(m.Kubeadm("version", "--output=short").Want(m.t, 0).Stdout)
-		// A distributor's build may add a suffix that names no release.
-		r.version = regexp.MustCompile(`^v\d+\.\d+\.\d+`).FindString(r.version)
+		r.version = release.FindString(m.Kubeadm("version", "--output=short").Want(m.t, 0).Stdout)
 	}
 	sandboxtest.WriteFile(m.t, filepath.Join(m.dir, "init.yaml"), fmt.Sprintf(initConfig, m.Address, m.Name, criSocket, r.version, r.endpoint()))
 	if !first {
