@@ -51,10 +51,7 @@ func statusFromEveryPlace(t *testing.T, r *rig.Rig, page manual.Reader) {
 	t.Helper()
 	places := page.Commands(manual.PlatformsPlaces)
 
-	host := r.Machine("cp-1").Shell()
-	host.StandIn("sudo", `exec "$@"`)
-	host.Run(places[0]).Want(t, 0, "Detected kubeadm host cp-1")
-
+	// The first, with sudo, is run in e2e/hosts.
 	sandboxtest.NewShell(t).Run(places[1]).Want(t, 0, "Detected kubeadm host cp-2")
 
 	workstation, cert := r.Shell(t).With("KUBECONFIG=config"), r.Machine("cp-1").EtcdCert()

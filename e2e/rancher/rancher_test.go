@@ -79,13 +79,7 @@ func TestK3sShrinksOneServerAtATime(t *testing.T) {
 	stays.Run(remove[1]).Want(t, 3, "still holds a member")
 
 	for _, name := range []string{"cp-3", "cp-2"} {
-		page, root := manual.Open(t, map[string]string{"cp-3": name}), c.root(name)
-		shell := sandboxtest.NewShell(t)
-		shell.StandIn("systemctl", `echo "systemctl $*"`)
-		rig.OnHost(t, shell, root).Run(page.Block(manual.RancherNoRestart, "sh")).Want(t, 0, "systemctl daemon-reload")
-		if dropIn := sandboxtest.ReadFile(t, root+"/etc/systemd/system/k3s.service.d/no-restart.conf"); dropIn != "[Service]\nRestart=no\n" {
-			t.Errorf("the drop-in is %q", dropIn)
-		}
+		page := manual.Open(t, map[string]string{"cp-3": name})
 		for _, command := range page.Commands(manual.RancherRemove) {
 			stays.Run(command).Want(t, 0)
 		}

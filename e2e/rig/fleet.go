@@ -36,6 +36,8 @@ type FleetOptions struct {
 	Disk     Disk
 	// NoQuorate leaves quorate off the hosts.
 	NoQuorate bool
+	// NoEtcd takes Debian's etcd off the hosts, for a test that runs its own.
+	NoEtcd bool
 }
 
 // Fleet is real hosts, named cp-1 and so on, on a network of their own. Any number
@@ -81,7 +83,9 @@ func StartFleet(t testing.TB, opts FleetOptions) *Fleet {
 	for _, h := range f.Hosts() {
 		h.waitSSH(t)
 	}
-	f.WaitHealthy(t, names(founders)...)
+	if !opts.NoEtcd {
+		f.WaitHealthy(t, names(founders)...)
+	}
 	return f
 }
 

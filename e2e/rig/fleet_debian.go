@@ -45,6 +45,15 @@ func (h *Host) IssueCert(t testing.TB, spec sandbox.CertSpec) {
 	h.chroot(t, "chown -R etcd: "+EtcdPKI+"; chmod 600 "+EtcdPKI+"/etcd.key").Want(t, 0)
 }
 
+// TLSSettings are the lines that make etcd use the certificate in [EtcdPKI].
+func TLSSettings() (settings []string) {
+	for _, prefix := range []string{"ETCD_", "ETCD_PEER_"} {
+		settings = append(settings, prefix+"CERT_FILE="+EtcdPKI+"/etcd.crt", prefix+"KEY_FILE="+EtcdPKI+"/etcd.key",
+			prefix+"TRUSTED_CA_FILE="+EtcdPKI+"/ca.crt", prefix+"CLIENT_CERT_AUTH=true")
+	}
+	return settings
+}
+
 // InstallEtcd puts one of the tools, such as "etcd-3.6.17", in the place of
 // Debian's etcd program. It takes effect at the next start.
 func (h *Host) InstallEtcd(t testing.TB, tool string) {
@@ -66,10 +75,11 @@ func (h *Host) setUpEtcd(t testing.TB, founders []*Host) {
 	}
 	if opts.TLS {
 		h.IssueCert(t, sandbox.CertSpec{})
-		for _, prefix := range []string{"ETCD_", "ETCD_PEER_"} {
-			settings = append(settings, prefix+"CERT_FILE="+EtcdPKI+"/etcd.crt", prefix+"KEY_FILE="+EtcdPKI+"/etcd.key",
-				prefix+"TRUSTED_CA_FILE="+EtcdPKI+"/ca.crt", prefix+"CLIENT_CERT_AUTH=true")
-		}
+		settings = append(settings, TLSSettings()...)
+	}
+	if opts.NoEtcd {
+		h.removeEtcd(t)
+		return
 	}
 	script := "chown etcd: " + etcdHome
 	if slices.Contains(founders, h) {
@@ -82,4 +92,9 @@ func (h *Host) setUpEtcd(t testing.TB, founders []*Host) {
 	}
 	h.WriteFile(t, EtcdDefaults, h.ReadFile(t, EtcdDefaults)+strings.Join(append(settings, opts.Settings...), "\n")+"\n")
 	h.chroot(t, script).Want(t, 0)
+}
+
+func (h *Host) removeEtcd(t testing.TB) {
+	t.Helper()
+	h.chroot(t, "rm -f /usr/bin/etcd /lib/systemd/system/etcd.service /etc/init.d/etcd "+EtcdDefaults).Want(t, 0)
 }

@@ -122,6 +122,7 @@ func (f *Fleet) runKubeadm(t testing.TB) {
 	})
 	f.makeHosts(t)
 	for _, h := range f.Hosts() {
+		h.removeEtcd(t)
 		h.PowerOn(t)
 	}
 	first, kubeadm := f.Hosts()[0], HostTools+"/kubeadm"

@@ -2,7 +2,6 @@
 # Kubernetes' own packages. It loads an archive of images from standard input.
 #
 #   host_kubeadm.sh PAUSE-IMAGE
-rm -f /usr/bin/etcd /lib/systemd/system/etcd.service /etc/init.d/etcd /etc/default/etcd
 for program in containerd containerd-shim-runc-v2 ctr runc kubeadm kubectl kubelet; do
 	ln -s "/opt/tools/bin/$program" /usr/local/bin
 done
