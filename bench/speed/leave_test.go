@@ -12,6 +12,7 @@ import (
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
+	"github.com/quorate-etcd/quorate/bench/load"
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
@@ -61,7 +62,7 @@ func compareLeaves(t *testing.T) []*row {
 	lead := func(cmd *exec.Cmd, gaps, failures *samples) func() {
 		return func() {
 			depart("cp-3", func() {
-				gap, failed := underLoad(t, func() { timed(t, cmd, 0) }, r.Machine("cp-1").Etcd(), r.Machine("cp-2").Etcd())
+				gap, failed := load.During(t, func() { timed(t, cmd, 0) }, r.Machine("cp-1").Etcd(), r.Machine("cp-2").Etcd())
 				gaps.add(milliseconds(gap))
 				failures.add(float64(failed))
 			})

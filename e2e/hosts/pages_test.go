@@ -98,7 +98,7 @@ func (f example) inventoryPage(t *testing.T) {
 	sh.Run("cd / && quorate apply -f "+shell.Quote(file)).Want(t, 0)
 
 	f.WaitHealthy(t, "cp-1", "cp-2", "cp-4")
-	events := sh.With(f.ClientCert.ClientEnv()...).Run(sandboxtest.Tool(t, "etcdctl") +
+	events := sh.With(f.ClientCert.ClientEnv()...).Run(sandboxtest.Tool(t, "etcdctl")+
 		" --endpoints https://cp-4:4002 member list | cut -d , -f 3,6 | sort").Want(t, 0)
 	if want := " events-cp-1, false\n events-cp-2, false\n events-cp-4, false\n"; events.Stdout != want {
 		t.Errorf("the members of events, and whether each is a learner:\n%swant\n%s", events.Stdout, want)
@@ -152,7 +152,7 @@ func (f example) found(t *testing.T, clusters ...exampleCluster) {
 				"ETCD_LISTEN_CLIENT_URLS="+url(h, c.clientPort), "ETCD_LISTEN_PEER_URLS="+url(h, c.peerPort))...))
 			t.Cleanup(func() {
 				h.Do(t, fmt.Sprintf(`systemctl disable etcd@%[1]s
-					systemctl kill --signal=KILL etcd@%[1]s || true
+					systemctl kill --kill-who=main --signal=KILL etcd@%[1]s || true
 					systemctl stop etcd@%[1]s
 					systemctl reset-failed
 					rm -rf /var/lib/etcd/%[1]s* /etc/etcd/%[1]s.*`, c.name))

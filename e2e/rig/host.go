@@ -220,8 +220,14 @@ func (h *Host) Kill(t testing.TB, program string) {
 func (h *Host) showLogs(t testing.TB) {
 	t.Helper()
 	t.Logf("the journal of %s ends:\n%s", h.Name, h.chroot(t,
-		`journalctl --directory=/var/log/journal | grep -v -e '"level":"info"' -e rafthttp -e sshd -e pam_unix | tail -n 25 | cut -c -300`).Stdout)
+		`journalctl --directory=/var/log/journal | grep -v -e '"level":"info"' -e rafthttp -e sshd -e pam_ -e "single port" -e "simple token" | tail -n 25 | cut -c -300`).Stdout)
 	for _, path := range h.Glob(t, "/var/log/pods/*/etcd/*.log") {
 		sandboxtest.LogTailOnFailure(t, h.Name+":"+path, h.Path(path))
 	}
+}
+
+// WaitJournal waits until a unit has logged a phrase.
+func (h *Host) WaitJournal(t testing.TB, unit, phrase string) {
+	t.Helper()
+	sandboxtest.Spawn(t, h.Command(t, "journalctl", "--unit", unit, "--follow", "--lines=all", "--output=cat")).WaitForStdout(phrase)
 }

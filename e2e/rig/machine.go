@@ -115,24 +115,6 @@ func (m *Machine) Signal(program string, signal syscall.Signal) int {
 	return signalIn(m.network, program, signal)
 }
 
-// signalIn signals the processes of a namespace, such as "net:[4026532001]", whose
-// names start with program.
-func signalIn(namespace, program string, signal syscall.Signal) int {
-	kind, _, _ := strings.Cut(namespace, ":")
-	// /proc is that of the tests' PID namespace: it lists only what they started.
-	dirs, _ := filepath.Glob("/proc/[0-9]*")
-	count := 0
-	for _, dir := range dirs {
-		own, err := os.Readlink(dir + "/ns/" + kind)
-		name, _ := os.ReadFile(dir + "/comm")
-		pid, _ := strconv.Atoi(filepath.Base(dir))
-		if err == nil && own == namespace && strings.HasPrefix(string(name), program) && syscall.Kill(pid, signal) == nil {
-			count++
-		}
-	}
-	return count
-}
-
 // Kill kills what [Machine.Signal] would signal, and waits until it is gone. A
 // kubelet will start etcd again.
 func (m *Machine) Kill(program string) {

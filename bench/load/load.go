@@ -1,6 +1,7 @@
 //go:build bench
 
-package speed
+// Package load measures what an action costs those who write to etcd meanwhile.
+package load
 
 import (
 	"context"
@@ -31,9 +32,9 @@ type load struct {
 	failed int
 }
 
-// underLoad runs an action among steady writes. It returns the longest time in
+// During runs an action among steady writes. It returns the longest time in
 // which none was acknowledged, and how many failed.
-func underLoad(t *testing.T, action func(), clients ...*clientv3.Client) (gap time.Duration, failed int) {
+func During(t *testing.T, action func(), clients ...*clientv3.Client) (gap time.Duration, failed int) {
 	t.Helper()
 	var (
 		l      load

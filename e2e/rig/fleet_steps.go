@@ -1,0 +1,68 @@
+//go:build e2e || bench
+
+package rig
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+)
+
+// QuorateInterrupted is [Fleet.Quorate], but calls fault once that many steps are
+// done, and holds the next step back until it returns.
+//
+// quorate announces each step before it takes it. Its standard error is a pipe with
+// room for one write, so it cannot do that while the last "done" is left unread.
+func (f *Fleet) QuorateInterrupted(t testing.TB, steps int, fault func(), args ...string) sandboxtest.Result {
+	t.Helper()
+	progress, stderr := packetPipe(t)
+	peeked, peek := packetPipe(t)
+	cmd := f.Command(t, "sh", append([]string{"-c", `exec "$0" "$@" 2>&3 3>&-`, sandboxtest.Quorate(t)}, args...)...)
+	cmd.ExtraFiles = []*os.File{stderr}
+	run := sandboxtest.Spawn(t, cmd)
+	sandboxtest.Check(t, stderr.Close())
+	defer time.AfterFunc(2*sandboxtest.Patience, run.Kill).Stop()
+
+	var shown strings.Builder
+	for packet := make([]byte, os.Getpagesize()); ; {
+		n, err := unix.Tee(int(progress.Fd()), int(peek.Fd()), len(packet), 0)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if sandboxtest.Check(t, err); n == 0 {
+			break
+		}
+		_, err = peeked.Read(packet)
+		sandboxtest.Check(t, err)
+		shown.Write(packet[:n])
+		if strings.TrimSpace(string(packet[:n])) == "done" {
+			if steps--; steps == 0 {
+				fault()
+			}
+		}
+		_, err = progress.Read(packet)
+		sandboxtest.Check(t, err)
+	}
+	result := run.Wait()
+	if result.Stderr = shown.String(); steps > 0 {
+		t.Fatalf("want %d more steps from %v", steps, result)
+	}
+	return result
+}
+
+func packetPipe(t testing.TB) (r, w *os.File) {
+	t.Helper()
+	var ends [2]int
+	sandboxtest.Check(t, unix.Pipe2(ends[:], unix.O_DIRECT|unix.O_CLOEXEC))
+	r, w = os.NewFile(uintptr(ends[0]), "pipe"), os.NewFile(uintptr(ends[1]), "pipe")
+	t.Cleanup(func() { _, _ = r.Close(), w.Close() })
+	_, err := unix.FcntlInt(w.Fd(), unix.F_SETPIPE_SZ, os.Getpagesize())
+	sandboxtest.Check(t, err)
+	return r, w
+}
