@@ -78,6 +78,8 @@ func (w wording) aboutName() bool {
 	case planner.PossibleTypo:
 		if w.unknownName().out.Member = 0; w.Member != nil {
 			w.because("It may mean %s, which is still a member", w.Member.Label())
+		} else if membership.IsAddress(w.Name) {
+			w.because("It could be another address of a machine that holds a member")
 		} else {
 			w.because("Some members have no known machine, so this name could be a typo for one of them")
 		}

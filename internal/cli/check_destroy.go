@@ -17,7 +17,8 @@ func (a *app) checkDestroyCommand() *cobra.Command {
 		Long: `Exits 0 if none of these machines has a member, and 3 if one has.
 
 An unknown name may be a typo, so it exits 1. The exception is when every member
-is known to be on another machine.`,
+is known to be on another machine. An unknown address always exits 1, since a
+machine can have several.`,
 		Example: `  quorate check destroy cp-4 cp-5 -f inventory.yaml && terraform apply`,
 		Args:    someArgs("a machine"),
 	}

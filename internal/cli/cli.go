@@ -42,6 +42,7 @@ func Main(ctx context.Context, env Env, args []string) int {
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
 	root := a.rootCommand()
+	_ = (*writeOut)(&a.output).Set(a.Getenv("ETCDCTL_WRITE_OUT")) // etcdctl's other formats are text here
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 
 	cmd, err := root.ExecuteContextC(ctx)
@@ -51,7 +52,7 @@ func Main(ctx context.Context, env Env, args []string) int {
 			a.log.Textf(0, render.Plain, "See '%s --help'.", cmd.CommandPath())
 		}
 	}
-	if a.output == jsonOutput && a.ran || err != nil && !a.ran && asksForJSON(args) {
+	if a.output == jsonOutput && (a.ran || err != nil) || err != nil && !a.ran && asksForJSON(args) {
 		if err := a.report.WriteJSON(a.Out); err != nil {
 			a.fail(fmt.Errorf("writing the result: %w", err))
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,8 +37,8 @@ func asksForJSON(args []string) bool {
 		switch {
 		case arg == "--":
 			return false
-		case arg == "-ojson", arg == "-o=json", arg == "--output=json",
-			arg == "json" && i > 0 && (args[i-1] == "-o" || args[i-1] == "--output"):
+		case arg == "-ojson", arg == "-o=json", arg == "--output=json", arg == "-wjson", arg == "-w=json", arg == "--write-out=json",
+			arg == "json" && i > 0 && slices.Contains([]string{"-o", "--output", "-w", "--write-out"}, args[i-1]):
 			return true
 		}
 	}

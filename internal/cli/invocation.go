@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/quorate-etcd/quorate/internal/seq"
 	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
@@ -36,12 +37,12 @@ func (a *app) program() string {
 	}
 	// sudo drops the variables, and without them the command would look elsewhere.
 	words := []string{"sudo"}
-	for _, name := range []string{"ETCDCTL_ENDPOINTS", "ETCDCTL_CACERT", "ETCDCTL_CERT", "ETCDCTL_KEY", "ETCDCTL_USER", "KUBECONFIG", "QUORATE_PROBE_TIMEOUT"} {
+	for _, name := range append(seq.Map(etcdctlFlags, variableOf), "KUBECONFIG", "QUORATE_PROBE_TIMEOUT") {
 		value := a.Getenv(name)
 		if name == "ETCDCTL_USER" {
 			value, _, _ = strings.Cut(value, ":") // the rest is a password
 		}
-		if value != "" {
+		if value != "" && name != "ETCDCTL_PASSWORD" {
 			words = append(words, name+"="+shell.Quote(value))
 		}
 	}
@@ -63,6 +64,8 @@ func (t *target) invocation() shell.Invocation {
 		case f.Name == "user":
 			name, _, _ := strings.Cut(t.conn.User, ":")
 			again = again.With("--user", name)
+		case f.Value.Type() == "bool":
+			again.Flags = strings.TrimSpace(again.Flags + " --" + f.Name + strings.TrimSuffix("="+f.Value.String(), "=true"))
 		default:
 			again = again.With("--"+f.Name, f.Value.String())
 		}

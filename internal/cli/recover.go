@@ -168,7 +168,7 @@ func (r *recovering) env(guide platform.Guide) recovery.Env {
 		},
 		// recover needs no endpoint, so the commands that it advises may lack one.
 		Invocation: func(urls []string) shell.Invocation {
-			if len(urls) == 0 || guide.Name != "" || len(r.files) > 0 || len(r.conn.Endpoints) > 0 || r.Getenv("ETCDCTL_ENDPOINTS") != "" {
+			if len(urls) == 0 || guide.Name != "" || len(r.files) > 0 || len(r.conn.Endpoints) > 0 || r.habits.discovery.Domain != "" || r.Getenv("ETCDCTL_ENDPOINTS") != "" {
 				return r.invocation()
 			}
 			return r.invocation().With("--endpoints", strings.Join(urls, ","))

@@ -12,8 +12,9 @@ func (a *app) removeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove MEMBER...",
 		Short: "Remove the named members from every cluster, if that is safe",
-		Long: `Remove members from every etcd cluster. Give a machine name, member name, hex ID
-or peer URL. All members on the same machine are removed.
+		Long: `Remove members from every etcd cluster. Give a machine's name, host name or
+address, or a member's name, hex ID or peer URL. All members on the same machine are
+removed.
 
 It is an error if a name matches several members of one cluster. It is also an
 error if it matches none, unless the inventory lists that machine or you pass

@@ -42,6 +42,8 @@ lost, 5 timed out or interrupted (run the command again to continue).`,
 		return nil
 	}
 	root.PersistentFlags().VarP(&a.output, "output", "o", "output format; json prints one document, even after an error")
+	// No command can have another -w: "status -w json" is what an etcd operator types.
+	root.PersistentFlags().VarP((*writeOut)(&a.output), "write-out", "w", "etcdctl's name for --output [$ETCDCTL_WRITE_OUT]")
 	completeFlag(root, "output", string(textOutput), string(jsonOutput))
 
 	group := func(title string, commands ...*cobra.Command) {

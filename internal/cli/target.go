@@ -24,6 +24,7 @@ type target struct {
 	where *pflag.FlagSet
 
 	conn         controlplane.Connection
+	habits       habits
 	files        []string
 	platform     platform.Options
 	timeout      time.Duration
@@ -38,12 +39,13 @@ func (a *app) target(cmd *cobra.Command) *target {
 	f := t.where
 	f.SortFlags = false
 	f.StringArrayVarP(&t.files, "file", "f", nil, "inventory `FILE`, or kops manifests (also a folder, or repeated); - for standard input")
-	f.StringSliceVar(&t.conn.Endpoints, "endpoints", nil, "etcd client `URLs`; one that answers is enough [$ETCDCTL_ENDPOINTS]")
+	f.StringSliceVar(&t.conn.Endpoints, "endpoints", nil, "etcd client `URLs` or unix:// sockets; one that answers is enough [$ETCDCTL_ENDPOINTS]")
 	f.StringVar(&t.conn.CACert, "cacert", "", "`FILE` with the CA that signed etcd's certificates [$ETCDCTL_CACERT]")
 	f.StringVar(&t.conn.Cert, "cert", "", "`FILE` with the client certificate [$ETCDCTL_CERT]")
 	f.StringVar(&t.conn.Key, "key", "", "`FILE` with the client certificate's key [$ETCDCTL_KEY]")
 	f.StringVar(&t.conn.User, "user", "", "etcd user as `NAME[:PASSWORD]`; quorate asks for a missing password [$ETCDCTL_USER]")
 	f.StringVar(&t.conn.Password, "password", "", "the etcd user's `PASSWORD` [$ETCDCTL_PASSWORD]")
+	t.habits.define(f)
 	f.StringVar((*string)(&t.platform.Platform), "platform", "", "`NAME` of the platform ("+strings.Join(platform.Names(), ", ")+"); detected if not given")
 	f.StringVar(&t.platform.Root, "root", "", "`DIRECTORY` where a control-plane host's files are mounted")
 	f.StringVar(&t.platform.Kubeconfig, "kubeconfig", "", "kubeconfig `FILE`; on a control-plane host, the default is the host's own [$KUBECONFIG]")
@@ -60,13 +62,10 @@ func (a *app) target(cmd *cobra.Command) *target {
 
 // checkFlags fills in from the environment, and rejects flags that make no sense.
 func (t *target) checkFlags() error {
-	// Behind a slow link every command needs this, pasted remedies too.
-	if value := t.Getenv("QUORATE_PROBE_TIMEOUT"); value != "" && !t.cmd.Flags().Changed("probe-timeout") {
-		if err := (*span)(&t.probeTimeout).Set(value); err != nil {
-			return fmt.Errorf("QUORATE_PROBE_TIMEOUT is %q: %w", value, err)
-		}
+	if err := t.readVariables(); err != nil {
+		return err
 	}
-	if err := rejectEmpty(t.cmd, "file", "endpoints", "platform", "root", "kubeconfig", "context", "workload-cluster", "snapshot-dir"); err != nil {
+	if err := rejectEmpty(t.cmd, "file", "endpoints", "discovery-srv", "platform", "root", "kubeconfig", "context", "workload-cluster", "snapshot-dir"); err != nil {
 		return err
 	}
 	if dir := t.cmd.Flag("snapshot-dir"); dir != nil {
@@ -86,7 +85,25 @@ func (t *target) connections(ctx context.Context) (flags, ambient controlplane.C
 		ambient.Endpoints = strings.Split(endpoints, ",")
 	}
 
-	flags = t.conn.Or(controlplane.Connection{User: env("USER")})
+	flags = t.conn.Or(controlplane.Connection{User: env("USER"), Secure: !t.habits.allowPlain, SkipVerify: t.habits.skipVerify})
+	if t.nameUnhonoured(); t.platform.Platform.ManagesClusters() {
+		return controlplane.Connection{}, controlplane.Connection{}, nil
+	}
+	if flags.SkipVerify {
+		t.caution("etcd's certificates are not checked (--insecure-skip-tls-verify). Anybody on the way can pose as a member, and see any password or snapshot.")
+	}
+	if t.habits.discovery.Domain != "" {
+		found, err := t.habits.discovery.Connection(ctx)
+		if err != nil {
+			return flags, ambient, err
+		}
+		if t.where.Changed("discovery-srv") {
+			flags = flags.Or(found)
+		} else {
+			t.nameUnused("ETCDCTL_DISCOVERY_SRV comes first, as in etcdctl", "endpoints")
+			ambient = found.Or(ambient)
+		}
+	}
 	if flags.User == "" && flags.Password != "" {
 		return flags, ambient, errors.New("--password needs --user")
 	}
@@ -107,7 +124,7 @@ func (t *target) checkClusterAPIFlags() error {
 		}
 		return nil
 	}
-	for _, name := range []string{"root", "endpoints", "cacert", "cert", "key", "user"} {
+	for _, name := range append(addressingFlags(), "root") {
 		if t.where.Changed(name) {
 			return errors.New("--platform cluster-api takes addresses from Machines and credentials from Secrets, so --" + name + " cannot apply")
 		}

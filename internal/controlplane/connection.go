@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,19 +24,23 @@ const defaultClientPort = 2379
 // Connection is the way to one etcd cluster, in etcdctl's terms. Any field may be
 // empty.
 type Connection struct {
-	// Endpoints without a scheme use TLS if any certificate file is given.
-	Endpoints         []string
-	CACert, Cert, Key string
-	User, Password    string
+	// Endpoints without a scheme use TLS if Secure, SkipVerify or any certificate is set.
+	Endpoints          []string
+	CACert, Cert, Key  string
+	User, Password     string
+	Secure, SkipVerify bool
+	// ServerName, if set, is verified in place of the host that was dialled.
+	ServerName string
 }
 
 // Or fills in what c leaves empty from fallback.
 func (c Connection) Or(fallback Connection) Connection {
 	if len(c.Endpoints) == 0 {
-		c.Endpoints = fallback.Endpoints
+		c.Endpoints, c.ServerName = fallback.Endpoints, fallback.ServerName
 	}
 	c.CACert, c.Cert, c.Key = cmp.Or(c.CACert, fallback.CACert), cmp.Or(c.Cert, fallback.Cert), cmp.Or(c.Key, fallback.Key)
 	c.User, c.Password = cmp.Or(c.User, fallback.User), cmp.Or(c.Password, fallback.Password)
+	c.Secure, c.SkipVerify = c.Secure || fallback.Secure, c.SkipVerify || fallback.SkipVerify
 	return c
 }
 
@@ -44,18 +49,18 @@ func (c Connection) Or(fallback Connection) Connection {
 func (c Connection) Resolve(cluster string) (etcdadmin.Config, membership.ClusterSpec, error) {
 	cfg := etcdadmin.Config{Cluster: cluster, CertificateFile: c.Cert, User: c.User, Password: c.Password}
 	spec := membership.ClusterSpec{Name: cluster, ClientScheme: "http", ClientPort: defaultClientPort, EtcdctlFlags: c.etcdctlFlags()}
-	if c.CACert != "" || c.Cert != "" {
+	if c.hasCertificates() || c.Secure || c.SkipVerify {
 		spec.ClientScheme = "https"
 	}
 	for _, endpoint := range c.Endpoints {
-		parsed, err := inventory.ParseURL(strings.TrimSpace(endpoint), spec.ClientScheme)
+		parsed, err := ParseEndpoint(endpoint, spec.ClientScheme)
 		if err != nil {
 			return cfg, spec, fmt.Errorf("endpoint of %s: %w", cluster, err)
 		}
 		cfg.Endpoints = append(cfg.Endpoints, parsed)
 	}
-	if len(cfg.Endpoints) > 0 {
-		first, _ := url.Parse(cfg.Endpoints[0]) // checked just above
+	if i := slices.IndexFunc(cfg.Endpoints, func(url string) bool { return !membership.IsUnixSocket(url) }); i >= 0 {
+		first, _ := url.Parse(cfg.Endpoints[i]) // checked just above
 		spec.ClientScheme = first.Scheme
 		spec.ClientPort, _ = strconv.Atoi(first.Port())
 	}
@@ -64,8 +69,22 @@ func (c Connection) Resolve(cluster string) (etcdadmin.Config, membership.Cluste
 	return cfg, spec, err
 }
 
+// ParseEndpoint is [inventory.ParseURL] that also takes a Unix socket.
+func ParseEndpoint(text, defaultScheme string) (string, error) {
+	text = strings.TrimSpace(text)
+	switch socket, is := membership.ParseUnixSocket(text); {
+	case !is:
+		return inventory.ParseURL(text, defaultScheme)
+	case socket.Path == "":
+		return "", fmt.Errorf("%q lacks a path, as in unix:///run/etcd.sock", text)
+	}
+	return text, nil
+}
+
+func (c Connection) hasCertificates() bool { return c.CACert != "" || c.Cert != "" }
+
 func (c Connection) loadTLS() (*tls.Config, error) {
-	cfg := &tls.Config{MinVersion: tls.VersionTLS12}
+	cfg := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: c.ServerName, InsecureSkipVerify: c.SkipVerify}
 	if c.CACert != "" {
 		pem, err := os.ReadFile(c.CACert)
 		if err != nil {
@@ -105,6 +124,12 @@ func (c Connection) etcdctlFlags() string {
 		if f[1] != "" && f[1] != inherited {
 			flags = append(flags, "--"+f[0], shell.Quote(f[1]))
 		}
+	}
+	if c.SkipVerify && os.Getenv("ETCDCTL_INSECURE_SKIP_TLS_VERIFY") == "" {
+		flags = append(flags, "--insecure-skip-tls-verify")
+	}
+	if (c.Secure || c.SkipVerify) && !c.hasCertificates() && os.Getenv("ETCDCTL_INSECURE_TRANSPORT") == "" {
+		flags = append(flags, "--insecure-transport=false")
 	}
 	return strings.Join(flags, " ")
 }

@@ -39,11 +39,15 @@ func Declared(file *inventory.File, flags, ambient Connection) (*ControlPlane, e
 		clusters = []inventory.Cluster{{Name: membership.MainCluster}}
 	case len(clusters) > 1 && len(flags.Endpoints) > 0:
 		return nil, errors.New("--endpoints cannot stand for several clusters; give each its endpoints in the inventory")
-	case len(clusters) > 1:
-		ambient.Endpoints = nil
 	}
 
 	cp := &ControlPlane{Hooks: file.Hooks}
+	if len(clusters) > 1 && len(ambient.Endpoints) > 0 {
+		ambient.Endpoints = nil
+		cp.Notes = func() []string {
+			return []string{"ETCDCTL_ENDPOINTS and ETCDCTL_DISCOVERY_SRV cannot stand for several clusters, so only the inventory's addresses are used"}
+		}
+	}
 	inv := membership.Inventory{
 		Source:   membership.Declared,
 		Platform: membership.Platform{QuorateAdds: true, StartHook: len(file.Hooks.Start) > 0, StopHook: len(file.Hooks.Stop) > 0},

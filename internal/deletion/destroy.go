@@ -47,6 +47,9 @@ func admitName(v *membership.View, name string) *planner.Refusal {
 		return &planner.Refusal{Cause: planner.PossibleTypo, Name: name}
 	case alike != nil:
 		return &planner.Refusal{Cause: planner.PossibleTypo, Name: name, Member: alike}
+	case membership.IsAddress(name):
+		// A machine can have more addresses than quorate knows of.
+		return &planner.Refusal{Cause: planner.PossibleTypo, Name: name}
 	}
 	return nil
 }

@@ -44,28 +44,28 @@ func (l *memberConn) connection() (*grpc.ClientConn, *trace, error) {
 	if l.closed {
 		return nil, nil, fmt.Errorf("%s is no longer a member's URL", l.url)
 	}
-	u, err := url.Parse(l.url)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, nil, fmt.Errorf("%q is not an http or https URL", l.url)
+	to, err := l.cluster.destination(l.url)
+	if err != nil {
+		return nil, nil, err
 	}
-	t := &trace{secure: u.Scheme == "https", progress: func() {
+	t := &trace{to: to, progress: func() {
 		if progress := l.progress.Load(); progress != nil {
 			(*progress)()
 		}
 	}}
-	creds, authority := insecure.NewCredentials(), u.Host
-	if t.secure {
+	creds, authority := insecure.NewCredentials(), to.host
+	if to.secure {
 		creds = tracedTLS{credentials.NewTLS(l.cluster.cfg.TLS), t}
 		if tls := l.cluster.cfg.TLS; tls != nil && tls.ServerName != "" {
 			authority = tls.ServerName // gRPC refuses the two if they differ
 		}
 	}
-	l.conn, err = grpc.NewClient("passthrough:///"+url.PathEscape(u.Host),
+	l.conn, err = grpc.NewClient("passthrough:///"+url.PathEscape(to.host),
 		grpc.WithAuthority(authority),
 		grpc.WithTransportCredentials(creds),
 		grpc.WithDisableRetry(),
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-			return t.dial(ctx, l.cluster.cfg.Dial, u.Host)
+			return t.dial(ctx, to.dial, to.host)
 		}))
 	if err != nil {
 		return nil, nil, fmt.Errorf("connecting to %s: %w", l.url, err)

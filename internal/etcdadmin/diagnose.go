@@ -36,12 +36,10 @@ func (t *trace) diagnose(gaveUp bool, patience time.Duration, ours membership.Ce
 		return membership.Slow, fmt.Sprintf("no reply within %s", patience)
 	case gaveUp:
 		return membership.Mute, fmt.Sprintf("no reply within %s", patience)
-	case !t.heard && !t.secure:
-		return membership.HungUp, "the connection was closed with no reply; it may expect https:// URLs"
 	case !t.heard:
-		return membership.HungUp, "the connection was closed with no reply; it may expect http:// URLs"
-	case !t.secure:
-		return membership.Blocked, "the reply was not gRPC: this is not etcd's client port, or it expects https:// URLs"
+		return membership.HungUp, "the connection was closed with no reply; it may expect " + t.to.scheme(!t.to.secure) + " URLs"
+	case !t.to.secure:
+		return membership.Blocked, "the reply was not gRPC: this is not etcd's client port, or it expects " + t.to.scheme(true) + " URLs"
 	case t.cert.Fault(time.Now()) != "":
 		return membership.Blocked, fmt.Sprintf("its certificate (%s) %s", t.cert.Name, t.cert.Fault(time.Now()))
 	case ours.Fault(time.Now()) != "":

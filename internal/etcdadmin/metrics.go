@@ -46,7 +46,7 @@ func (c *Cluster) readMetrics(ctx context.Context, m membership.Respondent) (pee
 	ctx, cancel := context.WithTimeout(ctx, 2*c.cfg.ProbeTimeout)
 	defer cancel()
 	url := strings.TrimSuffix(m.URL, "/") + "/metrics"
-	families, err := c.fetchMetrics(ctx, url)
+	families, err := c.fetchMetrics(ctx, m.URL)
 	if err != nil {
 		return peerMetrics{}, fmt.Errorf("%s could not be read: %w", url, err)
 	}
@@ -61,12 +61,21 @@ func (c *Cluster) readMetrics(ctx context.Context, m membership.Respondent) (pee
 	}, nil
 }
 
-func (c *Cluster) fetchMetrics(ctx context.Context, url string) (map[string]*dto.MetricFamily, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
+func (c *Cluster) fetchMetrics(ctx context.Context, clientURL string) (map[string]*dto.MetricFamily, error) {
+	to, err := c.destination(clientURL)
 	if err != nil {
 		return nil, err
 	}
-	resp, err := c.metrics.RoundTrip(req)
+	transport := c.metrics
+	if to.socket { // sockets share one host name, and so cannot share a pool
+		transport = newMetricsTransport(Config{TLS: c.cfg.TLS, Dial: to.dial})
+		defer transport.CloseIdleConnections()
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, destination{}.scheme(to.secure)+to.host+"/metrics", http.NoBody)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := transport.RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}

@@ -157,7 +157,7 @@ func (r *round) peerURLs(members []membership.Member) []string {
 		answered[p.answer.MemberID] = true
 		listed := slices.ContainsFunc(members, func(m membership.Member) bool { return slices.Contains(r.cfg.ClientURLs(m), url) })
 		switch reach := p.answer.Reach; {
-		case listed, !p.done && !r.impatient:
+		case listed, membership.IsUnixSocket(url), !p.done && !r.impatient:
 		case reach == membership.Mute, reach == membership.Leaderless,
 			len(members) == 0 && slices.Contains([]membership.Reach{"", membership.Slow, membership.HungUp, membership.Answered}, reach):
 			urls = append(urls, guessPeerURL(url, r.spec.PeerPort))
@@ -253,8 +253,10 @@ func (r *round) collect(obs *membership.Observation) {
 		}
 		a := p.answer
 		a.Endpoint = slices.Contains(r.cfg.Endpoints, url)
+		// Every member may advertise the same socket, each on its own host.
+		ours := a.Endpoint && membership.IsUnixSocket(url)
 		for _, m := range members {
-			if slices.Contains(r.cfg.ClientURLs(m), url) && !slices.Contains(a.For, m.ID) {
+			if !ours && slices.Contains(r.cfg.ClientURLs(m), url) && !slices.Contains(a.For, m.ID) {
 				a.For = append(a.For, m.ID)
 			}
 		}

@@ -23,7 +23,7 @@ func (c *Cluster) probePeer(ctx context.Context, url string, progress func()) me
 		answer.Detail = "it is not an http or https URL"
 		return answer
 	}
-	t := &trace{secure: req.URL.Scheme == "https", progress: progress}
+	t := &trace{to: destination{secure: req.URL.Scheme == "https"}, progress: progress}
 	transport := &http.Transport{
 		TLSClientConfig:   c.cfg.TLS.Clone(),
 		DisableKeepAlives: true,

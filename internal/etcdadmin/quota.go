@@ -2,7 +2,6 @@ package etcdadmin
 
 import (
 	"context"
-	"strings"
 
 	"github.com/coreos/go-semver/semver"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -34,7 +33,7 @@ func (l *memberConn) readQuota(ctx context.Context, id membership.MemberID) (quo
 	}
 	ctx, cancel := context.WithTimeout(ctx, l.cluster.cfg.ProbeTimeout)
 	defer cancel()
-	families, err := l.cluster.fetchMetrics(ctx, strings.TrimSuffix(l.url, "/")+"/metrics")
+	families, err := l.cluster.fetchMetrics(ctx, l.url)
 	if _, own := byMember(families["etcd_server_id"], "server_id", 0)[id]; err != nil || !own {
 		return 0
 	}

@@ -20,7 +20,7 @@ import (
 // into text, yet a refused connection and a rejected certificate mean opposite
 // things (rule 5).
 type trace struct {
-	secure bool
+	to destination
 	// progress is called whenever the far end shows life.
 	progress func()
 

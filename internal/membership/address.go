@@ -45,13 +45,30 @@ func isIP(host string) bool {
 	return err == nil
 }
 
+// typedHost is a host that an operator gave, in the spelling that can be compared.
+func typedHost(word string) string { return canonicalHost(strings.Trim(word, "[]")) }
+
+// namesHost reports whether a word is that host, or its name without the domain.
+// DNS is not asked: a wrong answer would pick another machine.
+func namesHost(word, host string) bool {
+	word, host = typedHost(word), canonicalHost(host)
+	short, _, _ := strings.Cut(host, ".")
+	return word != "" && (word == host || word == short && !isIP(host))
+}
+
+// IsAddress reports whether a word says where a machine is, and so cannot be its
+// only name: an IP address with or without a port, a URL, or localhost.
+func IsAddress(word string) bool {
+	return isIP(typedHost(word)) || IsLocalHost(typedHost(word)) || strings.Contains(word, ":")
+}
+
 // IsLocalHost reports whether a host means a different machine on every machine.
 func IsLocalHost(host string) bool {
 	return slices.Contains([]string{"localhost", "127.0.0.1", "::1", "0.0.0.0", "::"}, host)
 }
 
-// IsLocal reports whether a URL is at such a host.
-func IsLocal(url string) bool { return IsLocalHost(ParseAddress(url).Host) }
+// IsLocal reports whether a URL is at such a host, or is a Unix socket.
+func IsLocal(url string) bool { return IsLocalHost(ParseAddress(url).Host) || IsUnixSocket(url) }
 
 // HasSocket reports whether one of urls has the host and port of raw.
 func HasSocket(urls []string, raw string) bool {

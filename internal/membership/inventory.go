@@ -177,14 +177,27 @@ func (m *Machine) IsCalled(word string) bool {
 	return strings.EqualFold(word, m.Name) || slices.ContainsFunc(m.Aliases, func(a string) bool { return strings.EqualFold(word, a) })
 }
 
-// Machine returns the machine of that name or alias, ignoring case, or nil.
-func (inv *Inventory) Machine(name string) *Machine {
+// IsAt reports whether word is one of the machine's addresses or host names.
+func (m *Machine) IsAt(word string) bool {
+	return namesHost(word, m.Name) || slices.ContainsFunc(m.Addresses, func(host string) bool { return namesHost(word, host) })
+}
+
+// Machine returns the machine of that name or alias, ignoring case, or else the
+// only one at that address or host name, or nil.
+func (inv *Inventory) Machine(word string) *Machine {
+	var at []*Machine
 	for i := range inv.Machines {
-		if inv.Machines[i].IsCalled(name) {
-			return &inv.Machines[i]
+		switch m := &inv.Machines[i]; {
+		case m.IsCalled(word):
+			return m
+		case m.IsAt(word):
+			at = append(at, m)
 		}
 	}
-	return nil
+	if len(at) != 1 {
+		return nil
+	}
+	return at[0]
 }
 
 // ClientURL is where m's member of this cluster serves clients, if that is known.

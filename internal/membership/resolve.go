@@ -19,9 +19,9 @@ type Self struct {
 func (s Self) Known() bool { return s.Name != "" || len(s.PeerURLs) > 0 }
 
 // Resolve returns the members, of every cluster, that are on the machine that any
-// of the words stands for. A word is a machine name, a member name, a hex ID or a
-// peer URL. If they fit several members of one cluster, or one that only might be
-// meant, those are returned as unclear.
+// of the words stands for. A word is a machine's name, host name or address, or a
+// member's name, hex ID or peer URL. If they fit several members of one cluster, or
+// one that only might be meant, those are returned as unclear.
 func (v *View) Resolve(words ...string) (members, unclear []*MemberState) {
 	var fits []*MemberState
 	for _, m := range v.Members(func(m *MemberState) bool { return slices.ContainsFunc(words, m.IsCalled) }) {
@@ -61,11 +61,26 @@ func (m *MemberState) IsCalled(word string) bool {
 		return true
 	}
 	return strings.EqualFold(word, m.Name) || strings.ToLower(word) == m.stem() ||
-		m.Machine != nil && m.Machine.IsCalled(word)
+		m.Machine != nil && m.Machine.IsCalled(word) || m.isAt(word) && !m.sharesAddress(word)
+}
+
+// isAt reports whether the word is a host of the member's URLs or of its machine.
+func (m *MemberState) isAt(word string) bool {
+	return m.Machine != nil && m.Machine.IsAt(word) || slices.ContainsFunc(slices.Concat(m.PeerURLs, m.ClientURLs), func(url string) bool {
+		return !IsLocal(url) && namesHost(word, ParseAddress(url).Host)
+	})
+}
+
+// sharesAddress reports whether the word also fits a machine that is not the member's.
+// Addresses are reused, and so it may mean either.
+func (m *MemberState) sharesAddress(word string) bool {
+	return slices.ContainsFunc(m.Cluster.View.Machines(), func(other *Machine) bool {
+		return other != m.Machine && (other.IsCalled(word) || other.IsAt(word))
+	})
 }
 
 func (m *MemberState) mightBeCalled(word string) bool {
-	return slices.ContainsFunc(m.Suspects, func(s *Machine) bool { return s.IsCalled(word) })
+	return m.isAt(word) || slices.ContainsFunc(m.Suspects, func(s *Machine) bool { return s.IsCalled(word) || s.IsAt(word) })
 }
 
 // Resembling returns a member that an unknown word may be meant for: by its address,

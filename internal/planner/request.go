@@ -36,7 +36,7 @@ const (
 // Goal is where a plan is to lead.
 type Goal struct {
 	Kind GoalKind
-	// Targets are machine names, member names, hex IDs or peer URLs.
+	// Targets are words for [membership.View.Resolve].
 	Targets []string
 	Self    membership.Self
 	// Clusters, if set, confines named removals, replacements and joins to these clusters.

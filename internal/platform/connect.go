@@ -12,7 +12,6 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
-	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
@@ -22,7 +21,10 @@ func (s *site) connect(ctx context.Context, cluster layout.Cluster) (etcdadmin.C
 	spec, given := cluster.Spec, s.opts.Connection
 	given.Endpoints = nil
 	for _, raw := range s.opts.Connection.Endpoints {
-		url, err := inventory.ParseURL(strings.TrimSpace(raw), spec.ClientScheme)
+		url, err := controlplane.ParseEndpoint(raw, spec.ClientScheme)
+		if err == nil && membership.IsUnixSocket(url) && len(s.layout.Clusters) > 1 {
+			err = fmt.Errorf("the socket %s cannot stand for the several clusters of %s", url, s.name)
+		}
 		if err != nil {
 			return etcdadmin.Config{}, spec, fmt.Errorf("--endpoints: %w", err)
 		}
@@ -30,7 +32,7 @@ func (s *site) connect(ctx context.Context, cluster layout.Cluster) (etcdadmin.C
 	}
 	if len(given.Endpoints) > 0 {
 		// A cluster on plain HTTP beside others on TLS keeps its scheme, and they theirs.
-		if first, _ := layout.ParseEndpoint(given.Endpoints[0]); s.clusterAt(first.Port).Spec.ClientScheme == spec.ClientScheme {
+		if first, ok := layout.ParseEndpoint(given.Endpoints[0]); ok && s.clusterAt(first.Port).Spec.ClientScheme == spec.ClientScheme {
 			spec.ClientScheme = first.Scheme
 		}
 	}
@@ -44,7 +46,7 @@ func (s *site) connect(ctx context.Context, cluster layout.Cluster) (etcdadmin.C
 	case spec.ClientScheme == "http":
 	case s.onHost:
 		detected.CACert, detected.Cert, detected.Key = s.locate(files.CA), s.locate(files.Cert), s.locate(files.Key)
-	case given.CACert == "" && given.Cert == "" && files.CA != "":
+	case given.CACert == "" && given.Cert == "" && !given.SkipVerify && files.CA != "":
 		return etcdadmin.Config{}, spec, s.needCredentials(files)
 	}
 	config, resolved, err := given.Or(detected).Resolve(spec.Name)
@@ -52,7 +54,7 @@ func (s *site) connect(ctx context.Context, cluster layout.Cluster) (etcdadmin.C
 		return config, spec, fmt.Errorf("%s, cluster %s: %w", s.name, spec.Name, err)
 	}
 	spec.EtcdctlFlags = resolved.EtcdctlFlags
-	config.TLS.ServerName, config.ClientURLs, config.Dial = cluster.ServerName, cluster.ClientURLs, s.dialer.Dial
+	config.TLS.ServerName, config.ClientURLs, config.Dial = cmp.Or(given.ServerName, cluster.ServerName), cluster.ClientURLs, s.dialer.Dial
 
 	alive := func(url string) bool { return s.alive(ctx, url, config.TLS) }
 	if len(given.Endpoints) == 0 && cluster.Fallbacks != nil && !slices.ContainsFunc(config.Endpoints, alive) {
