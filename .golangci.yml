@@ -126,11 +126,26 @@ linters:
             - github.com/quorate-etcd/quorate/internal/etcdadmin$
             - github.com/quorate-etcd/quorate/internal/membership$
           deny: *upward
+        host:
+          files: ["**/internal/host/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/datadir$
+            - github.com/quorate-etcd/quorate/internal/inventory$
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/planner$
+            - github.com/quorate-etcd/quorate/internal/platform/kubeadm$
+            - github.com/quorate-etcd/quorate/internal/platform/layout$
+            - github.com/quorate-etcd/quorate/internal/platform/rancher$
+            - github.com/quorate-etcd/quorate/internal/seq$
+            - github.com/quorate-etcd/quorate/internal/shell$
+          deny: *upward
         controlplane:
           files: ["**/internal/controlplane/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/quorate-etcd/quorate/internal/etcdadmin$
+            - github.com/quorate-etcd/quorate/internal/host$
             - github.com/quorate-etcd/quorate/internal/inventory$
             - github.com/quorate-etcd/quorate/internal/membership$
             - github.com/quorate-etcd/quorate/internal/reconcile$

@@ -70,6 +70,6 @@ lost, 5 timed out or interrupted (run the command again to continue).`,
 		a.inspectCommand(),
 		a.recoverCommand(),
 	)
-	root.AddCommand(a.demoCommand(), a.versionCommand())
+	root.AddCommand(a.demoCommand(), a.versionCommand(), a.hostAgentCommand())
 	return root
 }

@@ -28,6 +28,9 @@ func (t *target) open(ctx context.Context, adjust ...func(*controlplane.ControlP
 		return nil, err
 	}
 	plane.Invocation = t.invocation()
+	if err := t.hosts.apply(plane); err != nil {
+		return nil, err
+	}
 	for _, change := range adjust {
 		if err := change(plane); err != nil {
 			return nil, err

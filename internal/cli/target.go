@@ -29,6 +29,7 @@ type target struct {
 	platform     platform.Options
 	timeout      time.Duration
 	probeTimeout time.Duration
+	hosts        hostOptions
 	// quiet is set where nobody can be asked for a password.
 	quiet bool
 }
@@ -65,7 +66,7 @@ func (t *target) checkFlags() error {
 	if err := t.readVariables(); err != nil {
 		return err
 	}
-	if err := rejectEmpty(t.cmd, "file", "endpoints", "discovery-srv", "platform", "root", "kubeconfig", "context", "workload-cluster", "snapshot-dir"); err != nil {
+	if err := rejectEmpty(t.cmd, "file", "endpoints", "discovery-srv", "platform", "root", "kubeconfig", "context", "workload-cluster", "snapshot-dir", "ssh-user"); err != nil {
 		return err
 	}
 	if dir := t.cmd.Flag("snapshot-dir"); dir != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
+	"github.com/quorate-etcd/quorate/internal/host"
 	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
@@ -25,10 +26,14 @@ type ControlPlane struct {
 	Inventory func(context.Context) (membership.Inventory, error)
 	// Connections has one entry for each cluster of the inventory.
 	Connections []etcdadmin.Config
+	// Specs are the inventory's clusters, which are known without listing its machines.
+	Specs []membership.ClusterSpec
 	// DefaultCluster, if set, is the one that a command for one cluster means.
 	DefaultCluster string
 	// Hooks are those that the inventory's Platform announces.
 	Hooks inventory.Hooks
+	// SSH is nil unless other machines may be reached with ssh.
+	SSH *inventory.SSH
 	// Self is this machine's member, if this machine has etcd settings.
 	Self *membership.Self
 	// Invocation is how the operator reaches the control plane, for remedies.
@@ -36,6 +41,23 @@ type ControlPlane struct {
 	// Notes, if set, returns what the operator should know of how the clusters
 	// were reached, such as through a tunnel.
 	Notes func() []string
+
+	hosts *host.Fleet
+}
+
+// Hosts returns the way to act on the machines. Hooks and SSH must be settled by then.
+func (cp *ControlPlane) Hosts() *host.Fleet {
+	if cp.hosts == nil {
+		cp.hosts = host.NewFleet(cp.Specs, cp.Hooks, cp.SSH)
+	}
+	return cp.hosts
+}
+
+// Close drops the connections to machines.
+func (cp *ControlPlane) Close() {
+	if cp.hosts != nil {
+		cp.hosts.Close()
+	}
 }
 
 // Amend has every inventory pass through change, which may reject it.
@@ -64,6 +86,8 @@ type Session struct {
 	*reconcile.Loop
 	// Admins are the loop's clusters, by name.
 	Admins map[string]*etcdadmin.Cluster
+
+	plane *ControlPlane
 }
 
 // Open returns a session on behalf of command, such as "quorate apply", which is
@@ -77,6 +101,7 @@ func (cp *ControlPlane) Open(command string, probeTimeout time.Duration) *Sessio
 	s := &Session{
 		Loop:   &reconcile.Loop{Inventory: list, Hook: cp.Hooks.Run, Holder: holder(command), Clusters: map[string]reconcile.Cluster{}},
 		Admins: map[string]*etcdadmin.Cluster{},
+		plane:  cp,
 	}
 	for _, cfg := range cp.Connections {
 		cfg.ProbeTimeout = probeTimeout
@@ -91,6 +116,7 @@ func (s *Session) Close() {
 	for _, admin := range s.Admins {
 		admin.Close()
 	}
+	s.plane.Close()
 }
 
 func holder(command string) string {

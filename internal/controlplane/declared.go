@@ -26,6 +26,7 @@ func Bare(conn Connection) (*ControlPlane, error) {
 	return &ControlPlane{
 		Inventory:   fixed(membership.Inventory{Clusters: []membership.ClusterSpec{spec}, Platform: membership.Platform{QuorateAdds: true}}),
 		Connections: []etcdadmin.Config{cfg},
+		Specs:       []membership.ClusterSpec{spec},
 	}, nil
 }
 
@@ -41,17 +42,15 @@ func Declared(file *inventory.File, flags, ambient Connection) (*ControlPlane, e
 		return nil, errors.New("--endpoints cannot stand for several clusters; give each its endpoints in the inventory")
 	}
 
-	cp := &ControlPlane{Hooks: file.Hooks}
+	cp := &ControlPlane{Hooks: file.Hooks, SSH: file.SSH}
 	if len(clusters) > 1 && len(ambient.Endpoints) > 0 {
 		ambient.Endpoints = nil
 		cp.Notes = func() []string {
 			return []string{"ETCDCTL_ENDPOINTS and ETCDCTL_DISCOVERY_SRV cannot stand for several clusters, so only the inventory's addresses are used"}
 		}
 	}
-	inv := membership.Inventory{
-		Source:   membership.Declared,
-		Platform: membership.Platform{QuorateAdds: true, StartHook: len(file.Hooks.Start) > 0, StopHook: len(file.Hooks.Stop) > 0},
-	}
+	inv := membership.Inventory{Source: membership.Declared, Platform: membership.Platform{QuorateAdds: true}}
+	file.Hooks.Announce(&inv.Platform)
 	addressed := slices.ContainsFunc(file.Machines, func(m inventory.Machine) bool { return len(m.Addresses) > 0 })
 	for _, c := range clusters {
 		conn := flags.Or(connectionOf(c.Endpoints, c.TLS)).Or(ambient).Or(connectionOf(nil, clusters[0].TLS))
@@ -62,12 +61,12 @@ func Declared(file *inventory.File, flags, ambient Connection) (*ControlPlane, e
 		if err != nil {
 			return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
 		}
-		spec.ID, spec.Naming, spec.PeerPort = c.ID, c.Naming, c.PeerPort
+		spec.ID, spec.Naming, spec.PeerPort, spec.DataDir = c.ID, c.Naming, c.PeerPort, c.DataDir
 		spec.ClientPort = cmp.Or(c.ClientPort, spec.ClientPort)
 		cp.Connections, inv.Clusters = append(cp.Connections, cfg), append(inv.Clusters, spec)
 	}
 	inv.Machines = Machines(file, inv.Clusters)
-	cp.Inventory = fixed(inv)
+	cp.Inventory, cp.Specs = fixed(inv), inv.Clusters
 	return cp, nil
 }
 

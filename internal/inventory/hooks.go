@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
@@ -25,6 +26,8 @@ type Hooks struct {
 	// Dir is where they run, and where a relative program is found.
 	Dir         string
 	Start, Stop []string
+	// KeepsData is the promise that neither empties the data directory.
+	KeepsData bool
 	// Timeout is DefaultHookTimeout if zero.
 	Timeout time.Duration
 }
@@ -40,6 +43,11 @@ func (h Hooks) Check() error {
 		}
 	}
 	return nil
+}
+
+// Announce tells a platform what hooks there are.
+func (h Hooks) Announce(p *membership.Platform) {
+	p.StartHook, p.StopHook, p.HooksKeepData = len(h.Start) > 0, len(h.Stop) > 0, h.KeepsData
 }
 
 func (h Hooks) args(action planner.Action) []string {

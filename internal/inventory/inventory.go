@@ -15,6 +15,15 @@ type File struct {
 	Clusters []Cluster
 	Machines []Machine
 	Hooks    Hooks
+	// SSH is nil unless the file tells quorate to use ssh.
+	SSH *SSH
+}
+
+// SSH says how to run the system's ssh. Every field may be empty.
+type SSH struct {
+	// Dir is where it runs, so that a path in Args starts from there.
+	Dir, User string
+	Args      []string
 }
 
 // Cluster is one entry of clusters. What the file does not say is zero.
@@ -25,6 +34,8 @@ type Cluster struct {
 	TLS                  TLS
 	ClientPort, PeerPort int
 	Naming               membership.Naming
+	// DataDir is where hooks keep a machine's data, with {name} for the machine's.
+	DataDir string
 }
 
 // TLS names files that exist, by paths that work from the current directory.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ type (
 		APIVersion         string `yaml:"apiVersion"`
 		Kind               string
 		Clusters, Machines []yaml.Node
-		Hooks              yaml.Node
+		Hooks, SSH         yaml.Node
 	}
 	clusterSpec struct {
 		Name       string
@@ -32,14 +33,23 @@ type (
 		ClientPort *string `yaml:"clientPort"`
 		PeerPort   *string `yaml:"peerPort"`
 		MemberName string  `yaml:"memberName"`
+		DataDir    *string `yaml:"dataDir"`
 	}
 	machineSpec struct {
 		Name, Zone     string
 		Address, State *string
 		Ports          map[string]yaml.Node
+		SSHHost        *string `yaml:"sshHost"`
 	}
 	portsSpec struct{ Client, Peer *string }
-	hooksSpec struct{ Start, Stop []string }
+	hooksSpec struct {
+		Start, Stop []string
+		KeepsData   *string `yaml:"keepsData"`
+	}
+	sshSpec struct {
+		User string
+		Args []string
+	}
 )
 
 // Parse checks an inventory file, whose relative paths start from dir. Its errors
@@ -72,15 +82,12 @@ func (p *parser) inventory(n *yaml.Node) *File {
 	} else if spec.Kind != Kind {
 		p.check(n, "kind", fmt.Errorf("it must be %s, not %q", Kind, spec.Kind))
 	}
-	hooks := decode[hooksSpec](p, &spec.Hooks)
-	if slices.Index(hooks.Start, "") == 0 || slices.Index(hooks.Stop, "") == 0 {
-		p.check(n, "hooks", errors.New("a program's name is empty"))
-	}
-	inv := &File{Hooks: Hooks{Dir: p.dir, Start: hooks.Start, Stop: hooks.Stop}}
+	inv := &File{Hooks: p.hooks(n, &spec.Hooks), SSH: p.ssh(&spec.SSH)}
 
 	clusters := p.names(spec.Clusters, "cluster")
 	for _, item := range spec.Clusters {
 		inv.Clusters = append(inv.Clusters, p.cluster(&item))
+		p.checkDataDir(&item, inv)
 	}
 	if len(clusters) == 0 {
 		clusters = []string{membership.MainCluster}
@@ -135,6 +142,9 @@ func (p *parser) cluster(n *yaml.Node) Cluster {
 		p.check(n, "memberName", fmt.Errorf("%q must be a name that holds {name} once", spec.MemberName))
 	}
 	c.Naming = membership.Naming{Prefix: prefix, Suffix: suffix}
+	if spec.DataDir != nil {
+		c.DataDir = path.Clean(*spec.DataDir)
+	}
 	return c
 }
 
@@ -145,6 +155,10 @@ func (p *parser) machine(n *yaml.Node, clusters []string) Machine {
 		host, err := ParseHost(*spec.Address)
 		p.check(n, "address", err)
 		m.Addresses = []string{host}
+	}
+	if spec.SSHHost != nil {
+		m.SSHHost = *spec.SSHHost
+		p.check(n, "sshHost", CheckSSHWord(m.SSHHost))
 	}
 	if spec.State != nil {
 		if m.State = membership.MachineState(*spec.State); m.State != membership.Present && m.State != membership.Leaving {

@@ -77,3 +77,14 @@ func CheckName(name string) error {
 	}
 	return nil
 }
+
+var sshWord = regexp.MustCompile(`^[\pL\pN_:][\pL\pN._:@%+-]*$`)
+
+// CheckSSHWord rejects what cannot be a host or a user for ssh, which may pass either
+// on to a shell in a ProxyCommand.
+func CheckSSHWord(word string) error {
+	if !sshWord.MatchString(word) {
+		return fmt.Errorf("%q is not a name for ssh: use letters, digits and . _ : @ %% + -, and do not start with a hyphen", word)
+	}
+	return nil
+}

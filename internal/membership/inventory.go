@@ -95,6 +95,8 @@ type ClusterSpec struct {
 	ClientPort   int
 	// PeerPort is where a newcomer listens. Zero means where the members do.
 	PeerPort int
+	// DataDir is where hooks keep a machine's data, with {name} for the machine's.
+	DataDir string
 	// EtcdctlFlags is the shell-quoted command line with which etcdctl reaches
 	// this cluster, for the commands that remedies quote.
 	EtcdctlFlags string
@@ -148,8 +150,10 @@ type Machine struct {
 	// Addresses are IP addresses or host names. The first is dialled and given
 	// to newcomers; all are used for matching.
 	Addresses []string
-	Zone      string
-	State     MachineState
+	// SSHHost is what ssh is given in place of the first address.
+	SSHHost string
+	Zone    string
+	State   MachineState
 	// LeavingSince orders machines that leave together, oldest first.
 	LeavingSince time.Time
 	// Deletion is set while a platform that has deletion hooks deletes the machine.

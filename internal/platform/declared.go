@@ -32,11 +32,11 @@ func (s *site) declareManifests(cp *controlplane.ControlPlane) {
 // declareFile takes the machines and hooks from an inventory file. Nodes are
 // still listed, since they route tunnels, but the inventory is whole without.
 func (s *site) declareFile(cp *controlplane.ControlPlane, file *inventory.File) {
-	cp.Hooks = file.Hooks
+	cp.Hooks, cp.SSH = file.Hooks, file.SSH
 	cp.Amend(func(inv *membership.Inventory) error {
 		inv.Source, inv.Machines, inv.Unseen = membership.Declared, controlplane.Machines(file, inv.Clusters), nil
 		p := &inv.Platform
-		p.StartHook, p.StopHook = len(file.Hooks.Start) > 0, len(file.Hooks.Stop) > 0
+		file.Hooks.Announce(p)
 		p.QuorateAdds = p.QuorateAdds || p.StartHook
 		return nil
 	})

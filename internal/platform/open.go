@@ -105,6 +105,7 @@ func (p nodeProvider) Open(ctx context.Context, opts Options) (*controlplane.Con
 		cp.Connections, s.specs = append(cp.Connections, config), append(s.specs, spec)
 		s.canStart = s.canStart || len(config.Endpoints) > 0
 	}
+	cp.Specs = s.specs
 	return cp, nil
 }
 

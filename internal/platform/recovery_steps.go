@@ -3,7 +3,6 @@ package platform
 import (
 	"cmp"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -18,12 +17,12 @@ import (
 // steps puts the recovered data where the service looks for it, so that its
 // settings change only where they must.
 func (s etcdService) steps(r layout.Recovered) []advice.Remedy {
-	q, dataDir, walDir := shell.Quote, s.dataDir(), s.absolute(s.settings["wal-dir"])
-	swap := r.SwapStep(s.root, dataDir, walDir)
+	q, dataDir, walDir := shell.Quote, s.DataDir(), s.Absolute(s.Settings["wal-dir"])
+	swap := r.SwapStep(s.Root, dataDir, walDir)
 	if owner := s.owner(); owner != "" {
-		chown := "chown -R " + q(owner) + " " + s.root.Word(dataDir)
+		chown := "chown -R " + q(owner) + " " + s.Root.Word(dataDir)
 		if walDir != "" {
-			chown += " " + s.root.Word(walDir)
+			chown += " " + s.Root.Word(walDir)
 		}
 		swap.Commands = append(swap.Commands, chown)
 	}
@@ -38,11 +37,11 @@ func (s etcdService) steps(r layout.Recovered) []advice.Remedy {
 }
 
 func (s etcdService) systemctl(verb, text string) advice.Remedy {
-	if s.unit.Name == "" {
+	if s.Unit.Name == "" {
 		return advice.Remedy{Text: text}
 	}
-	command := "systemctl " + verb + " " + shell.Quote(s.unit.Name)
-	if s.root != "" {
+	command := "systemctl " + verb + " " + shell.Quote(s.Unit.Name)
+	if s.Root != "" {
 		// Pasted here, it would reach another machine's systemd, or none.
 		return advice.Remedy{Text: text + ". On the host itself, that is `" + command + "`"}
 	}
@@ -51,59 +50,7 @@ func (s etcdService) systemctl(verb, text string) advice.Remedy {
 
 // changes returns the settings that do not fit the recovered member.
 func (s etcdService) changes(r layout.Recovered) []membership.Setting {
-	var changes []membership.Setting
-	change := func(flag, from, to string) {
-		if from != to {
-			changes = append(changes, membership.Setting{Flag: flag, Value: to})
-		}
-	}
-	change("name", s.name(), r.Name)
-	if s.settings["data-dir"] == "" && s.name() != r.Name {
-		change("data-dir", "", s.dataDir()) // the default follows the name
-	}
-	if s.settings.IsOn("force-new-cluster") {
-		change("force-new-cluster", "true", "false")
-	}
-	old, peer := s.peer(), r.Peer()
-	if old == peer {
-		return changes
-	}
-	change("initial-advertise-peer-urls", "", strings.Join(r.PeerURLs, ","))
-	if listen := s.settings["listen-peer-urls"]; listen == "" || old.Port != peer.Port || old.Host == "localhost" {
-		change("listen-peer-urls", listen, listenURL(peer.String()))
-	} else {
-		change("listen-peer-urls", listen, moveURLs(listen, old.Host, listenHost(peer.Host)))
-	}
-	if old.Host != "localhost" && old.Host != "127.0.0.1" { // what served only its own host keeps to that
-		change("listen-client-urls", s.settings["listen-client-urls"], moveURLs(s.settings["listen-client-urls"], old.Host, listenHost(peer.Host)))
-		change("advertise-client-urls", s.settings["advertise-client-urls"], moveURLs(s.settings["advertise-client-urls"], old.Host, peer.Host))
-	}
-	return changes
-}
-
-// moveURLs changes one host in a list of URLs.
-func moveURLs(list, from, to string) string {
-	urls := strings.Split(list, ",")
-	for i, raw := range urls {
-		if e, ok := layout.ParseEndpoint(strings.TrimSpace(raw)); ok && e.Host == from {
-			e.Host = to
-			urls[i] = e.String()
-		}
-	}
-	return strings.Join(urls, ",")
-}
-
-// listenHost is what etcd can bind for a host, since it binds no name but localhost.
-func listenHost(host string) string {
-	if _, err := netip.ParseAddr(host); err != nil && host != "localhost" {
-		return "0.0.0.0"
-	}
-	return host
-}
-
-func listenURL(raw string) string {
-	e, _ := layout.ParseEndpoint(raw)
-	return moveURLs(raw, e.Host, listenHost(e.Host))
+	return s.Settings.Changes(r.Name, r.PeerURLs, s.DataDir())
 }
 
 // edits changes each setting where it is set. etcd rejects one that is both a flag
@@ -111,10 +58,10 @@ func listenURL(raw string) string {
 func (s etcdService) edits(changes []membership.Setting) []advice.Remedy {
 	var keys, flags, variables []string
 	for _, c := range changes {
-		switch _, isFlag := s.flags[c.Flag]; {
-		case s.configFile != "":
+		switch _, isFlag := s.Flags[c.Flag]; {
+		case s.ConfigFile != "":
 			keys = append(keys, "`"+c.Flag+": "+c.Value+"`")
-		case isFlag || s.envFile == "" && !s.hasVariable(c):
+		case isFlag || s.EnvFile == "" && !s.hasVariable(c):
 			flags = append(flags, "`--"+c.Flag+"="+c.Value+"`")
 		default:
 			variables = append(variables, c.Variable()+"="+shell.Quote(c.Value))
@@ -123,17 +70,17 @@ func (s etcdService) edits(changes []membership.Setting) []advice.Remedy {
 	const reload = ", then run `systemctl daemon-reload`"
 	var steps []advice.Remedy
 	if len(keys) > 0 {
-		steps = append(steps, advice.Remedy{Text: "In " + s.root.Path(s.configFile) + ", set " + strings.Join(keys, ", ")})
+		steps = append(steps, advice.Remedy{Text: "In " + s.Root.Path(s.ConfigFile) + ", set " + strings.Join(keys, ", ")})
 	}
 	if len(flags) > 0 {
 		steps = append(steps, advice.Remedy{
-			Text: "In the ExecStart of " + s.root.Path(s.unit.CommandFile) + ", or the variable that it takes its flags from, set " + strings.Join(flags, ", ") + reload,
+			Text: "In the ExecStart of " + s.Root.Path(s.Unit.CommandFile) + ", or the variable that it takes its flags from, set " + strings.Join(flags, ", ") + reload,
 		})
 	}
 	switch {
 	case len(variables) == 0:
-	case s.envFile == "":
-		steps = append(steps, advice.Remedy{Text: "In the Environment of " + s.unit.Name + ".service, set " + strings.Join(variables, ", ") + reload})
+	case s.EnvFile == "":
+		steps = append(steps, advice.Remedy{Text: "In the Environment of " + s.Unit.Name + ".service, set " + strings.Join(variables, ", ") + reload})
 	default:
 		steps = append(steps, s.appendVariables(variables))
 	}
@@ -141,14 +88,14 @@ func (s etcdService) edits(changes []membership.Setting) []advice.Remedy {
 }
 
 func (s etcdService) hasVariable(c membership.Setting) bool {
-	return s.unit.Variables[c.Variable()].Text != ""
+	return s.Unit.Variables[c.Variable()].Text != ""
 }
 
 func (s etcdService) appendVariables(variables []string) advice.Remedy {
-	step, file := advice.Remedy{Text: "Change its settings. In this file, the last line for a variable wins"}, s.root.Word(s.envFile)
-	if s.root.Has(s.envFile) {
-		kept := s.envFile + ".before-recovery-" + time.Now().UTC().Format("20060102T150405Z")
-		step.Commands = []string{"cp -p " + file + " " + s.root.Word(kept)}
+	step, file := advice.Remedy{Text: "Change its settings. In this file, the last line for a variable wins"}, s.Root.Word(s.EnvFile)
+	if s.Root.Has(s.EnvFile) {
+		kept := s.EnvFile + ".before-recovery-" + time.Now().UTC().Format("20060102T150405Z")
+		step.Commands = []string{"cp -p " + file + " " + s.Root.Word(kept)}
 	}
 	for i := range variables {
 		variables[i] = shell.Quote(variables[i])
@@ -160,7 +107,7 @@ func (s etcdService) appendVariables(variables []string) advice.Remedy {
 
 // clientURLs is where the service will serve once its settings are changed.
 func (s etcdService) clientURLs(r layout.Recovered) []string {
-	list := cmp.Or(s.settings["advertise-client-urls"], "http://localhost:2379")
+	list := cmp.Or(s.Settings["advertise-client-urls"], "http://localhost:2379")
 	for _, c := range s.changes(r) {
 		if c.Flag == "advertise-client-urls" {
 			list = c.Value
@@ -173,10 +120,10 @@ func (s etcdService) clientURLs(r layout.Recovered) []string {
 func byHand(r layout.Recovered, getenv func(string) string) []advice.Remedy {
 	settings := []membership.Setting{{Flag: "name", Value: r.Name}, {Flag: "data-dir", Value: r.Out}, {Flag: "initial-advertise-peer-urls", Value: strings.Join(r.PeerURLs, ",")}}
 	variables := seq.Map(settings, func(s membership.Setting) string { return s.Variable() + "=" + shell.Quote(s.Value) })
-	settings = append(settings, membership.Setting{Flag: "listen-peer-urls", Value: listenURL(r.PeerURLs[0])})
+	settings = append(settings, membership.Setting{Flag: "listen-peer-urls", Value: layout.ListenURL(r.PeerURLs[0])})
 	if len(r.ClientURLs) > 0 {
 		settings = append(settings,
-			membership.Setting{Flag: "listen-client-urls", Value: listenURL(r.ClientURLs[0])}, membership.Setting{Flag: "advertise-client-urls", Value: r.ClientURLs[0]})
+			membership.Setting{Flag: "listen-client-urls", Value: layout.ListenURL(r.ClientURLs[0])}, membership.Setting{Flag: "advertise-client-urls", Value: r.ClientURLs[0]})
 	}
 	command := "etcd"
 	for _, s := range settings {

@@ -108,7 +108,7 @@ func TestAnotherClustersDataIsNotPutInMainsPlace(t *testing.T) {
 }
 
 func TestNewNameKeepsTheDefaultDataDirectory(t *testing.T) {
-	service := etcdService{settings: layout.Settings{"name": "old"}}
+	service := etcdService{layout.EtcdService{Settings: layout.Settings{"name": "old"}}}
 	changes := service.changes(layout.Recovered{Name: "new", PeerURLs: []string{"http://localhost:2380"}})
 	if diff := cmp.Diff([]membership.Setting{{Flag: "name", Value: "new"}, {Flag: "data-dir", Value: "/old.etcd"}}, changes); diff != "" {
 		t.Error(diff)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/prometheus/procfs"
 
@@ -36,7 +35,7 @@ func OwnMember(rootDir string) (self membership.Self, source string, err error) 
 	switch len(processes) {
 	case 0:
 	case 1:
-		settings, err := processSettings(root, processes[0])
+		settings, err := root.ProcessSettings(processes[0])
 		return selfOf(settings, fmt.Sprintf("the running etcd, process %d", processes[0].PID), err)
 	default:
 		return self, "", nil // nothing says which of them is meant
@@ -72,37 +71,4 @@ func readSettings(root layout.Root, name string) (layout.Settings, error) {
 		return layout.ReadEtcdConfig(file)
 	}
 	return layout.ReadEnvironmentFile(file), nil
-}
-
-func processSettings(root layout.Root, process procfs.Proc) (layout.Settings, error) {
-	environ, err := process.Environ()
-	if err != nil {
-		return nil, err
-	}
-	command, err := process.CmdLine()
-	if err != nil {
-		return nil, err
-	}
-	settings := layout.Settings{}
-	for _, variable := range environ {
-		name, value, _ := strings.Cut(variable, "=")
-		settings.SetVariable(name, value)
-	}
-	settings.SetFlags(command)
-	config := settings["config-file"]
-	if config == "" {
-		return settings, nil
-	}
-	if !path.IsAbs(config) {
-		cwd, err := process.Cwd()
-		if err != nil {
-			return nil, err
-		}
-		config = path.Join("/", cwd, config)
-	}
-	file, err := root.Read(config)
-	if err != nil {
-		return nil, err
-	}
-	return layout.ReadEtcdConfig(file)
 }

@@ -17,6 +17,8 @@ import (
 type Hooks struct {
 	Start []string `yaml:",omitempty,flow"`
 	Stop  []string `yaml:",omitempty,flow"`
+	// KeepsData also has the inventory say where the data is.
+	KeepsData bool `yaml:"keepsData,omitempty"`
 }
 
 // HookCall records one run of a hook.
@@ -58,7 +60,7 @@ func (cp *ControlPlane) Hooks() (Hooks, error) {
 			return Hooks{}, fmt.Errorf("setting up hooks: %w", err)
 		}
 	}
-	return Hooks{Start: []string{"/bin/sh", script, "start"}, Stop: []string{"/bin/sh", script, "stop"}}, nil
+	return Hooks{Start: []string{"/bin/sh", script, "start"}, Stop: []string{"/bin/sh", script, "stop"}, KeepsData: true}, nil
 }
 
 // HookCalls returns the runs of [ControlPlane.Hooks] so far, in order.

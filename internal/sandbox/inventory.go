@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -38,6 +39,7 @@ type (
 		TLS        map[string]string `yaml:",omitempty"`
 		MemberName string            `yaml:"memberName"`
 		PeerPort   int               `yaml:"peerPort,omitempty"`
+		DataDir    string            `yaml:"dataDir,omitempty"`
 	}
 	inventoryMachine struct {
 		Name, Address string
@@ -59,6 +61,9 @@ func (cp *ControlPlane) WriteInventory(path string, inv Inventory) error {
 	}
 	for _, c := range cp.Clusters {
 		entry := inventoryCluster{Name: c.Name, MemberName: c.MemberName}
+		if inv.Hooks.KeepsData {
+			entry.DataDir = filepath.Join(c.dirOn("{name}"), "data")
+		}
 		if inv.PinIDs {
 			entry.ID = c.ID.String()
 		}

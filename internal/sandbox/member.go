@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -107,11 +108,18 @@ func (m *Member) StartFrom(dataDir string) error {
 // ETCD_INITIAL_CLUSTER_STATE, ETCD_INITIAL_ADVERTISE_PEER_URLS and
 // ETCD_ADVERTISE_CLIENT_URLS. It may be repeated, it discards what an earlier
 // member left on this machine, and it does not wait for the member to serve.
+//
+// Given no initial cluster, or one of this member alone, there is nothing to join,
+// and the member starts on the data that it has.
 func (m *Member) Join(ctx context.Context, env []string) error {
 	m.joining.Lock()
 	defer m.joining.Unlock()
 	config := m.Config
+	config.InitialCluster = ""
 	config.setEnv(env)
+	if !strings.Contains(config.InitialCluster, ",") {
+		return m.start(env)
+	}
 	id, err := m.Cluster.idAt(ctx, config.PeerURL)
 	if err != nil {
 		return fmt.Errorf("joining %s: %w", m, err)
@@ -234,8 +242,10 @@ func (m *Member) close() {
 	m.Kill()
 }
 
-func (m *Member) dir() string {
-	return filepath.Join(m.Cluster.plane.Dir, "machines", m.Machine.Name, m.Cluster.Name)
+func (m *Member) dir() string { return m.Cluster.dirOn(m.Machine.Name) }
+
+func (c *Cluster) dirOn(machine string) string {
+	return filepath.Join(c.plane.Dir, "machines", machine, c.Name)
 }
 
 var errNotRunning = errors.New("etcd is not running")

@@ -53,8 +53,10 @@ const kubeadmKind = "KubeadmControlPlane"
 
 func providerOf(kind schema.GroupKind) (provider, bool) {
 	platform := membership.Platform{
-		JoinAdvice: "A new Machine joins by itself. If this one has lost its member, delete it so that it is replaced",
-		Aftercare:  "Delete the Machine if it is still there. It will not get a member again.",
+		JoinAdvice:    "A new Machine joins by itself. If this one has lost its member, delete it so that it is replaced",
+		OwnsEtcd:      true,
+		ReplaceAdvice: "Delete the Machine, so that Cluster API replaces it",
+		Aftercare:     "Delete the Machine if it is still there. It will not get a member again.",
 	}
 	switch kind {
 	case schema.GroupKind{Group: controlPlaneGroup, Kind: kubeadmKind}:

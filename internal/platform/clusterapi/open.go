@@ -50,6 +50,7 @@ func (w Workload) Open(ctx context.Context, access Access) (*controlplane.Contro
 	return &controlplane.ControlPlane{
 		Description: "Reading Cluster " + key.String() + " from its Machines",
 		Connections: []etcdadmin.Config{{Cluster: membership.MainCluster, TLS: tls, Dial: dialer.Dial, ClientURLs: routes.learnMember}},
+		Specs:       template.Clusters,
 		Notes:       func() []string { return append(dialer.Notes(), w.notes...) },
 		Invocation:  shell.Invocation{}.With("--platform", Name).With("--workload-cluster", key.String()),
 		Inventory: func(ctx context.Context) (membership.Inventory, error) {

@@ -49,6 +49,8 @@ func (s *site) layout() layout.Layout {
 		Resolve:  s.resolve,
 		Platform: membership.Platform{
 			EvictsSurplus: true,
+			OwnsEtcd:      true,
+			ReplaceAdvice: "Remove the member with `quorate remove`. Then delete the machine and its etcd volumes, and let `kops update cluster` create them again",
 			JoinAdvice: "etcd-manager adds a machine with empty volumes once there are fewer members than etcdMembers, so remove any stale member. " +
 				"A machine whose member was removed never rejoins: delete its group and volumes",
 			Aftercare: "Stop the machine next, with `kops delete instancegroup`, and give its etcd-manager 90 seconds to expire. " +

@@ -23,11 +23,13 @@ type etcdFile struct {
 
 // etcdFiles reads the folder as the kubelet does: every file whose name does not
 // start with a dot, whatever it ends in.
-func etcdFiles(root layout.Root) ([]etcdFile, error) {
-	names, err := root.Files(manifestDir)
+func etcdFiles(root layout.Root) ([]etcdFile, error) { return etcdFilesIn(root, manifestDir) }
+
+func etcdFilesIn(root layout.Root, dir string) ([]etcdFile, error) {
+	names, err := root.Files(dir)
 	var files []etcdFile
 	for _, name := range names {
-		file := etcdFile{path: manifestDir + "/" + name}
+		file := etcdFile{path: dir + "/" + name}
 		if strings.HasPrefix(name, ".") || !root.IsFile(file.path) {
 			continue
 		}

@@ -51,6 +51,7 @@ func readManifest(root layout.Root, manifest, program string) (process, error) {
 		if file, err = root.Read(config); err != nil {
 			return process{}, err
 		}
+		p.configFile = config
 		p.settings, err = layout.ReadEtcdConfig(file)
 	}
 	return p, err

@@ -21,9 +21,11 @@ const (
 
 // process is how a Pod runs one program.
 type process struct {
-	// pod is the Pod's name.
-	pod      string
-	settings layout.Settings
+	// pod and container are names.
+	pod, container string
+	settings       layout.Settings
+	// configFile is the host's file that the settings come from, if any.
+	configFile string
 	// mounts maps directories and files in the container to the host's.
 	mounts map[string]string
 }
@@ -47,7 +49,7 @@ func findProcess(pod *corev1.Pod, program string) (process, bool) {
 	if found == nil {
 		return process{}, false
 	}
-	p := process{pod: pod.Name, settings: layout.Settings{}, mounts: hostMounts(pod, found)}
+	p := process{pod: pod.Name, container: found.Name, settings: layout.Settings{}, mounts: hostMounts(pod, found)}
 	if program == etcd {
 		for name, value := range environment(pod, found) {
 			p.settings.SetVariable(name, value)
@@ -175,13 +177,5 @@ func (p process) hostPath(setting string) string {
 	if p.settings[setting] == "" {
 		return ""
 	}
-	file := path.Join("/", p.settings[setting])
-	for dir := file; ; dir = path.Dir(dir) {
-		if host, ok := p.mounts[dir]; ok {
-			return path.Join(host, strings.TrimPrefix(file, dir))
-		}
-		if dir == "/" {
-			return file
-		}
-	}
+	return cmp.Or(p.mounted(p.settings[setting]), path.Join("/", p.settings[setting]))
 }

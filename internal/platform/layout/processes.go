@@ -1,7 +1,9 @@
 package layout
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/prometheus/procfs"
 )
@@ -31,4 +33,39 @@ func (r Root) OnOurNetwork(p procfs.Proc) bool {
 	}
 	theirs, _ := p.Namespaces()
 	return ours["net"] == theirs["net"]
+}
+
+// ProcessSettings returns what a running etcd was started with. r is the file system
+// in which it finds its configuration file.
+func (r Root) ProcessSettings(process procfs.Proc) (Settings, error) {
+	environ, err := process.Environ()
+	if err != nil {
+		return nil, err
+	}
+	command, err := process.CmdLine()
+	if err != nil {
+		return nil, err
+	}
+	settings := Settings{}
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		settings.SetVariable(name, value)
+	}
+	settings.SetFlags(command)
+	config := settings["config-file"]
+	if config == "" {
+		return settings, nil
+	}
+	if !path.IsAbs(config) {
+		cwd, err := process.Cwd()
+		if err != nil {
+			return nil, err
+		}
+		config = path.Join("/", cwd, config)
+	}
+	file, err := r.Read(config)
+	if err != nil {
+		return nil, err
+	}
+	return ReadEtcdConfig(file)
 }

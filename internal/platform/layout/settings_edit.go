@@ -36,18 +36,26 @@ func (edit Editor) Edit(text string, settings []membership.Setting) (string, err
 	if err != nil {
 		return "", err
 	}
-	switch {
-	case before["config-file"] != "":
+	if before["config-file"] != "" {
 		return "", fmt.Errorf("it sets config-file, so etcd reads only %s. Write to that file, with --format yaml", before["config-file"])
-	case before.IsOn("force-new-cluster"):
-		return "", errors.New("it sets force-new-cluster, so this member would create a separate cluster. Remove that setting")
 	}
-	for _, name := range []string{"discovery", "discovery-srv", "discovery-endpoints"} {
-		if before[name] != "" {
-			return "", fmt.Errorf("it sets %s, which etcd rejects together with initial-cluster. Remove that setting", name)
-		}
+	if err := before.CheckJoinable(); err != nil {
+		return "", err
 	}
 	return edited, nil
+}
+
+// CheckJoinable fails if a setting would keep etcd from joining the cluster that it is given.
+func (s Settings) CheckJoinable() error {
+	if s.IsOn("force-new-cluster") {
+		return errors.New("it sets force-new-cluster, so this member would create a separate cluster. Remove that setting")
+	}
+	for _, name := range []string{"discovery", "discovery-srv", "discovery-endpoints"} {
+		if s[name] != "" {
+			return fmt.Errorf("it sets %s, which etcd rejects together with initial-cluster. Remove that setting", name)
+		}
+	}
+	return nil
 }
 
 // IsOn reports whether a switch is set, which as a flag needs no value.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,11 +25,13 @@ func (s server) platform() membership.Platform {
 			"Give %s.service a drop-in with `Restart=no`, and run `systemctl daemon-reload`. On a server that stays, run `quorate check destroy` "+
 			"with the host's name, and remove its member again if it is back. Only then run %s on the host", s.service.Name, inProse(s.stop("disable --now")))
 	}
+	join := fmt.Sprintf("run %s, and move %s aside. Then %s, and start %s", inProse(s.stop("stop")), db, s.joinSettings("OTHER-SERVER"), s.service.Name)
 	return membership.Platform{
-		OwnsLearners: true,
-		JoinAdvice: fmt.Sprintf("On the machine, run %s, and move %s aside. Then %s, and start %s",
-			inProse(s.stop("stop")), db, s.joinSettings("OTHER-SERVER"), s.service.Name),
-		Aftercare: fmt.Sprintf("%s; then delete its Node. Before it serves again, move %s aside, and give it `server` and `token`.", aftercare, db),
+		OwnsLearners:  true,
+		OwnsEtcd:      true,
+		JoinAdvice:    "On the machine, " + join,
+		ReplaceAdvice: "Remove the member with `quorate remove`. Then, on its machine, " + join,
+		Aftercare:     fmt.Sprintf("%s; then delete its Node. Before it serves again, move %s aside, and give it `server` and `token`.", aftercare, db),
 		RecoveryAdvice: fmt.Sprintf("run %s on every server. On the most current one, run `%s`, and start %s. %s. "+
 			"On each other server, one at a time, move %s aside, %s, and start %[3]s",
 			inProse(s.stop("stop")), s.reset(), s.service.Name, s.resetCaveat(), db, s.joinSettings("MOST-CURRENT-SERVER")),
@@ -49,7 +50,7 @@ func (s server) stop(verb string) []string {
 	if s.Distribution != RKE2 {
 		return []string{s.systemctl(verb)}
 	}
-	killAll := shell.Quote(path.Join(path.Dir(s.program), "rke2-killall.sh"))
+	killAll := shell.Quote(s.killAll())
 	if dir := s.dataDir(); dir != s.defaultDataDir() {
 		killAll = s.variable("DATA_DIR") + "=" + shell.Quote(dir) + " " + killAll
 	}
