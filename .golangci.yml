@@ -111,6 +111,30 @@ linters:
             - github.com/quorate-etcd/quorate/internal/membership$
             - github.com/quorate-etcd/quorate/internal/shell$
           deny: *upward
+        catalog:
+          files: ["**/internal/backup/catalog/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/seq$
+          deny: *no-io
+        store:
+          files: ["**/internal/backup/store/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/document$
+          deny: *upward
+        backup:
+          files: ["**/internal/backup/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/advice$
+            - github.com/quorate-etcd/quorate/internal/backup/
+            - github.com/quorate-etcd/quorate/internal/datadir$
+            - github.com/quorate-etcd/quorate/internal/document$
+            - github.com/quorate-etcd/quorate/internal/seq$
+          deny: *upward
         inventory:
           files: ["**/internal/inventory/*.go", "!$test"]
           list-mode: lax
@@ -192,6 +216,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/quorate-etcd/quorate/internal/advice$
+            - github.com/quorate-etcd/quorate/internal/backup
             - github.com/quorate-etcd/quorate/internal/controlplane$
             - github.com/quorate-etcd/quorate/internal/datadir$
             - github.com/quorate-etcd/quorate/internal/etcdadmin$
@@ -222,6 +247,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/quorate-etcd/quorate/internal/advice$
+            - github.com/quorate-etcd/quorate/internal/backup/catalog$
             - github.com/quorate-etcd/quorate/internal/datadir$
             - github.com/quorate-etcd/quorate/internal/membership$
             - github.com/quorate-etcd/quorate/internal/planner$

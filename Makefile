@@ -44,7 +44,7 @@ versions:
 
 # Needs Linux and root: it makes namespaces of its own for kubeadm and kubelet.
 e2e:
-	hack/install-tools etcd kubernetes containerd hosts helm cluster-api
+	hack/install-tools etcd kubernetes containerd hosts helm cluster-api backup
 	go test -tags e2e -count=1 -p 1 -timeout 45m $$(go list -tags e2e ./e2e/... | grep -v -e /e2e/cli$$ -e /e2e/chaos$$)
 
 # Needs Linux and root. It runs ROUNDS seeds from SEED on, or else those of SEEDS.
@@ -64,7 +64,7 @@ chaos-mutants:
 # BENCHFLAGS goes to their tests; see docs/performance.md.
 BENCH ?= $(sort $(patsubst bench/%/,%,$(dir $(wildcard bench/*/*_test.go))))
 bench:
-	hack/install-tools etcd kubernetes containerd hosts cluster-api
+	hack/install-tools etcd kubernetes containerd hosts cluster-api backup
 	for name in $(BENCH); do \
 		go test -tags bench -count=1 -v -timeout 45m ./bench/$$name $(BENCHFLAGS) || exit; \
 	done

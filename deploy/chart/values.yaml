@@ -60,6 +60,35 @@ tolerations:
   - {key: node-role.kubernetes.io/etcd, operator: Exists}
   - {key: CriticalAddonsOnly, operator: Exists}
 
+# A CronJob that runs `quorate backup save`, whatever dryRun says. Its Pod is placed,
+# and reaches etcd, as the controller's is.
+backup:
+  enabled: false
+  # Either s3://BUCKET/PREFIX, or a PersistentVolumeClaim in the release's namespace.
+  # Choose a place that outlives the cluster.
+  store: ""
+  claimName: ""
+  schedule: "17 */6 * * *"
+  keep: 28
+  # Public keys of age.
+  encryptTo: []
+  s3:
+    # For another server than AWS. Except for cluster-api, the Node resolves its name.
+    endpoint: ""
+    # A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and any other AWS variables.
+    secretName: ""
+    # A ConfigMap with the server's CA, as ca.crt.
+    caConfigMap: ""
+    # Use the role of the service account or the Node in place of keys.
+    instanceCredentials: false
+  serviceAccountAnnotations: {}
+  # For cluster-api: the Clusters to back up, as NAMESPACE/NAME.
+  workloadClusters: []
+  # With monitoring.alerts, alert when no Job has succeeded for this long.
+  staleAfterHours: 13
+  # Further flags of `quorate backup save`.
+  extraArgs: []
+
 # These need the Prometheus operator's resource definitions.
 monitoring:
   podMonitor: false

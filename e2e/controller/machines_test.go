@@ -80,6 +80,12 @@ func TestMachineController(t *testing.T) {
 		sandboxtest.Run(t, append(flags, "status", "--workload-cluster", "prud")...).Want(t, 1).WantStderr(t, `no Cluster is named "prud"`)
 	})
 
+	step(t, "the chart's CronJob saves a backup of the Cluster", func(t *testing.T) {
+		helm(t, "upgrade", "quorate", chartDir(t), "--kubeconfig", w.Kubeconfig, "--namespace", releaseNamespace, "--reuse-values",
+			"--set", "backup.enabled=true,backup.claimName=volume,backup.workloadClusters={default/prod}").Wait().Want(t, 0)
+		runBackupJob(t, w.API, releaseNamespace, "/backups/default/prod")
+	})
+
 	step(t, "a dead Machine loses its member, and a replacement joins", func(t *testing.T) {
 		etcd.Kill("cp-3")
 		w.deleteMachines(t, "cp-3")

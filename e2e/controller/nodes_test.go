@@ -113,6 +113,11 @@ func TestOwnCluster(t *testing.T) {
 		standby.stop(t)
 	})
 
+	step(t, "the chart's CronJob saves a backup", func(t *testing.T) {
+		adminShell(t, api).Run(manual.Open(t, nil).Commands(manual.BackupChart)[0]).Want(t, 0)
+		runBackupJob(t, api, metav1.NamespaceSystem, "s3://backups/prod", etcd.ClientCert.ClientFlags()...)
+	})
+
 	step(t, "it also runs outside the cluster", func(t *testing.T) {
 		shell := sandboxtest.NewShell(t)
 		shell.Link("admin.conf", api.Kubeconfig)

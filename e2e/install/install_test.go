@@ -61,6 +61,7 @@ func TestRelease(t *testing.T) {
 	use(t, filepath.Join(dist, archive, "quorate"))
 
 	run(t, dist, nil, "dpkg-deb", "--extract", deb, "root").Want(t, 0)
+	run(t, dist, nil, "ls", archive+"/systemd/quorate-backup.timer", "root/usr/lib/systemd/system/quorate-backup.timer", "root/usr/lib/systemd/system/quorate-backup.service").Want(t, 0)
 	path := "PATH=" + filepath.Join(dist, "root", "usr", "bin")
 	run(t, dist, []string{path}, st.Tool(t, "kubectl"), "quorate", "version").Want(t, 0, "quorate v1.2.3")
 }

@@ -26,6 +26,14 @@ var (
 	ReadmeTry = section("README.md", "quorate", 2)
 	ReadmeUse = section("README.md", "Use", 5)
 
+	BackupSave    = section("docs/backup.md", "Save and list", 3)
+	BackupS3      = section("docs/backup.md", "S3", 2)
+	BackupEncrypt = section("docs/backup.md", "Encrypt", 3)
+	BackupRestore = section("docs/backup.md", "Restore", 2)
+	BackupByHand  = section("docs/backup.md", "Without quorate", 2)
+	BackupSystemd = section("docs/backup.md", "With systemd", 4)
+	BackupChart   = section("docs/backup.md", "With the chart", 1)
+
 	ClusterAPISetUp = section("docs/cluster-api.md", "Cluster API", 4)
 	ClusterAPIHeld  = section("docs/cluster-api.md", "When a Machine is held", 2)
 

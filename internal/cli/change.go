@@ -20,7 +20,8 @@ type change struct {
 	*target
 	req         planner.Request
 	yes, dryRun bool
-	snapshotDir string
+	// safeguard is nil for a command that removes no voter.
+	safeguard *safeguard
 	// shown is the plan that was proposed.
 	shown planner.Plan
 }
@@ -44,7 +45,7 @@ func (a *app) changing(cmd *cobra.Command, goal planner.GoalKind) *change {
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask for confirmation")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "show the plan, but change nothing")
 	if goal != planner.Join {
-		cmd.Flags().StringVar(&c.snapshotDir, "snapshot-dir", "", "save a snapshot of each cluster in `DIR` before the first voter is removed")
+		c.safeguard = safeguardFlags(cmd)
 	}
 	return c
 }
@@ -52,6 +53,11 @@ func (a *app) changing(cmd *cobra.Command, goal planner.GoalKind) *change {
 // propose observes, shows the plan, and asks whether to carry it out. If there is
 // nothing to carry out, the plan is nil and the outcome has been reported.
 func (c *change) propose(ctx context.Context, s *session) (*planner.Plan, error) {
+	if c.safeguard != nil {
+		if err := c.safeguard.prepare(ctx, s, c.req.Clusters); err != nil {
+			return nil, err
+		}
+	}
 	view, err := s.lookFor(ctx, c.req.Concern)
 	if err != nil {
 		return nil, err
@@ -109,9 +115,6 @@ func (c *change) carryOut(ctx context.Context, s *session, plan *planner.Plan) r
 	defer cancel()
 	req := c.req
 	req.Confirmed = plan
-	if c.snapshotDir != "" {
-		s.saver().SaveBeforeRemoval(c.snapshotDir, req.Clusters)
-	}
 	return s.Run(ctx, c.report.View, req)
 }
 

@@ -57,7 +57,7 @@ func TestDocsLinkToFilesAndHeadingsThatExist(t *testing.T) {
 func TestEveryCodeIsDocumented(t *testing.T) {
 	pages := readDocs(t)
 	for pkg, listedIn := range map[string][]string{
-		"advice": {"findings", "recovery"}, "datadir": {"recovery"}, "platform/kops": {"kops"},
+		"advice": {"findings", "recovery"}, "backup": {"backup"}, "datadir": {"recovery"}, "platform/kops": {"kops"},
 	} {
 		source, err := os.ReadFile("../" + pkg + "/code.go")
 		codes := regexp.MustCompile(`Code = "([a-z-]+)"`).FindAllSubmatch(source, -1)

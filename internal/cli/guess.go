@@ -8,7 +8,7 @@ import (
 // guesses maps the commands of etcdctl, etcdutl and habit to quorate's own.
 var guesses = map[string]string{
 	"restore":        "recover --snapshot FILE --out DIR",
-	"backup":         "snapshot FILE",
+	"backups":        "backup list STORE",
 	"save":           "snapshot FILE",
 	"health":         "status",
 	"endpoint":       "status",

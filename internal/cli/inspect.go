@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/quorate-etcd/quorate/internal/advice"
+	"github.com/quorate-etcd/quorate/internal/backup"
+	"github.com/quorate-etcd/quorate/internal/backup/store"
 	"github.com/quorate-etcd/quorate/internal/datadir"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
@@ -20,30 +22,36 @@ type inspection struct {
 
 func (a *app) inspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "inspect (DATA-DIR | SNAPSHOT)...",
+		Use:   "inspect (DATA-DIR | SNAPSHOT | STORE)...",
 		Short: "Read stopped members' data or snapshots, and find the most current",
 		Long: `For each data directory, show its member, the members that it lists, and where its
 log ends. Recover from the most current directory. That is the one with the highest
 last term and then the highest last index.
 
-A file is read as a snapshot, and its checksum is verified. A zip or gzip file is
-unpacked under $TMPDIR first. Nothing is changed, and no member is contacted.
+A file is read as a snapshot, and its checksum is verified. Of a store, the newest
+backup of each cluster is read. What is compressed, encrypted or in S3 is copied
+under $TMPDIR first. Nothing is changed, and no member is contacted.
 
 Exits 1 if one of them cannot be read. The others are still shown.`,
 		Example: `  quorate inspect /var/lib/etcd
   quorate inspect copies/cp-1 copies/cp-2 -o json
-  quorate inspect etcd.backup.gz`,
-		Args: someArgs("a data directory or a snapshot"),
+  quorate inspect etcd.backup.gz
+  quorate inspect s3://backups/prod --identity key.txt`,
+		Args: someArgs("a data directory, a snapshot or a store"),
 	}
 	walDirs := cmd.Flags().StringArray("wal-dir", nil, "etcd's --wal-dir, if it had one: a `DIR` for each DATA-DIR, in order")
+	from := a.snapshotReader(cmd)
 	cmd.RunE = a.run(func(ctx context.Context, paths []string) error {
-		var dirs, files []string
+		if err := from.readFlags(); err != nil {
+			return err
+		}
+		var dirs, places []string
 		for _, path := range paths {
-			if err := checkLocal(path, downloadFirst); err != nil {
+			if err := checkStore(path, downloadFirst); err != nil {
 				return err
 			}
-			if info, err := os.Stat(path); err == nil && !info.IsDir() {
-				files = append(files, path)
+			if holdsSnapshots(ctx, path) {
+				places = append(places, path)
 			} else {
 				dirs = append(dirs, path)
 			}
@@ -56,21 +64,58 @@ Exits 1 if one of them cannot be read. The others are still shown.`,
 		result := &inspection{}
 		a.report.Result = result
 		result.Directories = a.inspectDirectories(ctx, dirs, *walDirs)
-		for _, file := range files {
-			snapshot, err := datadir.InspectSnapshot(ctx, file)
-			if err != nil {
-				a.fail(err)
-				continue
-			}
-			if len(result.Directories)+len(result.Snapshots) > 0 {
-				a.out.Blank()
-			}
-			a.out.StoredSnapshot(snapshot)
-			result.Snapshots = append(result.Snapshots, snapshot)
+		for _, place := range places {
+			from.inspect(ctx, place, result)
 		}
 		return nil
 	})
 	return cmd
+}
+
+// holdsSnapshots tells a file or a store from a data directory.
+func holdsSnapshots(ctx context.Context, path string) bool {
+	if info, err := os.Stat(path); store.IsS3(path) || err == nil && !info.IsDir() {
+		return true
+	}
+	if _, err := os.Stat(path + "/member"); err == nil {
+		return false
+	}
+	listing, err := backup.List(ctx, store.Dir(path))
+	return err == nil && !listing.Empty()
+}
+
+// inspect shows a snapshot, or the newest of each cluster in a store. It reports
+// those that cannot be read.
+func (r *snapshotReader) inspect(ctx context.Context, location string, result *inspection) {
+	show := func(file backup.File) error {
+		snapshot, err := file.Verify(ctx, r.identities, datadir.SnapshotOptions{Bare: true})
+		if err != nil {
+			return err
+		}
+		if len(result.Directories)+len(result.Snapshots) > 0 {
+			r.out.Blank()
+		}
+		r.introduce(file)
+		r.out.StoredSnapshot(snapshot)
+		result.Snapshots = append(result.Snapshots, snapshot)
+		return nil
+	}
+	file, listing, err := r.find(ctx, location, r.cluster)
+	if file != nil {
+		err = show(*file)
+	}
+	if err != nil {
+		r.fail(err)
+	}
+	for _, cluster := range listing.Clusters() {
+		file, err := r.newest(ctx, listing.Only(cluster), true)
+		if err == nil {
+			err = show(file)
+		}
+		if err != nil {
+			r.fail(err)
+		}
+	}
 }
 
 // inspectDirectories shows those that can be read, and reports the others.

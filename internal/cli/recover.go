@@ -22,6 +22,7 @@ import (
 type recovering struct {
 	*target
 	opts        recovery.Options
+	snapshots   *snapshotReader
 	yes, dryRun bool
 }
 
@@ -43,7 +44,7 @@ type nextStep struct {
 
 func (a *app) recoverCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "recover (--data-dir DIR | --snapshot FILE) --out DIR",
+		Use:   "recover (--data-dir DIR | --snapshot SOURCE) --out DIR",
 		Short: "Create a one-member cluster from a member's data, when quorum cannot come back",
 		Long: `Create a new data directory from a stopped member's data, or from a snapshot. It
 has every entry of that member's log, a new cluster ID and a higher revision. Start
@@ -57,14 +58,15 @@ the disk is too small, or the cluster still has quorum. To check quorum, it uses
 connection flags to contact the members that the source lists.`,
 		Example: `  quorate recover --data-dir /var/lib/etcd --out /var/lib/etcd-recovered
   quorate recover --data-dir old --out new -f inventory.yaml --etcd-binary /usr/local/bin/etcd
-  quorate recover --snapshot backup.db --out new --name cp-1 --peer-url https://192.0.2.1:2380`,
+  quorate recover --snapshot backup.db --out new --name cp-1 --peer-url https://192.0.2.1:2380
+  quorate recover --snapshot s3://backups/prod --identity key.txt --out new --name cp-1`,
 		Args: noArgs,
 	}
-	r := &recovering{target: a.target(cmd)}
+	r := &recovering{target: a.target(cmd), snapshots: a.snapshotReader(cmd)}
 	f := cmd.Flags()
 	f.StringVar(&r.opts.DataDir, "data-dir", "", "the stopped member's data `DIR`")
 	f.StringVar(&r.opts.WALDir, "wal-dir", "", "that member's log `DIR`, if etcd ran with --wal-dir")
-	f.StringVar(&r.opts.Snapshot, "snapshot", "", "recover from this snapshot `FILE` instead, which may be in a zip or gzip file")
+	f.StringVar(&r.opts.Snapshot, "snapshot", "", "recover from `SOURCE` instead: a snapshot (also zip or gzip), one backup, or the newest in a store")
 	f.BoolVar(&r.opts.SkipHashCheck, "skip-hash-check", false, "accept a snapshot that has no checksum, such as a member/snap/db")
 	f.StringVar(&r.opts.Out, "out", "", "the new data `DIR`, which must not exist")
 	f.StringVar(&r.opts.Name, "name", "", "the new member's `NAME` (default: the old member's)")
@@ -98,8 +100,10 @@ func (r *recovering) checkOwnFlags() error {
 		return errors.New("a snapshot has no log, so --wal-dir and --etcd-binary cannot be used with --snapshot")
 	case r.opts.DataDir != "" && r.opts.SkipHashCheck:
 		return errors.New("--skip-hash-check needs --snapshot")
+	case r.opts.DataDir != "" && r.snapshots.cluster != "":
+		return errors.New("--cluster chooses among backups, so it needs --snapshot")
 	}
-	return cmp.Or(checkLocal(r.opts.Snapshot, downloadFirst), checkLocal(r.opts.DataDir, downloadFirst), checkLocal(r.opts.Out, giveAPath))
+	return cmp.Or(checkStore(r.opts.Snapshot, downloadFirst), checkLocal(r.opts.DataDir, downloadFirst), checkLocal(r.opts.Out, giveAPath), r.snapshots.readFlags())
 }
 
 func (r *recovering) recover(ctx context.Context) error {
@@ -157,7 +161,8 @@ func (r *recovering) recover(ctx context.Context) error {
 func (r *recovering) env(guide platform.Guide) recovery.Env {
 	return recovery.Env{
 		Guide: guide, HasInventory: len(r.files) > 0, ControlPlane: r.controlPlane, ProbeTimeout: r.probeTimeout,
-		Warn: func(text string) { r.note(render.Warn, text) },
+		Warn:         func(text string) { r.note(render.Warn, text) },
+		OpenSnapshot: r.openSnapshot,
 		Direct: func(ctx context.Context) (etcdadmin.Config, error) {
 			flags, ambient, err := r.connections(ctx)
 			if err != nil {
@@ -174,6 +179,18 @@ func (r *recovering) env(guide platform.Guide) recovery.Env {
 			return r.invocation().With("--endpoints", strings.Join(urls, ","))
 		},
 	}
+}
+
+func (r *recovering) openSnapshot(ctx context.Context, location string, opts datadir.SnapshotOptions) (*datadir.Source, error) {
+	file, err := r.snapshots.choose(ctx, location, r.snapshots.cluster, !r.yes)
+	if err != nil {
+		return nil, err
+	}
+	r.snapshots.introduce(file)
+	ctx, cancel := r.bounded(ctx)
+	defer cancel()
+	source, err := file.Open(ctx, r.snapshots.identities, opts)
+	return source, r.cutShort(ctx, err)
 }
 
 // propose shows the plan with its warnings, and reports whether to run it.

@@ -34,7 +34,7 @@ It needs no quorum. But a member that was restarted without quorum cannot send a
 snapshot.
 
 If you give an existing directory, or a name that ends in a slash, every etcd
-cluster is saved there as NAME-TIME.db.`,
+cluster is saved there as NAME-TIME.db. For regular backups, use backup save.`,
 		Example: `  quorate snapshot backup.db
   quorate snapshot /var/backups/etcd/
   quorate snapshot backup.db --endpoints https://192.0.2.1:2379 --cacert ca.crt --cert client.crt --key client.key
@@ -90,7 +90,7 @@ func (a *app) otherSnapshotCommand(args []string) error {
 	case "restore":
 		instead = "To restore a snapshot, run: " + a.program() + " recover --snapshot " + file + " --out DIR"
 	case "list", "ls", "delete", "prune":
-		instead = "Snapshots are plain files, and quorate keeps no list of them"
+		instead = "Snapshots are plain files. For backups that are listed and pruned, run: " + a.program() + " backup --help"
 	case "help":
 		instead = "Run: " + a.program() + " snapshot --help"
 	default:
@@ -142,7 +142,8 @@ func (t *target) saveSnapshots(ctx context.Context, name, path string) error {
 // saver shows each snapshot's progress, and adds its file to the command's result.
 func (s *session) saver() recovery.Saver {
 	return recovery.Saver{
-		Session: s.Session,
+		Session:  s.Session,
+		BackedUp: s.reportBackup,
 		Began: func(cluster, member string) func(done, total uint64) {
 			s.log.Textf(0, render.Strong, "-> snapshot %s from %s", cluster, member)
 			return render.NewMeter(s.log).Update

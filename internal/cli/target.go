@@ -70,7 +70,7 @@ func (t *target) checkFlags() error {
 		return err
 	}
 	if dir := t.cmd.Flag("snapshot-dir"); dir != nil {
-		if err := checkLocal(dir.Value.String(), uploadAfterwards); err != nil {
+		if err := checkLocal(dir.Value.String(), useBackupTo); err != nil {
 			return fmt.Errorf("--snapshot-dir: %w", err)
 		}
 	}

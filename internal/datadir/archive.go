@@ -3,6 +3,7 @@ package datadir
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"encoding/binary"
@@ -10,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 
 	"github.com/dustin/go-humanize"
@@ -18,21 +20,17 @@ import (
 // headSize is enough of a file to tell its format.
 const headSize = 512
 
-// openUnpacked opens a snapshot. k3s and RKE2 keep theirs in a zip file and kops
-// in a gzip file, which are unpacked on the disk of scratch.
-func openUnpacked(ctx context.Context, path, scratch string) (*os.File, error) {
-	f, err := openRegular(path)
-	if err != nil {
-		return nil, err
-	}
+// unpacked takes f over, and returns the snapshot in it. k3s and RKE2 keep theirs in
+// a zip file and kops in a gzip file, which are unpacked on the disk of scratch.
+func unpacked(ctx context.Context, f *os.File, path, scratch string) (_ *os.File, err error) {
 	var content io.ReadCloser
 	switch head := readHead(io.NewSectionReader(f, 0, headSize)); {
 	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		if content, err = gzip.NewReader(f); err != nil {
+		if content, err = gzip.NewReader(io.NewSectionReader(f, 0, math.MaxInt64)); err != nil {
 			err = cannotUnpack(path, err)
 		}
 	case bytes.HasPrefix(head, []byte("PK")):
-		content, err = openZipped(f)
+		content, err = openZipped(f, path)
 	default:
 		if err = checkFormat(path+" is", head); err == nil {
 			return f, nil
@@ -81,20 +79,20 @@ func cannotUnpack(path string, err error) error {
 }
 
 // openZipped opens the one database in a zip file, whatever else is there.
-func openZipped(f *os.File) (io.ReadCloser, error) {
+func openZipped(f *os.File, path string) (io.ReadCloser, error) {
 	info, err := f.Stat()
 	if err != nil {
 		return nil, err
 	}
 	archive, err := zip.NewReader(f, info.Size())
 	if err != nil {
-		return nil, cannotUnpack(f.Name(), err)
+		return nil, cannotUnpack(path, err)
 	}
 	var found *zip.File
 	for _, entry := range archive.File {
 		content, err := entry.Open()
 		if err != nil {
-			return nil, fmt.Errorf("%s: cannot read %q (%w): unpack it, and give the snapshot that is inside", f.Name(), entry.Name, err)
+			return nil, fmt.Errorf("%s: cannot read %q (%w): unpack it, and give the snapshot that is inside", path, entry.Name, err)
 		}
 		head := readHead(content)
 		_ = content.Close() // it was only read
@@ -102,18 +100,42 @@ func openZipped(f *os.File) (io.ReadCloser, error) {
 			continue
 		}
 		if found != nil {
-			return nil, fmt.Errorf("%s holds several snapshots, such as %q and %q: unpack it, and choose one", f.Name(), found.Name, entry.Name)
+			return nil, fmt.Errorf("%s holds several snapshots, such as %q and %q: unpack it, and choose one", path, found.Name, entry.Name)
 		}
 		found = entry
 	}
 	if found == nil {
-		return nil, fmt.Errorf("%s is a zip file in which no etcd snapshot can be read", f.Name())
+		return nil, fmt.Errorf("%s is a zip file in which no etcd snapshot can be read", path)
 	}
 	return found.Open()
 }
 
-// unpack copies content to a file that has no name, so that a cluster's secrets
-// are not left behind however the process ends.
+// ScratchFile returns a private file with room for need bytes, on the disk of scratch
+// or else in the temporary directory. It has no name, so that a cluster's secrets are
+// not left behind however the process ends.
+func ScratchFile(scratch string, need uint64) (*os.File, error) {
+	dir, free, err := freeSpace(cmp.Or(scratch, os.TempDir()))
+	if err != nil {
+		return nil, err
+	}
+	if free < need {
+		err = fmt.Errorf("%w: a temporary file needs %s, and %s has %s free", ErrNoSpace, humanize.Bytes(need), dir, humanize.Bytes(free))
+		if scratch == "" {
+			err = fmt.Errorf("%w. TMPDIR chooses another directory", err)
+		}
+		return nil, err
+	}
+	f, err := os.CreateTemp(dir, ".quorate-scratch-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(f.Name()); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// unpack copies content to a [ScratchFile].
 func unpack(ctx context.Context, path string, content io.Reader, scratch string) (*os.File, error) {
 	head := readHead(content)
 	if err := checkFormat("the content of "+path+" is", head); err != nil {
@@ -122,19 +144,16 @@ func unpack(ctx context.Context, path string, content io.Reader, scratch string)
 	if !isDatabase(head) {
 		return nil, damaged(path, "it does not unpack to an etcd database")
 	}
-	dir, free, err := freeSpace(scratch)
+	dir, free, err := freeSpace(cmp.Or(scratch, os.TempDir()))
 	if err != nil {
 		return nil, err
 	}
-	f, err := os.CreateTemp(dir, ".quorate-unpacked-")
+	f, err := ScratchFile(dir, 0)
 	if err != nil {
 		return nil, fmt.Errorf("unpack %s: %w", path, err)
 	}
-	if err = os.Remove(f.Name()); err == nil {
-		// The disk may be etcd's own, and a recovery needs as much again.
-		err = copyAtMost(ctx, f, io.MultiReader(bytes.NewReader(head), content), int64(free/2))
-	}
-	if err == nil {
+	// The disk may be etcd's own, and a recovery needs as much again.
+	if err = copyAtMost(ctx, f, io.MultiReader(bytes.NewReader(head), content), int64(free/2)); err == nil {
 		return f, nil
 	}
 	_ = f.Close() // which discards it

@@ -128,7 +128,7 @@ func (p *Plan) settleOutput() (err error) {
 			return fmt.Errorf("%s belongs to an unfinished run, and this run would delete it", in)
 		}
 	}
-	return checkSpace(p.Out, room(s.Size, s.pendingBytes))
+	return CheckSpace(p.Out, room(s.Size, s.pendingBytes))
 }
 
 // room is the space that a recovery needs. Replayed values take up to twice their size

@@ -6,10 +6,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash"
 	"io"
 	"os"
+
+	"golang.org/x/sys/unix"
 )
 
 // Snapshot describes a snapshot file that was written and verified.
@@ -31,22 +34,40 @@ func SaveSnapshot(ctx context.Context, path string, stream func(io.Writer) error
 		return Snapshot{}, err
 	}
 	defer work.close()
+	f, err := os.OpenFile(work.output, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	saved, err := ReceiveSnapshot(ctx, f, stream)
+	if err = cmp.Or(err, f.Close()); err != nil {
+		return Snapshot{}, err
+	}
+	saved.Path = path
+	return saved, work.publish()
+}
+
+// ReceiveSnapshot writes etcd's snapshot stream to an empty file, verifies its
+// checksum, and reads every page back. The file stays open.
+func ReceiveSnapshot(ctx context.Context, f *os.File, stream func(io.Writer) error) (Snapshot, error) {
+	const subject = "the snapshot that etcd sent"
 	sum := newChecksum()
-	if err := writeFile(work.output, func(f *os.File) error { return stream(io.MultiWriter(f, sum)) }); err != nil {
+	if err := stream(io.MultiWriter(f, sum)); err != nil {
 		return Snapshot{}, err
 	}
 	if !sum.holds() {
-		return Snapshot{}, damaged("the snapshot that etcd sent", "its checksum does not match")
+		return Snapshot{}, damaged(subject, "its checksum does not match")
 	}
-	db, err := openDatabase(work.output)
+	// The database closes the file that it is given.
+	fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	db, err := readDatabase(os.NewFile(uintptr(fd), f.Name()), subject)
 	if err != nil {
 		return Snapshot{}, err
 	}
 	defer db.close()
-	if err := db.verify(ctx); err != nil {
-		return Snapshot{}, err
-	}
-	return Snapshot{path, db.file.Size(), db.revision, db.version, sum.whole()}, work.publish()
+	return Snapshot{f.Name(), db.file.Size(), db.revision, db.version, sum.whole()}, db.verify(ctx)
 }
 
 // SnapshotOptions say how a snapshot is opened.
@@ -61,12 +82,21 @@ type SnapshotOptions struct {
 // OpenSnapshot opens a snapshot file, which may be in a zip or gzip file, and
 // verifies its checksum.
 func OpenSnapshot(ctx context.Context, path string, opts SnapshotOptions) (*Source, error) {
-	info, err := os.Stat(path)
+	f, err := openRegular(path)
 	if err != nil {
 		return nil, err
 	}
-	f, err := openUnpacked(ctx, path, cmp.Or(opts.Scratch, os.TempDir()))
+	return ReadSnapshot(ctx, f, path, opts)
+}
+
+// ReadSnapshot is [OpenSnapshot] for a file that is open, which it takes over.
+// Messages call it path.
+func ReadSnapshot(ctx context.Context, f *os.File, path string, opts SnapshotOptions) (*Source, error) {
+	info, err := f.Stat()
 	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	if f, err = unpacked(ctx, f, path, opts.Scratch); err != nil {
 		return nil, err
 	}
 	db, err := readDatabase(f, path)
@@ -103,14 +133,9 @@ type StoredSnapshot struct {
 	Members  []Member `json:"members"`
 }
 
-// InspectSnapshot checks a snapshot as a recovery would, and describes it.
-func InspectSnapshot(ctx context.Context, path string) (StoredSnapshot, error) {
-	s, err := OpenSnapshot(ctx, path, SnapshotOptions{Bare: true})
-	if err != nil {
-		return StoredSnapshot{}, err
-	}
-	defer s.Close()
-	return StoredSnapshot{path, s.Version, s.Auth, s.AppliedIndex, s.Revision, s.Size, s.db.hasChecksum(), s.Members}, s.db.verify(ctx)
+// Inspect checks a snapshot as a recovery would, and describes it.
+func (s *Source) Inspect(ctx context.Context) (StoredSnapshot, error) {
+	return StoredSnapshot{s.Path, s.Version, s.Auth, s.AppliedIndex, s.Revision, s.Size, s.db.hasChecksum(), s.Members}, s.db.verify(ctx)
 }
 
 func (db *database) hasChecksum() bool {

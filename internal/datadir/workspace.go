@@ -119,9 +119,9 @@ func (w *workspace) chown(like fs.FileInfo) error {
 	})
 }
 
-// checkSpace makes sure that need bytes fit at final, counting as free what a
+// CheckSpace makes sure that need bytes fit at final, counting as free what a
 // killed run left in its workspace.
-func checkSpace(final string, need uint64) error {
+func CheckSpace(final string, need uint64) error {
 	dir, free, err := freeSpace(final)
 	if err != nil {
 		return err

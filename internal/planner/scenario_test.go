@@ -123,6 +123,12 @@ func (s *scenario) ask(t *testing.T, question string) string {
 		} else {
 			out.line("from %s", source.MemberID)
 		}
+	case "backup":
+		if source, refusal := planner.BackupSource(s.view.Clusters[0]); refusal != nil {
+			out.line("%v", advice.BackupRefusal(refusal))
+		} else {
+			out.line("from %s", source.MemberID)
+		}
 	case "check-destroy":
 		out.verdict(advice.ExplainDestroy(s.view, deletion.Check(s.view, words.Rest())))
 	case "schedule":

@@ -44,6 +44,8 @@ type Env struct {
 	ProbeTimeout time.Duration
 	// Invocation is how a later quorate command reaches these client URLs.
 	Invocation func(clientURLs []string) shell.Invocation
+	// OpenSnapshot opens what [Options.Snapshot] names, which may be in a store.
+	OpenSnapshot func(ctx context.Context, location string, opts datadir.SnapshotOptions) (*datadir.Source, error)
 	// Warn is given sentences about what was assumed or skipped.
 	Warn func(text string)
 }
@@ -62,7 +64,7 @@ type Recovery struct {
 func Open(ctx context.Context, opts Options, env Env) (r *Recovery, err error) {
 	r = &Recovery{opts: opts, env: env}
 	if opts.Snapshot != "" {
-		r.source, err = datadir.OpenSnapshot(ctx, opts.Snapshot, datadir.SnapshotOptions{Bare: opts.SkipHashCheck, Scratch: filepath.Dir(filepath.Clean(opts.Out))})
+		r.source, err = env.OpenSnapshot(ctx, opts.Snapshot, datadir.SnapshotOptions{Bare: opts.SkipHashCheck, Scratch: filepath.Dir(filepath.Clean(opts.Out))})
 	} else {
 		r.source, err = datadir.OpenDirectory(ctx, opts.DataDir, opts.WALDir)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/advice"
+	"github.com/quorate-etcd/quorate/internal/backup"
 	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/datadir"
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -30,6 +31,8 @@ type Saver struct {
 	Began func(cluster, member string) (progress func(done, total uint64))
 	// Saved is called for each file, once it is verified and on disk.
 	Saved func(Snapshot)
+	// BackedUp is called for each backup, once it is recorded.
+	BackedUp func(saved backup.Backup, warnings []advice.Finding)
 }
 
 // SnapshotPath names a cluster's snapshot in a directory, so that names sort by time.
@@ -43,31 +46,41 @@ func (s Saver) Save(ctx context.Context, cluster *membership.Cluster, path strin
 	if refusal != nil {
 		return advice.SnapshotError(refusal)
 	}
-	name, from := cluster.Spec.Name, source.URL
-	if m := cluster.Member(source.MemberID); m != nil {
-		from = m.Label()
-	}
-	saved, err := datadir.SaveSnapshot(ctx, path, func(w io.Writer) error {
-		return s.Session.Admins[name].Snapshot(ctx, source.URL, w, s.Began(name, from))
-	})
+	saved, err := datadir.SaveSnapshot(ctx, path, func(w io.Writer) error { return s.stream(ctx, cluster, source, w) })
 	if err != nil {
-		return fmt.Errorf("snapshot of %s: %w", name, err)
+		return fmt.Errorf("snapshot of %s: %w", cluster.Spec.Name, err)
 	}
-	s.Saved(Snapshot{name, source.MemberID, saved})
+	s.Saved(Snapshot{cluster.Spec.Name, source.MemberID, saved})
 	return nil
+}
+
+func (s Saver) stream(ctx context.Context, cluster *membership.Cluster, source membership.Answer, w io.Writer) error {
+	name := cluster.Spec.Name
+	return s.Session.Admins[name].Snapshot(ctx, source.URL, w, s.Began(name, senderName(cluster, source)))
+}
+
+func senderName(cluster *membership.Cluster, source membership.Answer) string {
+	if m := cluster.Member(source.MemberID); m != nil {
+		return m.Label()
+	}
+	return source.URL
 }
 
 // SaveBeforeRemoval makes the session save the named clusters in dir, or all of
 // them if none is named, before it removes its first voter.
 func (s Saver) SaveBeforeRemoval(dir string, clusters []string) {
+	s.beforeRemoval(clusters, func(ctx context.Context, cluster *membership.Cluster) error {
+		return s.Save(ctx, cluster, SnapshotPath(dir, cluster.Spec.Name, cluster.View.At))
+	})
+}
+
+func (s Saver) beforeRemoval(clusters []string, save func(context.Context, *membership.Cluster) error) {
 	s.Session.BeforeVoterRemoval = func(ctx context.Context, view *membership.View) error {
-		now := time.Now()
 		for _, cluster := range view.Clusters {
-			name := cluster.Spec.Name
-			if cluster.QuorumState != membership.HasQuorum || len(clusters) > 0 && !slices.Contains(clusters, name) {
+			if cluster.QuorumState != membership.HasQuorum || len(clusters) > 0 && !slices.Contains(clusters, cluster.Spec.Name) {
 				continue
 			}
-			if err := s.Save(ctx, cluster, SnapshotPath(dir, name, now)); err != nil {
+			if err := save(ctx, cluster); err != nil {
 				return fmt.Errorf("%w. No voter was removed", err)
 			}
 		}

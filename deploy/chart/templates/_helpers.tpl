@@ -82,3 +82,13 @@ subjects:
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* The backups' CronJobs by name, which may have 52 characters, each with its workload cluster or none. */}}
+{{- define "quorate.backupJobs" -}}
+{{- $name := print (include "quorate.name" . | trunc 36 | trimSuffix "-") "-backup" }}
+{{- range .Values.backup.workloadClusters }}
+{{ printf "%s-%s" $name (base . | replace "." "-") | trunc 43 | trimSuffix "-" }}-{{ sha256sum . | trunc 8 }}: {{ quote . }}
+{{- else }}
+{{ $name }}: ""
+{{- end }}
+{{- end }}

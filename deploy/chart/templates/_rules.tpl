@@ -38,3 +38,11 @@
 - {apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [list]}
 - {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [get, list, patch]}
 {{- end }}
+
+{{/* What a backup reads of the one Cluster that is named. */}}
+{{- define "quorate.rules.workload" }}
+- {apiGroups: [cluster.x-k8s.io], resources: [clusters], resourceNames: [{{ quote . }}], verbs: [get]}
+- {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [list]}
+- {apiGroups: [controlplane.cluster.x-k8s.io], resources: [kubeadmcontrolplanes, rke2controlplanes], verbs: [get]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [{{ . }}-etcd, {{ . }}-apiserver-etcd-client, {{ . }}-kubeconfig], verbs: [get]}
+{{- end }}

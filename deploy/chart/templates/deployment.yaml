@@ -1,6 +1,3 @@
-{{- $fleet := eq .Values.platform "cluster-api" }}
-{{- $fromHost := not (or $fleet .Values.etcd.secretName) }}
-{{- $hostNetwork := ternary .Values.hostNetwork (eq .Values.platform "kops") (kindIs "bool" .Values.hostNetwork) }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -20,21 +17,7 @@ spec:
       annotations: {{ toJson .Values.podAnnotations }}
     spec:
       serviceAccountName: {{ include "quorate.name" . }}
-      priorityClassName: {{ .Values.priorityClassName | quote }}
-      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
-      hostNetwork: {{ $hostNetwork }}
-      # etcd's names are the host's to resolve, and cluster DNS may be what is down.
-      dnsPolicy: {{ ternary "ClusterFirst" "Default" $fleet }}
-      securityContext:
-        {{- if $fromHost }}
-        # Only root may read the host's etcd key. The container has no capabilities.
-        runAsUser: 0
-        {{- else }}
-        runAsNonRoot: true
-        runAsUser: 65532
-        {{- end }}
-      nodeSelector: {{ toJson .Values.nodeSelector }}
-      tolerations: {{ toJson .Values.tolerations }}
+      {{- include "quorate.pod" . | nindent 6 }}
       affinity:
         {{- with .Values.affinity }}
         {{- toYaml . | nindent 8 }}
@@ -46,12 +29,7 @@ spec:
                 topologyKey: kubernetes.io/hostname
                 labelSelector:
                   matchLabels: {{- include "quorate.selector" $ | nindent 20 }}
-        {{- if not $fleet }}
-        nodeAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            nodeSelectorTerms:
-              - matchExpressions: [{key: node-role.kubernetes.io/control-plane, operator: Exists}]
-        {{- end }}
+        {{- include "quorate.nodeAffinity" $ | nindent 8 }}
         {{- end }}
       containers:
         - name: controller
@@ -65,11 +43,7 @@ spec:
             - --metrics-bind-address=:{{ .Values.ports.metrics }}
             - --health-probe-bind-address=:{{ .Values.ports.health }}
             {{- include "quorate.shardArgs" . | nindent 12 }}
-            {{- if not $fleet }}
-            - --cacert=/etcd/ca.crt
-            - --cert=/etcd/tls.crt
-            - --key=/etcd/tls.key
-            {{- end }}
+            {{- include "quorate.etcdArgs" . | nindent 12 }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -82,20 +56,5 @@ spec:
             failureThreshold: 6
           readinessProbe:
             httpGet: {path: /readyz, port: health}
-      {{- if $fromHost }}
-          volumeMounts:
-            - {name: etcd-ca, mountPath: /etcd/ca.crt, readOnly: true}
-            - {name: etcd-cert, mountPath: /etcd/tls.crt, readOnly: true}
-            - {name: etcd-key, mountPath: /etcd/tls.key, readOnly: true}
-      volumes:
-        {{- range $file, $path := include "quorate.hostPaths" . | fromYaml }}
-        - name: etcd-{{ $file }}
-          hostPath: {path: {{ quote $path }}, type: File}
-        {{- end }}
-      {{- else if not $fleet }}
-          volumeMounts:
-            - {name: etcd, mountPath: /etcd, readOnly: true}
-      volumes:
-        - name: etcd
-          secret: {secretName: {{ quote .Values.etcd.secretName }}}
-      {{- end }}
+          volumeMounts: {{- include "quorate.etcdMounts" . | nindent 12 }}
+      volumes: {{- include "quorate.etcdVolumes" . | nindent 8 }}

@@ -16,10 +16,10 @@ import (
 )
 
 // Environ is the environment of a program under test, with more. It has a home of
-// its own, and lacks the variables that could point at a developer's own clusters.
+// its own, and lacks the variables that could point at a developer's own clusters or buckets.
 func Environ(t testing.TB, more ...string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		return strings.HasPrefix(pair, "ETCD") || strings.HasPrefix(pair, "KUBE")
+		return strings.HasPrefix(pair, "ETCD") || strings.HasPrefix(pair, "KUBE") || strings.HasPrefix(pair, "AWS_")
 	})
 	return slices.Concat(env, []string{"HOME=" + t.TempDir()}, more)
 }
