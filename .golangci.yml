@@ -73,6 +73,7 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - github.com/dustin/go-humanize$
             - github.com/quorate-etcd/quorate/internal/deletion$
             - github.com/quorate-etcd/quorate/internal/membership$
             - github.com/quorate-etcd/quorate/internal/planner$
@@ -164,10 +165,38 @@ linters:
             - github.com/quorate-etcd/quorate/internal/seq$
             - github.com/quorate-etcd/quorate/internal/shell$
           deny: *upward
+        history:
+          files: ["**/internal/history/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/advice$
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/planner$
+            - github.com/quorate-etcd/quorate/internal/reconcile$
+          deny: *upward
+        gauges:
+          files: ["**/internal/gauges/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/advice$
+            - github.com/quorate-etcd/quorate/internal/membership$
+          deny: *upward
+        upgrade:
+          files: ["**/internal/upgrade/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quorate-etcd/quorate/internal/controlplane$
+            - github.com/quorate-etcd/quorate/internal/datadir$
+            - github.com/quorate-etcd/quorate/internal/host$
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/planner$
+            - github.com/quorate-etcd/quorate/internal/seq$
+          deny: *upward
         controlplane:
           files: ["**/internal/controlplane/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/quorate-etcd/quorate/internal/history$
             - github.com/quorate-etcd/quorate/internal/etcdadmin$
             - github.com/quorate-etcd/quorate/internal/host$
             - github.com/quorate-etcd/quorate/internal/inventory$
@@ -231,6 +260,7 @@ linters:
           files: ["**/internal/controller/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/quorate-etcd/quorate/internal/gauges$
             - github.com/quorate-etcd/quorate/internal/advice$
             - github.com/quorate-etcd/quorate/internal/controlplane$
             - github.com/quorate-etcd/quorate/internal/deletion$
@@ -246,6 +276,7 @@ linters:
           files: ["**/internal/render/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/quorate-etcd/quorate/internal/history$
             - github.com/quorate-etcd/quorate/internal/advice$
             - github.com/quorate-etcd/quorate/internal/backup/catalog$
             - github.com/quorate-etcd/quorate/internal/datadir$

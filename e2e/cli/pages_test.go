@@ -35,16 +35,16 @@ func TestScriptingPage(t *testing.T) {
 
 	st.Run(t, "plan", "-f", file, "-o", "json").Want(t, 0).JSON(t, &printed)
 
-	// The page shows only some of the members, findings and warnings.
+	// The page shows only some of the members, certificates, findings and warnings.
 	unshown := cmpopts.IgnoreSliceElements(func(element any) bool {
 		entry, _ := element.(map[string]any)
 		if code, ok := entry["code"].(string); ok {
 			return !strings.Contains(example, strconv.Quote(code))
 		}
-		return entry["health"] != nil && entry["name"] != "cp-1"
+		return entry["health"] != nil && entry["name"] != "cp-1" || entry["use"] != nil && entry["name"] != "CN=cp-1-server"
 	})
 	varying := cmp.FilterPath(func(path cmp.Path) bool {
-		return slices.Contains([]string{`["version"]`, `["dbSize"]`, `["lag"]`}, path.Last().String())
+		return slices.Contains([]string{`["version"]`, `["dbSize"]`, `["dbSizeInUse"]`, `["notBefore"]`, `["notAfter"]`, `["lag"]`}, path.Last().String())
 	}, cmp.Comparer(func(a, b any) bool { return reflect.TypeOf(a) == reflect.TypeOf(b) }))
 	if diff := cmp.Diff(shown, printed, unshown, varying); diff != "" {
 		t.Errorf("the document (-shown +printed):\n%s", diff)

@@ -74,5 +74,12 @@ var (
 	RecoveryGrow       = section("docs/recovery.md", "7. Grow back", 1)
 	RecoveryNoSurvivor = section("docs/recovery.md", "With no survivor", 1)
 
-	ScriptingJSON = section("docs/scripting.md", "JSON", 0, "json")
+	ScriptingJSON    = section("docs/scripting.md", "JSON", 0, "json")
+	ScriptingWaiting = section("docs/scripting.md", "Waiting for members", 1)
+	ScriptingMetrics = section("docs/scripting.md", "Metrics without the controller", 2)
+
+	UpkeepData      = section("docs/upkeep.md", "Comparing data", 1)
+	UpkeepUpgrade   = section("docs/upkeep.md", "Before an upgrade", 1)
+	UpkeepHistory   = section("docs/upkeep.md", "History", 1)
+	UpkeepInventory = section("docs/upkeep.md", "Writing an inventory", 1)
 )

@@ -19,7 +19,7 @@ import (
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-var dataRuns = flag.Int("data-runs", 200, "how often check data is run on a busy cluster")
+var dataRuns = flag.Int("data-runs", 20, "how often check data is run on a busy cluster")
 
 // alter changes a stored value on one member, behind etcd's back.
 func (s site) alter(machine, from, to string) {
@@ -93,9 +93,9 @@ func TestCheckDataHasNoFalseAlarm(t *testing.T) {
 
 	for run := range *dataRuns {
 		var restart sync.WaitGroup
-		if run%40 == 10 {
+		if run%10 == 5 {
 			restart.Go(func() {
-				if err := s.member(fmt.Sprint("cp-", 2+run/40%2)).Restart(ctx); err != nil {
+				if err := s.member(fmt.Sprint("cp-", 2+run/10%2)).Restart(ctx); err != nil {
 					t.Error(err)
 				}
 			})

@@ -25,6 +25,8 @@ func TestMain(m *testing.M) {
 	st.Main(m)
 }
 
+var twoClusters = []sandbox.ClusterSpec{{Name: "main"}, {Name: "events", MemberName: "events-{name}"}}
+
 // site is a control plane under test, led by cp-1.
 type site struct {
 	*sandbox.ControlPlane

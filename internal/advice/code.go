@@ -39,6 +39,10 @@ const (
 	CodeStillRunning           Code = "still-running"
 	CodeNativeProcedure        Code = "native-procedure"
 	CodeStrayManifest          Code = "stray-manifest"
+	CodeNearQuota              Code = "near-quota"
+	CodeUnusedSpace            Code = "unused-space"
+	CodeMixedVersions          Code = "mixed-versions"
+	CodeKnownFaults            Code = "known-faults"
 )
 
 // Codes of refusals only.
@@ -85,4 +89,19 @@ const (
 	CodeDataPassedOver   Code = "data-passed-over"
 	CodeMajorityIntact   Code = "majority-intact"
 	CodeLeftStopped      Code = "left-stopped"
+)
+
+// Codes of the obstacles to an upgrade.
+const (
+	CodeUnknownVersion    Code = "unknown-version"
+	CodeNotAllHealthy     Code = "not-all-healthy"
+	CodeDowngrade         Code = "downgrade"
+	CodeDowngradeUnderWay Code = "downgrade-in-progress"
+	CodeUpgradeUnderWay   Code = "upgrade-in-progress"
+	CodeSkipsMinor        Code = "skips-minor-version"
+	CodePatchTooOld       Code = "patch-too-old"
+	CodeAuthBlocksUpgrade Code = "auth-blocks-upgrade"
+	CodeStoresDiffer      Code = "member-stores-differ"
+	CodeRemovedFlags      Code = "removed-flags"
+	CodeUpgradeUnverified Code = "upgrade-unverified"
 )

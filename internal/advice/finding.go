@@ -109,8 +109,9 @@ func (a adviser) clusterFindings(c *membership.Cluster) []Finding {
 	}
 	compare := a.Inventory.Source != membership.NoInventory && misfit == nil
 	for _, m := range c.Members {
-		all = append(all, a.memberFindings(m, compare)...)
+		all = slices.Concat(all, a.memberFindings(m, compare), a.spaceFindings(m))
 	}
+	all = append(all, a.versionFindings(c)...)
 	if compare {
 		for _, machine := range c.Vacant() {
 			f := finding(c, CodeMachineWithoutMember, Warning, a.addMember(), "Machine %s has no member of %s", machine.Name, c.Spec.Name)

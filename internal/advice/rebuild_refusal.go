@@ -133,7 +133,9 @@ func (w rebuildWording) aboutData() bool {
 			break
 		}
 		w.say.refuse(CodeNoData, "%s has no data of %s that can be recovered", machines, name).advise("Name another machine in --from, or leave it out")
-		w.each(func(s *membership.Site) string { return cmp.Or(s.Problem, s.Disk.Damage, "its data directory is empty") })
+		w.each(func(s *membership.Site) string {
+			return cmp.Or(s.Problem, s.Disk.Damage, "its data directory is empty")
+		})
 	case planner.SelfStarted:
 		w.say.refuse(CodeUnclearSource, "the data on %s may not be the real %s", machines, name).
 			because("It has never had another member, as when a machine loses its disk and starts a cluster by itself").

@@ -37,6 +37,7 @@ func (a *app) checkCommand() *cobra.Command {
 		a.checkStopCommand(),
 		a.checkDestroyCommand(),
 		a.checkDataCommand(),
+		a.checkUpgradeCommand(),
 		a.checkTerraformCommand(),
 		a.checkKopsCommand(),
 	)

@@ -43,7 +43,7 @@ func Main(ctx context.Context, env Env, args []string) int {
 	}
 	root := a.rootCommand()
 	_ = (*writeOut)(&a.output).Set(a.Getenv("ETCDCTL_WRITE_OUT")) // etcdctl's other formats are text here
-	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+	root.SetArgs(append([]string{}, args...))                     // nil would mean os.Args
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil {
@@ -65,7 +65,7 @@ func (a *app) run(body func(ctx context.Context, args []string) error) func(*cob
 	return func(cmd *cobra.Command, args []string) error {
 		a.ran = true
 		a.out = render.NewPrinter(a.Out, a.Getenv)
-		if a.output == jsonOutput {
+		if a.output != textOutput {
 			a.out = render.NewPrinter(io.Discard, a.Getenv)
 		}
 		return body(cmd.Context(), args)

@@ -15,13 +15,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/gauges"
 	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform"
 )
 
 // ownPlane is what logs and metrics call the cluster that the controller watches.
-const ownPlane = "local"
+const ownPlane = gauges.LocalPlane
 
 // nodePlane is the control plane of the cluster that the controller watches. The
 // watch only wakes its worker: each look lists the Nodes afresh.

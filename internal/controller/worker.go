@@ -27,6 +27,9 @@ const (
 	// maxBlindness is the longest gap between two looks that still counts as
 	// watching a member stay silent.
 	maxBlindness = 30 * time.Second
+	// smallDatabase is the size up to which a quota is not worth a request for the metrics
+	// of a release before 3.6.
+	smallDatabase = 16 << 20
 	// actTimeout bounds one run of the loop.
 	actTimeout = 2 * time.Minute
 	// Credentials are read again after credentialLife, or after suspectCredentialLife
@@ -170,7 +173,9 @@ func (w *worker) schedule(view *membership.View) deletion.Schedule {
 func (w *worker) look(ctx context.Context) (view *membership.View, err error) {
 	if err = w.connect(ctx); err == nil {
 		view, err = w.session.Look(ctx, func(view *membership.View) membership.Concern {
-			return new(w.schedule(view)).Concern()
+			concern := new(w.schedule(view)).Concern()
+			concern.Quotas = len(view.Members(func(m *membership.MemberState) bool { return m.Status.DBSize > smallDatabase })) > 0
+			return concern
 		})
 	}
 	w.remember(view)

@@ -47,7 +47,7 @@ func (c Connection) Or(fallback Connection) Connection {
 // Resolve reads the certificates and returns the cluster's connection, with a
 // spec that reaches machines as it does the first endpoint.
 func (c Connection) Resolve(cluster string) (etcdadmin.Config, membership.ClusterSpec, error) {
-	cfg := etcdadmin.Config{Cluster: cluster, CertificateFile: c.Cert, User: c.User, Password: c.Password}
+	cfg := etcdadmin.Config{Cluster: cluster, CertificateFile: c.Cert, CAFile: c.CACert, KeyFile: c.Key, User: c.User, Password: c.Password}
 	spec := membership.ClusterSpec{Name: cluster, ClientScheme: "http", ClientPort: defaultClientPort, EtcdctlFlags: c.etcdctlFlags()}
 	if c.hasCertificates() || c.Secure || c.SkipVerify {
 		spec.ClientScheme = "https"

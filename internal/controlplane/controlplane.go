@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/user"
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
@@ -103,6 +102,7 @@ func (cp *ControlPlane) Open(command string, probeTimeout time.Duration) *Sessio
 		Admins: map[string]*etcdadmin.Cluster{},
 		plane:  cp,
 	}
+	s.Ended = s.recorder(command)
 	for _, cfg := range cp.Connections {
 		cfg.ProbeTimeout = probeTimeout
 		s.Admins[cfg.Cluster] = etcdadmin.New(cfg)
@@ -120,10 +120,6 @@ func (s *Session) Close() {
 }
 
 func holder(command string) string {
-	who := fmt.Sprintf("uid %d", os.Getuid())
-	if u, err := user.Current(); err == nil {
-		who = u.Username
-	}
-	host, _ := os.Hostname() // the process ID is still something to go by
-	return fmt.Sprintf("%s (%s@%s, pid %d, started %s)", command, who, host, os.Getpid(), time.Now().UTC().Format(time.RFC3339))
+	who := identify(command)
+	return fmt.Sprintf("%s (%s@%s, pid %d, started %s)", command, who.User, who.Host, os.Getpid(), time.Now().UTC().Format(time.RFC3339))
 }

@@ -2,11 +2,13 @@ package etcdadmin
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc/status"
 )
 
 // authority is the voter that last proved itself. A learner wants a token like
@@ -70,4 +72,19 @@ func (l *memberConn) authenticate(ctx context.Context) (string, error) {
 	reply, err := pb.NewAuthClient(conn).Authenticate(clientv3.WithRequireLeader(ctx),
 		&pb.AuthenticateRequest{Name: l.cluster.cfg.User, Password: l.cluster.cfg.Password})
 	return reply.GetToken(), err
+}
+
+// AuthEnabled asks the voter at that URL whether authentication is on. etcd 3.4 has no
+// call for that, but turns down a login without a name for one reason or the other.
+func (c *Cluster) AuthEnabled(ctx context.Context, url string) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.cfg.ProbeTimeout)
+	defer cancel()
+	switch _, err := pb.NewAuthClient(c.conn(url)).Authenticate(ctx, &pb.AuthenticateRequest{}); {
+	case is(err, rpctypes.ErrAuthNotEnabled):
+		return false, nil
+	case err == nil, denied(err):
+		return true, nil
+	default:
+		return false, fmt.Errorf("%s did not say whether authentication is on: %s", url, status.Convert(err).Message())
+	}
 }

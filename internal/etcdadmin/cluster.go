@@ -40,6 +40,8 @@ type Config struct {
 	TLS *tls.Config
 	// CertificateFile is what to call the client certificate in findings.
 	CertificateFile string
+	// CAFile and KeyFile are where the rest of TLS came from, if that was files.
+	CAFile, KeyFile string
 	User, Password  string
 	// Dial, if set, replaces a direct TCP connection, for peer ports too.
 	Dial DialFunc
@@ -72,6 +74,7 @@ type Cluster struct {
 	authority authority
 	route     route
 	lock      *lock
+	journal   journal
 }
 
 // New returns a cluster that connects when it is first observed.
@@ -97,6 +100,7 @@ func New(cfg Config) *Cluster {
 // Close drops every connection. A lock that is still held is left to expire.
 func (c *Cluster) Close() {
 	c.Abandon()
+	c.journal.close()
 	c.close()
 	c.tasks.Wait()
 	for _, l := range c.conns {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/quorate-etcd/quorate/internal/datadir"
@@ -18,7 +19,8 @@ type instance struct {
 	supervisor supervisor
 	kind       membership.Supervisor
 	unit       string
-	settings   layout.Settings
+	// flags are those of its settings that are on its command line.
+	settings, flags layout.Settings
 	// dataDir and walDir can be opened from here. walDir is empty for the usual place.
 	dataDir, walDir string
 	// user is who etcd runs as, if that is known and not root.
@@ -81,6 +83,7 @@ func (e *instance) describe(ctx context.Context) (membership.Host, error) {
 // look gathers the facts, without asking whether anything could be done about them.
 func (e *instance) look(ctx context.Context) (facts membership.Host, err error) {
 	facts = membership.Host{Supervisor: e.kind, Unit: e.unit, Name: e.settings["name"], PeerURLs: e.peerURLs(), DataDir: e.dataDir}
+	facts.Flags = slices.Sorted(maps.Keys(e.flags))
 	if facts.Stopped, err = e.stopped(ctx); err != nil {
 		return facts, err
 	}

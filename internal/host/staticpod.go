@@ -40,6 +40,9 @@ func findStaticPods(root layout.Root) (found []*instance, unread error) {
 			supervisor: &staticPod{p, root, slices.Concat(pods[:i], pods[i+1:])},
 			kind:       membership.StaticPod, unit: p.Manifest, settings: p.Settings, dataDir: root.Path(p.DataDir),
 		}
+		if p.ConfigFile == "" {
+			e.flags = p.Settings
+		}
 		if p.WALDir != "" {
 			e.walDir = root.Path(p.WALDir)
 		}

@@ -127,7 +127,7 @@ func findUnits(root layout.Root) (found []*instance, unread error) {
 		for _, other := range slices.Concat(services[:i], services[i+1:]) {
 			u.shared = slices.Concat(u.shared, other.Unit.EnvironmentFiles, []string{other.Unit.CommandFile})
 		}
-		e := &instance{supervisor: u, kind: membership.SystemdUnit, unit: string(u.service), settings: s.Settings, dataDir: root.Path(s.DataDir())}
+		e := &instance{supervisor: u, kind: membership.SystemdUnit, unit: string(u.service), settings: s.Settings, flags: s.Flags, dataDir: root.Path(s.DataDir())}
 		if dir := s.Absolute(s.Settings["wal-dir"]); dir != "" {
 			e.walDir = root.Path(dir)
 		}

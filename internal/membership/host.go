@@ -37,6 +37,8 @@ type Host struct {
 	// Name and PeerURLs are what its settings say, if they can be read.
 	Name     string   `json:"name,omitempty"`
 	PeerURLs []string `json:"peerURLs,omitempty"`
+	// Flags are the names of those on its command line, for a StaticPod or a SystemdUnit.
+	Flags []string `json:"flags,omitempty"`
 
 	DataDir string    `json:"dataDir,omitempty"`
 	Data    DataState `json:"data"`

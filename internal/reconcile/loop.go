@@ -46,6 +46,8 @@ type Loop struct {
 	BeforeVoterRemoval func(context.Context, *membership.View) error
 	// Notify, if set, hears of each step and each wait.
 	Notify func(Event)
+	// Ended, if set, hears of each step that was done or has failed. It must not block.
+	Ended func(Record)
 	// Holder is how the lock describes this process to those who wait for it.
 	Holder string
 	// NoWait ends a run as Waiting where it would wait for a machine or for
@@ -63,6 +65,9 @@ func pause(ctx context.Context, since time.Time) {
 }
 
 func (l *Loop) notify(e Event) {
+	if state, ended := map[EventKind]State{StepDone: Done, StepFailed: Failed}[e.Kind]; ended && l.Ended != nil {
+		l.Ended(Record{Step: e.Step, State: state})
+	}
 	if l.Notify != nil {
 		l.Notify(e)
 	}

@@ -52,23 +52,34 @@ type clusterJSON struct {
 	ID     membership.ClusterID `json:"id"`
 	Quorum bool                 `json:"quorum"`
 	tallyJSON
-	Members []memberJSON `json:"members"`
+	Members      []memberJSON      `json:"members"`
+	Certificates []certificateJSON `json:"certificates"`
+}
+
+type certificateJSON struct {
+	Use       membership.CertificateUse `json:"use"`
+	Member    membership.MemberID       `json:"member"`
+	Name      string                    `json:"name"`
+	NotBefore string                    `json:"notBefore"`
+	NotAfter  string                    `json:"notAfter"`
 }
 
 type memberJSON struct {
-	ID         membership.MemberID `json:"id"`
-	Name       string              `json:"name"`
-	Learner    bool                `json:"learner"`
-	Leader     bool                `json:"leader"`
-	Health     membership.Health   `json:"health"`
-	Detail     string              `json:"detail"`
-	Machine    string              `json:"machine"`
-	Zone       string              `json:"zone"`
-	PeerURLs   []string            `json:"peerURLs"`
-	ClientURLs []string            `json:"clientURLs"`
-	Lag        uint64              `json:"lag"`
-	Version    string              `json:"version"`
-	DBSize     int64               `json:"dbSize"`
+	ID          membership.MemberID `json:"id"`
+	Name        string              `json:"name"`
+	Learner     bool                `json:"learner"`
+	Leader      bool                `json:"leader"`
+	Health      membership.Health   `json:"health"`
+	Detail      string              `json:"detail"`
+	Machine     string              `json:"machine"`
+	Zone        string              `json:"zone"`
+	PeerURLs    []string            `json:"peerURLs"`
+	ClientURLs  []string            `json:"clientURLs"`
+	Lag         uint64              `json:"lag"`
+	Version     string              `json:"version"`
+	DBSize      int64               `json:"dbSize"`
+	DBSizeInUse int64               `json:"dbSizeInUse"`
+	DBSizeQuota int64               `json:"dbSizeQuota"`
 }
 
 type findingJSON struct {
@@ -124,11 +135,14 @@ func tallyToJSON(t membership.Tally) tallyJSON { return tallyJSON{t.Voters, t.He
 func clusterToJSON(c *membership.Cluster) clusterJSON {
 	return clusterJSON{
 		Name: c.Spec.Name, ID: c.ID, Quorum: c.QuorumState == membership.HasQuorum, tallyJSON: tallyToJSON(c.Tally()),
+		Certificates: each(c.Certificates(), func(cert membership.UsedCertificate) certificateJSON {
+			return certificateJSON{cert.Use, cert.Member, cert.Name, membership.FormatTime(cert.NotBefore), membership.FormatTime(cert.NotAfter)}
+		}),
 		Members: each(c.Members, func(m *membership.MemberState) memberJSON {
 			member := memberJSON{
 				ID: m.ID, Name: m.Name, Learner: m.Learner, Leader: m == c.Leader, Health: m.Health, Detail: m.Detail,
 				Zone: m.Zone(), PeerURLs: orEmpty(m.PeerURLs), ClientURLs: orEmpty(m.ClientURLs),
-				Lag: m.Lag, Version: m.Status.Version, DBSize: m.Status.DBSize,
+				Lag: m.Lag, Version: m.Status.Version, DBSize: m.Status.DBSize, DBSizeInUse: m.Status.DBSizeInUse, DBSizeQuota: m.Status.Quota,
 			}
 			if m.Machine != nil {
 				member.Machine = m.Machine.Name

@@ -3,9 +3,8 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -24,6 +23,7 @@ func (p *Printer) Status(view *membership.View) {
 		}
 		tone, text := margin(c)
 		p.Text(2, tone, text)
+		p.space(c)
 		p.Blank()
 	}
 	findings := advice.Findings(view)
@@ -36,7 +36,7 @@ func (p *Printer) Status(view *membership.View) {
 }
 
 func memberTable(c *membership.Cluster) Table {
-	t := Table{Header: []string{"MEMBER", "ID", "MACHINE", "ZONE", "ROLE", "HEALTH", "LAG", "VERSION", "DB SIZE"}, Optional: []string{"ID", "DB SIZE", "VERSION", "LAG"}}
+	t := Table{Header: []string{"MEMBER", "ID", "MACHINE", "ZONE", "ROLE", "HEALTH", "LAG", "VERSION", "DB SIZE", "IN USE"}, Optional: []string{"ID", "IN USE", "DB SIZE", "VERSION", "LAG"}}
 	for _, m := range c.Members {
 		machine := Cell{Text: none}
 		switch {
@@ -54,19 +54,47 @@ func memberTable(c *membership.Cluster) Table {
 		case m.Learner:
 			role.Text = "learner"
 		}
-		lag, size := none, none
+		lag, size, inUse := none, none, none
 		if m.URL != "" {
-			size = humanize.Bytes(uint64(max(m.Status.DBSize, 0)))
+			size, inUse = advice.Size(m.Status.DBSize), advice.Size(m.Status.DBSizeInUse)
 			if c.QuorumState == membership.HasQuorum {
 				lag = strconv.FormatUint(m.Lag, 10)
 			}
 		}
 		t.Rows = append(t.Rows, []Cell{
 			{Text: m.Label()}, {m.ID.String(), Faint}, machine, {Text: cmp.Or(m.Zone(), none)}, role,
-			{string(m.Health), healthTone(m.Health)}, {Text: lag}, {Text: cmp.Or(m.Status.Version, none)}, {Text: size},
+			{string(m.Health), healthTone(m.Health)}, {Text: lag}, {Text: cmp.Or(m.Status.Version, none)}, {Text: size}, {Text: inUse},
 		})
 	}
 	return t
+}
+
+// space writes how full the fullest database is.
+func (p *Printer) space(c *membership.Cluster) {
+	if len(c.Members) == 0 {
+		return
+	}
+	share := func(s membership.Status) int64 {
+		if s.Quota <= 0 {
+			return 0
+		}
+		return s.DBSize * 100 / s.Quota
+	}
+	s := slices.MaxFunc(c.Members, func(a, b *membership.MemberState) int {
+		return cmp.Or(cmp.Compare(share(a.Status), share(b.Status)), cmp.Compare(a.Status.DBSize, b.Status.DBSize))
+	}).Status
+	tone, quota := Plain, fmt.Sprintf("That is %d%% of its quota of %s.", share(s), advice.Size(s.Quota))
+	switch {
+	case s.DBSize == 0:
+		return
+	case s.Quota == 0:
+		quota = "Its quota could not be read."
+	case s.Quota < 0:
+		quota = "It has no quota."
+	case s.NearQuota():
+		tone = Warn
+	}
+	p.Textf(2, tone, "The fullest database is %s, with %s in use. %s", advice.Size(s.DBSize), advice.Size(s.DBSizeInUse), quota)
 }
 
 func healthTone(h membership.Health) Tone {
