@@ -36,7 +36,7 @@ the exit code. With --watch it runs until Ctrl-C, and exits as its last look wou
 	t := a.target(cmd)
 	cmd.Flags().VarP((*statusFormat)(&a.output), "output", "o", "output format; json and prometheus print even after an error")
 	completeFlag(cmd, "output", string(textOutput), string(jsonOutput), string(prometheusOutput))
-	watch := cmd.Flags().BoolP("watch", "w", false, "look again and again, until Ctrl-C")
+	watch := cmd.Flags().Bool("watch", false, "look again and again, until Ctrl-C")
 	var interval time.Duration
 	spanFlag(cmd.Flags(), &interval, "interval", 2*time.Second, "time between two looks of --watch")
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
