@@ -41,7 +41,7 @@ func (c *client) Stop(ctx context.Context) error {
 		if err := c.runHook(ctx, planner.Stop, nil); err != nil {
 			return err
 		}
-		if _, err = awaitStopRequest.send(ctx, c, nothing{}); c.blind(err) || errors.Is(err, ErrNoSSH) {
+		if _, err = awaitStopRequest.send(ctx, c, nothing{}); c.blind(err) || errors.Is(err, ErrNoSSH) || errors.Is(err, ErrNoEtcd) {
 			return nil // the hook's word must do
 		}
 	case c.hooked():

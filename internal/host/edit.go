@@ -22,14 +22,18 @@ type edit struct {
 // plainValue matches names, URLs and paths, which mean the same in every kind of file.
 var plainValue = regexp.MustCompile(`^[\pL\pM\pN._:/=,@+\[\]-]+$`)
 
-// set changes settings where etcd reads them.
-func (e *instance) set(changes []membership.Setting) error {
+func (e *instance) edits(changes []membership.Setting) ([]edit, error) {
 	for _, s := range changes {
 		if !plainValue.MatchString(s.Value) {
-			return fmt.Errorf("%s would be %q, which has characters that quorate does not write to a settings file", s.Flag, s.Value)
+			return nil, fmt.Errorf("%s would be %q, which has characters that quorate does not write to a settings file", s.Flag, s.Value)
 		}
 	}
-	edits, err := e.supervisor.edit(changes)
+	return e.supervisor.edit(changes)
+}
+
+// set changes settings where etcd reads them.
+func (e *instance) set(changes []membership.Setting) error {
+	edits, err := e.edits(changes)
 	if err != nil {
 		return err
 	}

@@ -37,6 +37,8 @@ type supervisor interface {
 	// stop and start set things going, and need not wait for the end.
 	stop(context.Context) error
 	start(context.Context) error
+	// enable has etcd start at boot.
+	enable(context.Context) error
 	// edit returns the edits that change these settings, and makes none of them.
 	edit([]membership.Setting) ([]edit, error)
 }
@@ -109,7 +111,7 @@ func (e *instance) start(ctx context.Context, settings *membership.Settings) err
 		return e.supervisor.start(ctx)
 	}
 	if changes := e.changes(settings); len(changes) > 0 {
-		if _, err := e.supervisor.edit(changes); err != nil {
+		if _, err := e.edits(changes); err != nil {
 			return err
 		}
 		// In this order, an etcd that runs always has the settings that its files have.
@@ -121,6 +123,9 @@ func (e *instance) start(ctx context.Context, settings *membership.Settings) err
 		}
 	}
 	if err := e.makeDataDir(); err != nil {
+		return err
+	}
+	if err := e.supervisor.enable(ctx); err != nil {
 		return err
 	}
 	return e.supervisor.start(ctx)
@@ -153,7 +158,7 @@ func (e *instance) checkSettable() error {
 		return fmt.Errorf("%w for a cluster: %s listens for peers only on localhost. Give it listen-peer-urls, listen-client-urls and any certificates", ErrNoEtcd, e.unit)
 	}
 	const url = "https://192.0.2.1:2380"
-	edits, err := e.supervisor.edit(e.changes(&membership.Settings{
+	edits, err := e.edits(e.changes(&membership.Settings{
 		Name: "trial", InitialCluster: "trial=" + url, InitialAdvertisePeerURLs: url, AdvertiseClientURLs: url,
 	}))
 	for _, edit := range edits {
@@ -172,4 +177,5 @@ func (byHooks) check(context.Context) error               { return nil }
 func (byHooks) idle(context.Context) (bool, error)        { return true, nil }
 func (byHooks) stop(context.Context) error                { return errByHooks }
 func (byHooks) start(context.Context) error               { return errByHooks }
+func (byHooks) enable(context.Context) error              { return errByHooks }
 func (byHooks) edit([]membership.Setting) ([]edit, error) { return nil, errByHooks }

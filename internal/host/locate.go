@@ -47,7 +47,8 @@ func locate(ctx context.Context, root layout.Root, t target) (*instance, error) 
 		return nil, err
 	}
 	e, err := t.pick(ctx, all)
-	if errors.Is(err, ErrNoEtcd) && unread != nil {
+	// What could not be read may be the one that is meant.
+	if unread != nil && (errors.Is(err, ErrNoEtcd) || err == nil && !t.advertisedBy(e)) {
 		return nil, fmt.Errorf("its etcd settings cannot be read: %w", unread)
 	} else if err != nil {
 		return nil, err
@@ -103,6 +104,7 @@ func (t target) pick(ctx context.Context, all []*instance) (*instance, error) {
 	// A package's own unit often lies unused beside the one that counts.
 	for _, better := range []func(*instance) bool{
 		t.advertisedBy,
+		func(e *instance) bool { return !e.settings.Peer().Localhost() },
 		func(e *instance) bool { stopped, err := e.stopped(ctx); return err != nil || !stopped },
 	} {
 		if len(found) > 1 {

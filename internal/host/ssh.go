@@ -113,7 +113,10 @@ func throughSudo(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := connect(exec.Command("sudo", "-n", self, AgentCommand))
+	cmd := exec.Command("sudo", "-n", self, AgentCommand)
+	// It is spared Ctrl-C too, but keeps the terminal by which sudo remembers a password.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	c, err := connect(cmd)
 	if err == nil {
 		err = c.greet(ctx, nil)
 	}

@@ -63,6 +63,9 @@ func (p *staticPod) check(context.Context) error {
 	if target, err := os.Readlink(p.in(path.Dir(p.Manifest))); err == nil && !path.IsAbs(target) && !strings.HasPrefix(target, "../") {
 		return fmt.Errorf("%s is a link that would break if it were moved. Give it an absolute target", p.Manifest)
 	}
+	if isMountPoint(p.root.Path(kubeadm.ManifestDir)) {
+		return fmt.Errorf("%s is a file system of its own, so a manifest cannot be moved out of it in one step. Give the inventory hooks", kubeadm.ManifestDir)
+	}
 	return checkWritable(p.root.Path(kubeadm.StoppedDir))
 }
 
@@ -96,6 +99,9 @@ func (p *staticPod) start(ctx context.Context) error {
 	}
 	return p.moveTo(kubeadm.ManifestDir)
 }
+
+// A manifest that is in place outlasts a reboot.
+func (p *staticPod) enable(context.Context) error { return nil }
 
 func (p *staticPod) moveTo(dir string) error {
 	if err := move(p.in(path.Dir(p.Manifest)), p.in(dir)); err != nil {

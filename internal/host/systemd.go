@@ -34,13 +34,15 @@ func output(cmd *exec.Cmd) (string, error) {
 // serviceState is what systemctl show says.
 type serviceState struct {
 	load, active, sub string
+	// disabled is set if it could start at boot, and does not.
+	disabled bool
 	// busy is set while systemd has a job for it.
 	busy, needsReload bool
 	pid               int
 }
 
 func (s service) state(ctx context.Context) (serviceState, error) {
-	out, err := systemctl(ctx, "show", "--property=LoadState,ActiveState,SubState,Job,MainPID,NeedDaemonReload", "--", string(s))
+	out, err := systemctl(ctx, "show", "--property=LoadState,ActiveState,SubState,UnitFileState,Job,MainPID,NeedDaemonReload", "--", string(s))
 	values := map[string]string{}
 	for line := range strings.Lines(out) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
@@ -51,7 +53,7 @@ func (s service) state(ctx context.Context) (serviceState, error) {
 	}
 	pid, _ := strconv.Atoi(values["MainPID"]) // zero means none
 	return serviceState{
-		load: values["LoadState"], active: values["ActiveState"], sub: values["SubState"], pid: pid,
+		load: values["LoadState"], active: values["ActiveState"], sub: values["SubState"], pid: pid, disabled: values["UnitFileState"] == "disabled",
 		busy: values["Job"] != "" && values["Job"] != "0", needsReload: values["NeedDaemonReload"] == "yes",
 	}, err
 }
@@ -99,6 +101,14 @@ func (s service) start(ctx context.Context) error {
 		}
 		return state.active == "active" || state.active == "activating" && (state.pid != 0 || state.sub == "auto-restart"), err
 	})
+}
+
+func (s service) enable(ctx context.Context) error {
+	state, err := s.state(ctx)
+	if err == nil && state.disabled {
+		_, err = systemctl(ctx, "enable", "--", string(s))
+	}
+	return err
 }
 
 // dropIn takes the variables that have no other file. Its name puts it last.
