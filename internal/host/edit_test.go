@@ -94,7 +94,7 @@ func TestSettingsGoWhereEtcdReadsThem(t *testing.T) {
 			},
 			[]string{"/etc/etcd.yml"},
 		},
-		"kubeadm": {files{manifest: st.ReadFile(t, "../platform/kubeadm/testdata/etcd.yaml")}, []string{manifest}},
+		"kubeadm": {files{manifest: st.ReadFile(t, "testdata/etcd.yaml")}, []string{manifest}},
 		"a Pod's arguments and variables": {
 			files{manifest: pod("    command: [etcd]\n    args:\n      - --name # mine\n      - 'old'\n      - \"--data-dir=/data\"\n" +
 				"    env:\n    - {name: ETCD_INITIAL_CLUSTER_STATE, value: new}\n    - {name: ETCD_LISTEN_PEER_URLS, value: \"https://0.0.0.0:2380\"}\n" +

@@ -71,7 +71,7 @@ func TestHooksRunARealMember(t *testing.T) {
 
 func TestMachineOutOfReach(t *testing.T) {
 	t.Parallel()
-	far := &membership.Machine{Name: "cp-9", Addresses: []string{"192.0.2.99"}}
+	far := &membership.Machine{Name: "cp-9", Addresses: []string{"203.0.113.9"}}
 	if _, err := NewFleet(nil, inventory.Hooks{}, nil).Host(far, "main").Describe(t.Context()); !errors.Is(err, ErrNoSSH) {
 		t.Errorf("without ssh: %v", err)
 	}

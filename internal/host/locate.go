@@ -46,7 +46,7 @@ func locate(ctx context.Context, root layout.Root, t target) (*instance, error) 
 	if err := t.checkMachine(ctx, all); err != nil {
 		return nil, err
 	}
-	e, err := t.pick(ctx, all)
+	e, err := t.pick(all)
 	// What could not be read may be the one that is meant.
 	if unread != nil && (errors.Is(err, ErrNoEtcd) || err == nil && !t.advertisedBy(e)) {
 		return nil, fmt.Errorf("its etcd settings cannot be read: %w", unread)
@@ -99,13 +99,13 @@ func (t target) serves(e *instance) bool {
 	return t.ClientPort == 0 || slices.Contains(e.clientPorts(), t.ClientPort)
 }
 
-func (t target) pick(ctx context.Context, all []*instance) (*instance, error) {
+func (t target) pick(all []*instance) (*instance, error) {
 	found := seq.Filter(all, t.serves)
-	// A package's own unit often lies unused beside the one that counts.
+	// A package's own unit often lies unused beside the one that counts. Which of them runs
+	// is no guide: after a stop, the same one must be found again.
 	for _, better := range []func(*instance) bool{
 		t.advertisedBy,
 		func(e *instance) bool { return !e.settings.Peer().Localhost() },
-		func(e *instance) bool { stopped, err := e.stopped(ctx); return err != nil || !stopped },
 	} {
 		if len(found) > 1 {
 			if kept := seq.Filter(found, better); len(kept) > 0 {

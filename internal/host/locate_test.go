@@ -15,7 +15,7 @@ func TestNoEtcdIsTakenForAnother(t *testing.T) {
 	debian := files{vendorUnit: debianUnit, defaults: listening}
 	events, elsewhere, shared := cp1, cp1, cp1
 	events.Cluster, events.ClientPort = "events", 2381
-	elsewhere.Machine, elsewhere.Addresses, elsewhere.Remote = "cp-2", []string{"192.0.2.2"}, true
+	elsewhere.Machine, elsewhere.Addresses, elsewhere.Remote = "cp-2", []string{"203.0.113.2"}, true
 	shared.PeerURL = "https://192.0.2.1:22380"
 	for _, c := range []struct {
 		files  files

@@ -64,6 +64,24 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestParseHowMachinesAreReached(t *testing.T) {
+	const text = header + "clusters: [{name: main, dataDir: '/srv/{name}/'}]\nmachines: [{name: a, sshHost: root@a.example}]\nhooks: {start: [x], keepsData: true}\n"
+	for more, want := range map[string]*SSH{
+		"":                                    nil,
+		"ssh:":                                {Dir: "/dir"},
+		"ssh: {}":                             {Dir: "/dir"},
+		"ssh: {user: admin, args: [-p, 022]}": {Dir: "/dir", User: "admin", Args: []string{"-p", "022"}},
+	} {
+		got, err := parse(text+more, "/dir")
+		if err != nil {
+			t.Fatalf("%q: %v", more, err)
+		}
+		if !cmp.Equal(got.SSH, want) || !got.Hooks.KeepsData || got.Clusters[0].DataDir != "/srv/{name}" || got.Machines[0].SSHHost != "root@a.example" {
+			t.Errorf("%q: got %+v with %+v", more, got, got.SSH)
+		}
+	}
+}
+
 func TestParseErrors(t *testing.T) {
 	const one = "machines: [{name: a}]\n"
 	for text, want := range map[string]string{
@@ -103,6 +121,17 @@ func TestParseErrors(t *testing.T) {
 		header + one + "clusters: [{name: m, endpoints: ['u:pw@h:1']}]":         "must not hold a user or password",
 		header + one + "clusters: [{name: m, tls: {cacert: gone.crt}}]":         "inv.yaml:4: cacert: open /nowhere/gone.crt: no such file",
 		header + one + "clusters: [{name: m, tls: {cert: " + os.DevNull + "}}]": "cert and key go together",
+
+		header + one + "ssh: true":                                                                        "inv.yaml:4: expected a mapping",
+		header + one + "ssh: {user: -x}":                                                                  `user: "-x" is not a name for ssh`,
+		header + one + "ssh: {args: -v}":                                                                  "expected a list",
+		header + "machines: [{name: a, sshHost: -oProxyCommand}]":                                         `sshHost: "-oProxyCommand" is not a name for ssh`,
+		header + "machines: [{name: a, sshHost: 'a b'}]":                                                  "is not a name for ssh",
+		header + one + "hooks: {keepsData: maybe}":                                                        `keepsData: "maybe" is neither true nor false`,
+		header + one + "clusters: [{name: m, dataDir: /d}]":                                               "only for machines that hooks.start runs",
+		header + one + "clusters: [{name: m, dataDir: d}]":                                                "must be an absolute path",
+		header + one + "clusters: [{name: m, dataDir: '/d/{cluster}'}]":                                   "only {name} is replaced",
+		header + one + "hooks: {start: [x]}\nclusters: [{name: m, dataDir: /d}, {name: n, dataDir: /d/}]": "another cluster has /d too",
 	} {
 		if _, err := parse(text, "/nowhere"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q:\n got %v\nwant %s", text, err, want)

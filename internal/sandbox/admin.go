@@ -60,28 +60,28 @@ func (c *Cluster) seatOf(listed *pb.Member) *Member {
 	return c.find(func(m *Member) bool { return slices.Contains(listed.PeerURLs, m.PeerURL) })
 }
 
-// idAt returns the ID that is listed with a peer URL. It needs no quorum, which
+// listedAt returns the member that is listed with a peer URL. It needs no quorum, which
 // a cluster may lack until that very member starts.
-func (c *Cluster) idAt(ctx context.Context, peerURL string) (membership.MemberID, error) {
+func (c *Cluster) listedAt(ctx context.Context, peerURL string) (*pb.Member, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	var opts []clientv3.OpOption
-	lookUp := func(ctx context.Context, m *Member) (membership.MemberID, error) {
+	lookUp := func(ctx context.Context, m *Member) (*pb.Member, error) {
 		list, err := m.client.MemberList(ctx, opts...)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
 		for _, listed := range list.Members {
 			if slices.Contains(listed.PeerURLs, peerURL) {
-				return membership.MemberID(listed.ID), nil
+				return listed, nil
 			}
 		}
-		return 0, fmt.Errorf("no member is listed at %s", peerURL)
+		return nil, fmt.Errorf("no member is listed at %s", peerURL)
 	}
 	quorumCtx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	if id, err := ask(quorumCtx, c, lookUp); err == nil {
-		return id, nil
+	if listed, err := ask(quorumCtx, c, lookUp); err == nil {
+		return listed, nil
 	}
 	opts = append(opts, clientv3.WithSerializable())
 	return ask(ctx, c, lookUp)

@@ -109,27 +109,28 @@ func (m *Member) StartFrom(dataDir string) error {
 // ETCD_ADVERTISE_CLIENT_URLS. It may be repeated, it discards what an earlier
 // member left on this machine, and it does not wait for the member to serve.
 //
-// Given no initial cluster, or one of this member alone, there is nothing to join,
-// and the member starts on the data that it has.
+// A member that has run before starts on the data that it has, and so does one that
+// has nobody to join.
 func (m *Member) Join(ctx context.Context, env []string) error {
 	m.joining.Lock()
 	defer m.joining.Unlock()
 	config := m.Config
 	config.InitialCluster = ""
 	config.setEnv(env)
-	if !strings.Contains(config.InitialCluster, ",") {
+	if !strings.Contains(config.InitialCluster, ",") || !slices.ContainsFunc(m.Cluster.Seats(), (*Member).Running) {
 		return m.start(env)
 	}
-	id, err := m.Cluster.idAt(ctx, config.PeerURL)
+	listed, err := m.Cluster.listedAt(ctx, config.PeerURL)
 	if err != nil {
 		return fmt.Errorf("joining %s: %w", m, err)
 	}
-	if id != m.ID() {
+	id := membership.MemberID(listed.ID)
+	if id != m.ID() && listed.Name == "" {
 		if err := m.Wipe(); err != nil {
 			return err
 		}
-		m.setID(id)
 	}
+	m.setID(id)
 	return m.start(env)
 }
 
