@@ -30,6 +30,8 @@ type round struct {
 	blows []blow
 	// killed and frozen are the members that healing must bring back.
 	killed, frozen []*sandbox.Member
+	// touched are the machines that have had their turn of a restart.
+	touched []string
 }
 
 func startRound(t *testing.T, s scenario, totals *tally) *round {
@@ -85,9 +87,12 @@ func (r *round) play() {
 		sandboxtest.Check(t, r.commit(sandboxtest.Patience))
 	}
 	r.totals.add("rounds of "+string(r.command), 1)
-	if r.stops() {
+	switch {
+	case r.stops():
 		r.stopWhatIsCleared()
-	} else {
+	case r.command == restart:
+		r.restartUnderFaults()
+	default:
 		r.changeUnderFaults()
 	}
 
@@ -98,7 +103,11 @@ func (r *round) play() {
 	if r.quorumLost() {
 		sandboxtest.WantVoters(t, r.cp, r.founders...) // A run without quorum changes nothing.
 	}
-	if !r.stops() {
+	switch {
+	case r.keepsAll():
+		r.healedRuns()
+		r.wantFoundersBack()
+	case !r.stops():
 		r.healedRuns()
 		r.wantTarget()
 	}
@@ -108,7 +117,7 @@ func (r *round) play() {
 	r.totals.add("operations checked for linearizability", history.verify(t, main))
 }
 
-// changeUnderFaults runs apply or remove, and judges what became of the members.
+// changeUnderFaults runs apply, remove or replace, and judges what became of the members.
 func (r *round) changeUnderFaults() {
 	args := r.applyArgs()
 	if r.command == remove {
@@ -145,13 +154,22 @@ func (r *round) changeUnderFaults() {
 	r.wantQuorumKept()
 }
 
+// applyArgs is the command that reaches the round's target.
 func (r *round) applyArgs() []string {
+	if r.command == restart {
+		return r.restartArgs()
+	} else if r.command == replace {
+		return []string{"replace", r.named[0], "--yes", "-o", "json"}
+	}
 	return []string{"apply", "--yes", "-o", "json", fmt.Sprintf("--replace-all=%t", r.replacesAll())}
 }
 
 // troubled is the time limit under faults, where a run may rightly wait for ever.
 func (r *round) troubled() string {
 	limit := 8 * time.Second
+	if r.command == restart {
+		limit += time.Duration(len(r.founders)) * 4 * time.Second
+	}
 	if r.has(slow) {
 		limit += 10 * lateness[slow]
 	}

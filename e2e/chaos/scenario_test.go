@@ -19,6 +19,8 @@ const (
 	remove      command = "remove"
 	checkStop   command = "check stop"
 	checkAndRun command = "check stop -- COMMAND"
+	restart     command = "restart"
+	replace     command = "replace"
 )
 
 // scenario is everything that a seed decides. The scheduler decides the rest, so
@@ -40,7 +42,7 @@ type scenario struct {
 	kept, leaving, newcomers []string
 
 	command command
-	// named is the machine to remove, or those to ask check stop about in turn.
+	// named is the machine to remove or replace, or those to ask check stop about in turn.
 	named []string
 
 	// standing faults are in place before the first run; sudden ones strike in it.
@@ -57,6 +59,9 @@ func (s scenario) target() []string { return slices.Concat(s.kept, s.newcomers) 
 func (s scenario) replacesAll() bool { return len(s.kept) == 0 }
 
 func (s scenario) stops() bool { return s.command == checkStop || s.command == checkAndRun }
+
+// keepsAll reports whether the command works on machines that stay.
+func (s scenario) keepsAll() bool { return s.command == restart || s.command == replace }
 
 // has reports whether one of the standing faults is of that kind.
 func (s scenario) has(kind faultKind) bool {
@@ -113,6 +118,12 @@ func newScenario(seed uint64) scenario {
 		command:   pick(d, apply, apply, apply, apply, apply, remove, checkStop, checkAndRun),
 	}
 	size, aimed := pick(d, 1, 2, 3, 3, 3, 3, 4, 4, 5, 5, 5), d.oneIn(3)
+	switch {
+	case seed%11 == 0:
+		s.command = restart
+	case seed%13 == 0:
+		s.command, size = replace, max(size, 3)
+	}
 	if aimed {
 		size = 3
 	}
@@ -143,6 +154,8 @@ func (s *scenario) aim(d dice) {
 	s.kept = without(s.founders, goes)
 	if s.stops() {
 		s.kept, s.named = s.founders, order
+	} else if s.keepsAll() {
+		s.kept, s.named = s.founders, order[:1]
 	} else if s.command == remove {
 		s.named = order[:1]
 	}
@@ -170,6 +183,10 @@ func (s *scenario) chooseTask(d dice) {
 		if d.oneIn(2) { // The leader is the hard case.
 			s.named = append([]string{s.leader}, without(s.named, s.leader)...)
 		}
+		return
+	}
+	if s.keepsAll() {
+		s.kept, s.named = s.founders, []string{pick(d, s.founders...)}
 		return
 	}
 	s.chooseTarget(d)

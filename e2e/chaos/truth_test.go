@@ -24,6 +24,8 @@ type era struct {
 	began time.Time
 	// machines are the voters, or the leader alone.
 	machines []string
+	// ids are the voters' own, as they were logged.
+	ids string
 }
 
 // eras are in order of time.
@@ -50,8 +52,8 @@ func readTruth(t *testing.T, c *sandbox.Cluster, founders []string) truth {
 	machineOf := map[string]string{}
 	for _, m := range c.Seats() {
 		// etcd 3.7 logs IDs in hexadecimal here, and earlier releases in decimal.
-		for _, base := range []int{10, 16} {
-			machineOf[strconv.FormatUint(uint64(m.ID()), base)] = m.Machine.Name
+		for _, id := range m.IDs() {
+			machineOf[strconv.FormatUint(uint64(id), 10)], machineOf[strconv.FormatUint(uint64(id), 16)] = m.Machine.Name, m.Machine.Name
 		}
 	}
 	var all truth
@@ -59,7 +61,7 @@ func readTruth(t *testing.T, c *sandbox.Cluster, founders []string) truth {
 		founding := false
 		for _, entry := range readLog(t, m) {
 			if strings.Contains(entry.Msg, "became leader at term") {
-				all.leaders = append(all.leaders, era{entry.TS, []string{m.Machine.Name}})
+				all.leaders = append(all.leaders, era{began: entry.TS, machines: []string{m.Machine.Name}})
 			}
 			match := votersLogged.FindStringSubmatch(entry.Msg)
 			if match == nil {
@@ -76,7 +78,7 @@ func readTruth(t *testing.T, c *sandbox.Cluster, founders []string) truth {
 			// A member that starts goes from no voters to the founders, one at a time.
 			founding = len(voters) == 0 || founding && len(voters) < len(founders) && len(without(voters, founders...)) == 0
 			if !founding {
-				all.voters = append(all.voters, era{entry.TS, voters})
+				all.voters = append(all.voters, era{entry.TS, voters, match[1]})
 			}
 		}
 	}
@@ -87,11 +89,11 @@ func readTruth(t *testing.T, c *sandbox.Cluster, founders []string) truth {
 	slices.SortStableFunc(all.voters, byTime)
 	slices.SortStableFunc(all.leaders, byTime)
 
-	// Every member logs every change. No set of voters comes twice, since founders
-	// only leave and newcomers only join.
+	// Every member logs every change. No set of voters comes twice, since an ID
+	// that has left never returns.
 	var firsts eras
 	for _, e := range all.voters {
-		if !slices.ContainsFunc(firsts, func(first era) bool { return slices.Equal(first.machines, e.machines) }) {
+		if !slices.ContainsFunc(firsts, func(first era) bool { return first.ids == e.ids }) {
 			firsts = append(firsts, e)
 		}
 	}

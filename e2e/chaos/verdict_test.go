@@ -46,7 +46,9 @@ func (r *round) log(result sandboxtest.Result) {
 func (r *round) wantTrulyDown(c *sandbox.Cluster, name string) {
 	r.t.Helper()
 	for _, m := range c.Seats() {
-		if m.Name == name && m.Running() && !r.unheard(m) {
+		// One that the run has started may have come up since its last look.
+		started := slices.Contains(r.touched, m.Machine.Name) || r.command == replace && m.Machine.Name == r.named[0]
+		if m.Name == name && m.Running() && !started && !r.unheard(m) {
 			r.fail("a live member called down", "%s is running, and its leader hears it", m)
 		}
 	}

@@ -1,12 +1,41 @@
 package cli_test
 
 import (
+	"bufio"
+	"io"
 	"os"
 	"strings"
 	"testing"
 
+	"github.com/creack/pty"
+
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
+
+func TestDemoPausesOnATerminal(t *testing.T) {
+	if os.Getenv("QUORATE_TEST_ETCD") != "" {
+		t.Skip("the demo brings its own etcd")
+	}
+	t.Parallel()
+	cmd := st.Command(t, "demo")
+	cmd.Env = append(cmd.Env, "TMPDIR="+t.TempDir(), "QUORATE_PROBE_TIMEOUT=5s")
+	terminal, err := pty.Start(cmd)
+	st.Check(t, err)
+	defer terminal.Close()
+	screen := bufio.NewReader(terminal)
+	for read := ""; !strings.Contains(read, "Press Enter for the next scenario (remediation)"); {
+		more, err := screen.ReadString(' ')
+		if read += more; err != nil {
+			t.Fatalf("it did not pause:\n%s", read)
+		}
+	}
+	_, err = terminal.WriteString("\x03")
+	st.Check(t, err)
+	rest, _ := io.ReadAll(screen) // a terminal ends in an error, not in EOF
+	_ = cmd.Wait()                // the exit code tells
+	want(t, "exit code", cmd.ProcessState.ExitCode(), 5)
+	want(t, "it went on", strings.Contains(string(rest), "==="), false)
+}
 
 func TestDemo(t *testing.T) {
 	if os.Getenv("QUORATE_TEST_ETCD") != "" {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"flag"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,9 +17,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv(dieAfterStep) != "" {
+	if steps, err := strconv.Atoi(os.Getenv(dieAfterStep)); err == nil {
 		env := cli.OSEnv()
-		env.Err = &assassin{}
+		env.Err = &assassin{steps: steps}
 		os.Exit(cli.Main(context.Background(), env, os.Args[1:]))
 	}
 	// These tests mostly wait for etcd's timers, so more run at once than there
@@ -33,15 +34,20 @@ func TestMain(m *testing.M) {
 }
 
 // dieAfterStep makes the test binary be quorate, and be killed the moment that it
-// has taken one step. No signal from outside could be timed that well.
+// has taken that many steps. No signal from outside could be timed that well.
 const dieAfterStep = "QUORATE_TEST_DIE_AFTER_STEP"
 
-type assassin struct{ hook bool }
+type assassin struct {
+	steps int
+	hook  bool
+}
 
 func (a *assassin) Write(line []byte) (int, error) {
 	switch text := strings.TrimSpace(string(line)); {
 	case strings.HasPrefix(text, "->"):
-		a.hook = strings.HasPrefix(text, "-> stop") // every run repeats these
+		a.hook = strings.HasPrefix(text, "-> stop") && os.Args[1] == "apply" // every run repeats these
+	case text == "done" && !a.hook && a.steps > 1:
+		a.steps--
 	case text == "done" && !a.hook:
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 		select {}

@@ -82,4 +82,8 @@ var (
 	UpkeepUpgrade   = section("docs/upkeep.md", "Before an upgrade", 1)
 	UpkeepHistory   = section("docs/upkeep.md", "History", 1)
 	UpkeepInventory = section("docs/upkeep.md", "Writing an inventory", 1)
+
+	RestartEvery   = section("docs/restart-replace.md", "Restart every member", 2)
+	RestartUpgrade = section("docs/restart-replace.md", "Upgrade or reboot", 1)
+	ReplaceMember  = section("docs/restart-replace.md", "Replace a member", 1)
 )

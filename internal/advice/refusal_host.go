@@ -23,6 +23,10 @@ func (w wording) aboutHost() bool {
 		w.refuse(CodeHooksUnfit, "the inventory's hooks may not be safe for a restart").
 			because("A start hook is free to empty the data directory, and a member that starts empty under its old ID can lose writes").
 			advise("If there is a stop hook, and both leave the data alone, add keepsData: true under hooks. Or give a command that restarts etcd, after --")
+	case planner.DataOutOfSight:
+		w.refuse(CodeHooksUnfit, "nothing would move the old data on %s aside", w.Machine.Name).
+			because("The inventory says that its hooks keep the data, and quorate cannot see the directory").
+			advise("Give the cluster a dataDir in the inventory, and pass --ssh or run this on " + w.Machine.Name)
 	case planner.PlatformOwnsData:
 		w.refuse(CodeNativeProcedure, "this platform manages etcd's data itself, so quorate must not move it").
 			advise(cmp.Or(w.Inventory.Platform.ReplaceAdvice, "Remove the member, and join the machine again with the platform's own tool"))

@@ -103,22 +103,15 @@ func (a adviser) replacement(m *membership.MemberState) string {
 	if slices.ContainsFunc(a.Clusters, func(c *membership.Cluster) bool { return c.Alarmed(membership.NoSpace) }) {
 		words = append(words, "--no-lock")
 	}
-	if !a.Inventory.Platform.StartHook && !slices.Contains(strings.Fields(a.Inventory.Invocation.Flags), "--ssh") {
+	if !a.Inventory.Platform.StartHook {
 		words = append(words, "--ssh")
 	}
 	return a.command(words...)
 }
 
 // RestartTheRest is how a restart goes on without the machines that have had their turn.
-func RestartTheRest(v *membership.View, req planner.Request, machines, command []string) Remedy {
-	words := append([]string{"restart"}, machines...)
-	if req.AllowDowntime {
-		words = append(words, "--allow-downtime")
-	}
-	if req.NoLock {
-		words = append(words, "--no-lock")
-	}
-	line := adviser{v}.command(words...)
+func RestartTheRest(v *membership.View, args, command []string) Remedy {
+	line := adviser{v}.command(append([]string{"restart"}, args...)...)
 	if len(command) > 0 {
 		line = shell.Command(line+" --", command, "")
 	}

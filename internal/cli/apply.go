@@ -3,12 +3,10 @@ package cli
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/quorate-etcd/quorate/internal/controlplane"
-	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/planner"
 )
@@ -21,30 +19,29 @@ func (a *app) applyCommand() *cobra.Command {
 whose machines are gone or leaving, and adds the missing members. After each step
 it checks the clusters and plans again.
 
+With --ssh, it starts etcd on each new machine itself. etcd must be set up there.
+Any data that the machine has is moved aside first.
+
 Ctrl-C stops it between two steps. To continue, run the same command again.`,
 		Example: `  quorate apply -f inventory.yaml
   quorate apply -f inventory.yaml --yes --min-tolerance 1`,
 		Args: noArgs,
 	}
 	c := a.changing(cmd, planner.Converge)
-	var hookTimeout time.Duration
-	spanFlag(cmd.Flags(), &hookTimeout, "hook-timeout", inventory.DefaultHookTimeout, "how long one run of a hook may take")
-	cmd.RunE = a.run(func(ctx context.Context, _ []string) error { return c.converge(ctx, hookTimeout) })
+	c.hostFlags()
+	cmd.RunE = a.run(func(ctx context.Context, _ []string) error { return c.converge(ctx) })
 	return cmd
 }
 
-func (c *change) converge(ctx context.Context, hookTimeout time.Duration) error {
-	s, err := c.open(ctx, needInventory, func(plane *controlplane.ControlPlane) error {
-		plane.Hooks.Timeout = hookTimeout
-		if c.dryRun {
-			return nil // a plan may be made where the hooks are not installed
-		}
-		return plane.Hooks.Check()
-	})
+func (c *change) converge(ctx context.Context) error {
+	s, err := c.open(ctx, needInventory, c.checkHooks)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
+	if s.plane.SSH != nil {
+		s.UseHosts()
+	}
 	return c.execute(ctx, s)
 }
 

@@ -63,6 +63,20 @@ func (a *app) confirm(ctx context.Context, question string) error {
 	}
 }
 
+// pause waits for Enter, if a person is both reading and typing.
+func (a *app) pause(ctx context.Context, text string) error {
+	in, typing := a.terminal()
+	if out, ok := a.Out.(*os.File); !typing || !ok || !term.IsTerminal(int(out.Fd())) {
+		return nil
+	}
+	_, _ = a.prompt(ctx, text, func() (string, error) { return bufio.NewReader(in).ReadString('\n') }) // Ctrl-D will do too
+	a.log.Blank()
+	if ctx.Err() != nil {
+		a.report.Outcome = advice.Waiting
+	}
+	return context.Cause(ctx)
+}
+
 func (a *app) askPassword(ctx context.Context, user string) (string, error) {
 	in, ok := a.terminal()
 	if !ok {

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/quorate-etcd/quorate/internal/advice"
+	"github.com/quorate-etcd/quorate/internal/controlplane"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
@@ -42,12 +43,24 @@ func (a *app) planning(cmd *cobra.Command, goal planner.GoalKind) *change {
 // changing adds the flags of a command that carries its plan out.
 func (a *app) changing(cmd *cobra.Command, goal planner.GoalKind) *change {
 	c := a.planning(cmd, goal)
-	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask for confirmation")
-	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "show the plan, but change nothing")
+	c.confirmFlags()
 	if goal != planner.Join {
 		c.safeguard = safeguardFlags(cmd)
 	}
 	return c
+}
+
+func (c *change) confirmFlags() {
+	c.cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask for confirmation")
+	c.cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "show the plan, but change nothing")
+}
+
+// checkHooks finds a typo in a hook before anything is changed.
+func (c *change) checkHooks(plane *controlplane.ControlPlane) error {
+	if c.dryRun {
+		return nil // a plan may be made where the hooks are not installed
+	}
+	return plane.Hooks.Check()
 }
 
 // propose observes, shows the plan, and asks whether to carry it out. If there is

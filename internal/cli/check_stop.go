@@ -3,10 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os/exec"
-	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -48,12 +45,9 @@ If the command fails, the exit code is 1.`,
 	cmd.Flags().Var((*tolerance)(&outage.MinTolerance), "min-tolerance", "refuse unless `N` more voters can fail while these are down")
 	cmd.Flags().BoolVar(&noLock, "no-lock", false, noLockUsage)
 	t.completeFlag("zone", (*membership.View).Zones)
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		outage.Machines = args
-		if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-			if outage.Machines, command = args[:dash], args[dash:]; len(command) == 0 {
-				return errors.New("there is no command after --")
-			}
+	cmd.Args = func(cmd *cobra.Command, args []string) (err error) {
+		if outage.Machines, command, err = splitCommand(cmd, args); err != nil {
+			return err
 		}
 		if outage.Zone == "" {
 			return someArgs("machines or --zone")(cmd, outage.Machines)
@@ -90,19 +84,7 @@ func (t *target) checkAndRun(ctx context.Context, act reconcile.Act, command []s
 	}
 	t.noteUnseen(view)
 	act.Announce, act.Temporary = t.answer, true
-	act.Do = func() error {
-		child := exec.CommandContext(ctx, command[0], command[1:]...)
-		child.Stdin, child.Stdout, child.Stderr = t.In, t.Out, t.Err
-		if t.output == jsonOutput {
-			child.Stdout = t.Err
-		}
-		child.Cancel = func() error { return child.Process.Signal(syscall.SIGTERM) }
-		child.WaitDelay = 10 * time.Second
-		if err := child.Run(); err != nil {
-			return fmt.Errorf("%s: %w", command[0], errors.Join(context.Cause(ctx), err))
-		}
-		return nil
-	}
+	act.Do = func() error { return t.runCommand(ctx, command, nil) }
 	result := s.WithLock(ctx, view, act)
 	t.record(result)
 	t.warn(t.log, result.Warnings...)

@@ -18,7 +18,8 @@ func (a *app) demoCommand() *cobra.Command {
 		Short: "Watch quorate repair real etcd clusters that it starts on this machine",
 		Long: `Show real failures on real etcd, which runs inside this process. Each scenario
 shows the failure, the plan, the repair, and a check of the result. The demo uses
-only the loopback interface and a temporary directory, which it deletes.
+only the loopback interface and a temporary directory, which it deletes. On a
+terminal, it waits for Enter between scenarios.
 
 The scenarios are:
 `,
@@ -49,7 +50,12 @@ The scenarios are:
 			Passed []string `json:"passed"`
 		}
 		a.report.Result = &result
-		for _, s := range scenarios {
+		for i, s := range scenarios {
+			if i > 0 {
+				if err := a.pause(ctx, "Press Enter for the next scenario ("+s.Name+"), or Ctrl-C to stop. "); err != nil {
+					return err
+				}
+			}
 			err := s.Run(ctx, screen, func(ctx context.Context, args []string) int { return Main(ctx, env, args) })
 			if err != nil {
 				return fmt.Errorf("demo %s: %w", s.Name, err)

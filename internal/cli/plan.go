@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/quorate-etcd/quorate/internal/advice"
-	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
@@ -24,9 +23,10 @@ Exits 3 if the change is not safe.`,
 	}
 	c := a.planning(cmd, planner.Converge)
 	c.dryRun = true
+	c.hostFlags()
 	detailed := cmd.Flags().Bool("detailed-exitcode", false, "exit 2 if members would be changed")
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
-		if err := c.converge(ctx, inventory.DefaultHookTimeout); err != nil {
+		if err := c.converge(ctx); err != nil {
 			return err
 		}
 		if *detailed && c.shown.ChangesMembership() {

@@ -66,7 +66,11 @@ lost, 5 timed out or interrupted (run the command again to continue).`,
 		a.removeCommand(),
 		a.leaveCommand(),
 		a.joinCommand(),
+		a.replaceCommand(),
 		a.controllerCommand(),
+	)
+	group("Keep etcd healthy",
+		a.restartCommand(),
 	)
 	group("Back up, and recover from lost quorum",
 		a.backupCommand(),

@@ -111,6 +111,12 @@ func (cp *ControlPlane) Open(command string, probeTimeout time.Duration) *Sessio
 	return s
 }
 
+// UseHosts lets the session's plans stop and start etcd, and move its data aside.
+func (s *Session) UseHosts() {
+	fleet := s.plane.Hosts()
+	s.Hosts = func(machine *membership.Machine, cluster string) reconcile.Host { return fleet.Host(machine, cluster) }
+}
+
 // Close drops the session's connections.
 func (s *Session) Close() {
 	for _, admin := range s.Admins {

@@ -20,6 +20,7 @@ func Scenarios() []Scenario {
 	return []Scenario{
 		{"stale-members", "two of five machines were deleted, and their members stayed", 5, two, staleMembers},
 		{"remediation", "a dead machine's member blocks its own replacement", 3, nil, remediation},
+		{"lost-disk", "a machine loses its disk, and gets a fresh member", 3, nil, lostDisk},
 		{"last-member", "the only member is asked to leave", 1, nil, lastMember},
 		{"shrink-to-one", "three machines become one, and the leader must leave", 3, nil, shrinkToOne},
 		{"zone-move", "five members in five zones move into three, under load", 5, two, zoneMove},
@@ -56,6 +57,21 @@ func remediation(s *stage) {
 	s.say("quorate removes the dead member first. Then it adds the new one.")
 	s.run(ok, "apply", "--yes", "-f", file)
 	s.checkVoters("cp-1", "cp-2", "cp-4")
+	s.checkWrites()
+}
+
+func lostDisk(s *stage) {
+	s.startWriting()
+	s.say("The disk of cp-3 fails, and is replaced by an empty one.")
+	s.do(s.plane.Main().Member("cp-3").Wipe)
+	s.awaitLeaders()
+	file := s.inventory([]string{"cp-1", "cp-2", "cp-3"}, nil)
+	s.run(attention, "status", "-f", file)
+	s.say("etcd must not start empty under its old ID. It would forget the writes that it has acknowledged.")
+	s.run(refused, "restart", "cp-3", "--yes", "-f", file)
+	s.say("So the machine gets a fresh member.")
+	s.run(ok, "replace", "cp-3", "--yes", "-f", file)
+	s.checkVoters("cp-1", "cp-2", "cp-3")
 	s.checkWrites()
 }
 

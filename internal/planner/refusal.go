@@ -89,6 +89,7 @@ const (
 
 	HostUnusable // Name says why
 	HooksUnfit
+	DataOutOfSight
 	PlatformOwnsData
 	NoMachine      // Member has none
 	NotItsData     // Member's

@@ -148,6 +148,8 @@ func (p *planner) admitReplacedHost(c *membership.Cluster, machine *membership.M
 	switch elsewhere := seq.Filter(host.PeerURLs, func(u string) bool { return !membership.IsLocal(u) }); {
 	case refusal != nil:
 		return refusal
+	case host.Data == membership.DataUnseen && p.view.Inventory.Platform.HooksKeepData:
+		return &Refusal{Cause: DataOutOfSight, Cluster: c, Machine: machine}
 	case p.goes(old) && old.URL != "" && host.Data == membership.DataOfMember && !host.Holds(old):
 		return &Refusal{Cause: NotItsData, Cluster: c, Member: old, Machine: machine, Host: host}
 	case url != "" && len(elsewhere) > 0 && !membership.HasSocket(elsewhere, url):
