@@ -155,8 +155,10 @@ linters:
           files: ["**/internal/host/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/quorate-etcd/quorate/internal/advice$
             - github.com/quorate-etcd/quorate/internal/datadir$
             - github.com/quorate-etcd/quorate/internal/inventory$
+            - github.com/quorate-etcd/quorate/internal/kube$
             - github.com/quorate-etcd/quorate/internal/membership$
             - github.com/quorate-etcd/quorate/internal/planner$
             - github.com/quorate-etcd/quorate/internal/platform/kubeadm$
@@ -249,11 +251,14 @@ linters:
             - github.com/quorate-etcd/quorate/internal/controlplane$
             - github.com/quorate-etcd/quorate/internal/datadir$
             - github.com/quorate-etcd/quorate/internal/etcdadmin$
+            - github.com/quorate-etcd/quorate/internal/host$
             - github.com/quorate-etcd/quorate/internal/kube$
             - github.com/quorate-etcd/quorate/internal/membership$
             - github.com/quorate-etcd/quorate/internal/planner$
             - github.com/quorate-etcd/quorate/internal/platform$
             - github.com/quorate-etcd/quorate/internal/platform/layout$
+            - github.com/quorate-etcd/quorate/internal/reconcile$
+            - github.com/quorate-etcd/quorate/internal/seq$
             - github.com/quorate-etcd/quorate/internal/shell$
           deny: *upward
         controller:
@@ -276,13 +281,15 @@ linters:
           files: ["**/internal/render/*.go", "!$test"]
           list-mode: lax
           allow:
-            - github.com/quorate-etcd/quorate/internal/history$
             - github.com/quorate-etcd/quorate/internal/advice$
             - github.com/quorate-etcd/quorate/internal/backup/catalog$
             - github.com/quorate-etcd/quorate/internal/datadir$
+            - github.com/quorate-etcd/quorate/internal/history$
             - github.com/quorate-etcd/quorate/internal/membership$
             - github.com/quorate-etcd/quorate/internal/planner$
             - github.com/quorate-etcd/quorate/internal/reconcile$
+            - github.com/quorate-etcd/quorate/internal/recovery$
+            - github.com/quorate-etcd/quorate/internal/seq$
             - github.com/quorate-etcd/quorate/internal/shell$
           deny: *upward
         sandbox:

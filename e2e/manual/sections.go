@@ -65,6 +65,7 @@ var (
 	PlatformsPlaces      = section("docs/platforms.md", "Finding the control plane", 3)
 	PlatformsPortForward = section("docs/platforms.md", "Port-forward", 0, "")
 
+	RecoveryRebuild    = section("docs/recovery.md", "Rebuild", 1)
 	RecoveryStatus     = section("docs/recovery.md", "1. See who is left", 1)
 	RecoverySnapshot   = section("docs/recovery.md", "2. Take a snapshot", 1)
 	RecoveryStop       = section("docs/recovery.md", "3. Stop etcd on every machine", 2)

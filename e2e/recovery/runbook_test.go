@@ -45,7 +45,7 @@ func TestRunbookOnKubeadm(t *testing.T) {
 		}
 		return nil
 	})
-	follow(manual.RecoveryStatus).Want(t, 4, "Bring back one of cp-2, cp-3", "quorate recover")
+	follow(manual.RecoveryStatus).Want(t, 4, "Bring back one of cp-2, cp-3", "quorate rebuild --ssh")
 	began := time.Now()
 	follow(manual.RecoverySnapshot).Want(t, 0)
 	// The rig runs the API server itself, so it stands in for the kubelet there.

@@ -77,7 +77,7 @@ func RebuildStep(s planner.RebuildStep) string {
 	case planner.Fence:
 		return fmt.Sprintf("stop etcd of %s on %s, and keep it stopped", cluster, machine)
 	case planner.RecoverData:
-		return fmt.Sprintf("create the new %s on %s, and move the old data aside", cluster, machine)
+		return fmt.Sprintf("create the new %s on %s, and move any old data aside", cluster, machine)
 	case planner.InstallData:
 		return fmt.Sprintf("put the new data of %s in place on %s", cluster, machine)
 	case planner.SetAside:
@@ -123,12 +123,16 @@ func RebuildWarnings(plan *planner.RebuildPlan) []Finding {
 	return warnings
 }
 
-// LeftStopped says how to start what a rebuild has stopped, for one that does not go on.
+// LeftStopped says how to start what a rebuild has stopped, for one that does not go on,
+// and has yet to move any data.
 func LeftStopped(survey *membership.Survey) []Finding {
 	var findings []Finding
 	for i := range survey.Inventory.Machines {
 		var commands []string
 		for _, c := range survey.Clusters {
+			if slices.ContainsFunc(c.Sites, func(s *membership.Site) bool { return s.Disk.Record != nil }) {
+				return nil // there is a new cluster, and the only way is forward
+			}
 			commands = append(commands, seq.Filter(c.Sites[i].Undo, func(command string) bool { return !slices.Contains(commands, command) })...)
 		}
 		if len(commands) > 0 {

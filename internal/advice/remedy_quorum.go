@@ -65,23 +65,10 @@ func (a adviser) regainQuorum(c *membership.Cluster) Remedy {
 		}
 		return Remedy{Text: text + advice}
 	}
-	var commands []string
-	if canSnapshot {
-		text, commands = text+"take a snapshot, then ", []string{snapshot}
+	return Remedy{
+		text + "rebuild the cluster from the newest data that is left. That shows its plan first, and deletes nothing. Without ssh, see quorate recover --help",
+		[]string{a.command("rebuild", "--ssh")},
 	}
-	text += "stop etcd on every machine and rebuild from "
-	dataDir, again, assumed := a.onSurvivor(c)
-	switch len(left) {
-	case 0:
-		text += "a survivor's data directory"
-	case 1:
-		text += "the data directory of " + left[0].Label()
-	default:
-		// A running member tells its commit index, but not where its log ends.
-		text += "the data directory whose log goes furthest"
-		commands = append(commands, again.Offline().Command("inspect", dataDir))
-	}
-	return Remedy{text + assumed, append(commands, again.Command("recover", "--data-dir", dataDir, "--out", dataDir+"-recovered"))}
 }
 
 // onSurvivor returns the data directory and the invocation for commands that run on
@@ -118,7 +105,7 @@ func (a adviser) reach(c *membership.Cluster) Remedy {
 		return Remedy{Text: text + advice}
 	}
 	dataDir, again, assumed := a.onSurvivor(c)
-	return Remedy{text + "examine its data directory" + assumed + ", and see what a recovery would keep", []string{
+	return Remedy{text + "quorate rebuild makes a new cluster from the newest data. To do that by hand, examine its data directory" + assumed + ", and see what a recovery would keep", []string{
 		again.Offline().Command("inspect", dataDir),
 		again.Command("recover", "--data-dir", dataDir, "--out", dataDir+"-recovered", "--dry-run"),
 	}}

@@ -74,6 +74,7 @@ lost, 5 timed out or interrupted (run the command again to continue).`,
 	)
 	group("Back up, and recover from lost quorum",
 		a.backupCommand(),
+		a.rebuildCommand(),
 		a.snapshotCommand(),
 		a.inspectCommand(),
 		a.recoverCommand(),

@@ -11,6 +11,7 @@ import (
 
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 
+	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
@@ -56,15 +57,33 @@ func (p Place) Stage(ctx context.Context, from *Source, opts Options, record mem
 	return from.Plan(ctx, opts)
 }
 
-// Send writes a snapshot as etcd sent it, for [ReadSnapshot] on another machine.
-func (s *Source) Send(ctx context.Context, to io.Writer) error {
-	return s.db.copyTo(ctx, to, s.db.file.Size())
+// File reads a snapshot as etcd sent it, for [ReadSnapshot] on another machine.
+func (s *Source) File() *io.SectionReader {
+	return io.NewSectionReader(s.db.data, 0, s.db.file.Size())
+}
+
+// WrittenBy reports whether an etcd binary, which may be "", is of the source's minor version.
+func (s *Source) WrittenBy(ctx context.Context, binary string) bool {
+	_, err := checkBinary(ctx, binary, s.Version)
+	return err == nil
+}
+
+// ReplayWarnings are those of [Plan.Warnings] that a rebuild's own plan cannot give.
+func (p *Plan) ReplayWarnings() (warnings []advice.Finding) {
+	for _, w := range p.Warnings {
+		if w.Code == codeReplayMayDiffer {
+			w.Remedy.Text = "If entries were rejected, run quorate recover --etcd-binary on the old data, and compare"
+			warnings = append(warnings, w)
+		}
+	}
+	return warnings
 }
 
 // Install puts the staged data where etcd reads it. The old data must have been moved aside.
 func (p Place) Install() error {
 	member := datadir.ToMemberDir(p.DataDir)
-	if err := checkAbsent(member); err != nil {
+	// This fails unless it is empty.
+	if err := os.Remove(member); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if p.WALDir != "" {
@@ -75,7 +94,7 @@ func (p Place) Install() error {
 	if err := os.Rename(datadir.ToMemberDir(p.staged()), member); err != nil {
 		return err
 	}
-	if p.WALDir != "" && !isWithin(p.WALDir, member) {
+	if p.WALDir != "" {
 		if err := os.RemoveAll(datadir.ToWALDir(p.DataDir)); err != nil {
 			return err
 		}

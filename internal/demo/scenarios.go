@@ -24,6 +24,7 @@ func Scenarios() []Scenario {
 		{"last-member", "the only member is asked to leave", 1, nil, lastMember},
 		{"shrink-to-one", "three machines become one, and the leader must leave", 3, nil, shrinkToOne},
 		{"zone-move", "five members in five zones move into three, under load", 5, two, zoneMove},
+		{"lost-quorum", "two of three machines have lost their disks", 3, nil, lostQuorum},
 		{"recover", "two of three machines were deleted, and quorum is lost", 3, nil, recoverQuorum},
 	}
 }

@@ -25,6 +25,7 @@ type instance struct {
 	dataDir, walDir string
 	// user is who etcd runs as, if that is known and not root.
 	user   string
+	root   layout.Root
 	target target
 }
 

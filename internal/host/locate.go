@@ -53,7 +53,7 @@ func locate(ctx context.Context, root layout.Root, t target) (*instance, error) 
 	} else if err != nil {
 		return nil, err
 	}
-	e.target = t
+	e.root, e.target = root, t
 	return e, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
+	"github.com/quorate-etcd/quorate/internal/recovery"
 )
 
 // Report is what a command has to say to a program. Its JSON is a promise: fields
@@ -19,6 +20,8 @@ type Report struct {
 	// Findings are those of a command that has no View.
 	Findings []advice.Finding
 	Steps    []reconcile.Record
+	// RebuildSteps follow Steps.
+	RebuildSteps []recovery.StepRecord
 	// Refusals and Warnings are those of the plan or the check.
 	Refusals advice.Refusals
 	Warnings []advice.Finding
@@ -113,7 +116,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	doc := reportJSON{
 		APIVersion: "quorate/v1", Outcome: r.Outcome, Error: r.Error, Notes: orEmpty(r.Notes), Result: r.Result,
 		Clusters: []clusterJSON{}, Findings: each(r.Findings, findingToJSON),
-		Steps: each(r.Steps, stepToJSON), Warnings: each(r.Warnings, findingToJSON),
+		Steps: append(each(r.Steps, stepToJSON), rebuildStepsToJSON(r.RebuildSteps)...), Warnings: each(r.Warnings, findingToJSON),
 		Refusals: each(r.Refusals, func(refusal *advice.Refusal) findingJSON {
 			f := findingToJSON(refusal.Finding())
 			f.Severity = ""

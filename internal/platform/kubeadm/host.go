@@ -19,21 +19,21 @@ const (
 
 // Detect implements [layout.Reader].
 func (Reader) Detect(root layout.Root) string {
-	return cmp.Or(findManifest(root, etcd), findManifest(root, apiServer))
+	return cmp.Or(findLiveOrStopped(root, etcd), findLiveOrStopped(root, apiServer))
 }
 
 // ReadHost implements [layout.Reader].
 func (Reader) ReadHost(root layout.Root) (layout.Layout, error) {
 	var api process
 	var apiErr error
-	apiManifest := findManifest(root, apiServer)
+	apiManifest := findLiveOrStopped(root, apiServer)
 	if apiManifest != "" {
 		api, apiErr = readManifest(root, apiManifest, apiServer)
 	}
 
 	var l layout.Layout
 	var err error
-	manifest := findManifest(root, etcd)
+	manifest := findLiveOrStopped(root, etcd)
 	switch {
 	case manifest != "":
 		// etcd's manifest is enough, so a broken one for the API server can wait.

@@ -1,0 +1,157 @@
+//go:build e2e
+
+package hosts_test
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/quorate-etcd/quorate/e2e/manual"
+	"github.com/quorate-etcd/quorate/e2e/rig"
+	"github.com/quorate-etcd/quorate/internal/sandbox"
+	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+)
+
+// noSettling spares etcd its five seconds of settling after each new member.
+var noSettling = []string{"ETCD_STRICT_RECONFIG_CHECK=false"}
+
+func TestRebuildWithTwoOfThreeGone(t *testing.T) {
+	f := startFleet(t, rig.FleetOptions{TLS: true, Spares: 2, NoQuorate: true, Disk: rig.MemoryDisk, Settings: noSettling})
+	survivor := f.Host("cp-1")
+	survivor.Lead(t)
+	writer := f.StartWriter(t, survivor)
+	rebuild := func(present []string, args ...string) sandboxtest.Result {
+		return f.Quorate(t, append([]string{"rebuild", "--yes", "--ssh", "-f", f.WriteInventory(t, rig.Inventory{Present: present})}, args...)...)
+	}
+	rebuild(nil).Want(t, 3, "still has quorum")
+	f.Host("cp-2").PowerOff(t)
+	f.Host("cp-3").PowerOff(t)
+	writer.Stop()
+
+	rebuild(nil, "--gone", "cp-2").Want(t, 3, "cp-3 could not be checked", "Nothing was changed")
+	after, gone := []string{"cp-1", "cp-4", "cp-5"}, "--gone=cp-2,cp-3"
+	restore := f.Host("cp-5").LimitDisk(t, "/var/lib/etcd", 100<<20)
+	rebuild(after, gone).Want(t, 3, "cp-5 has too little disk space", "Nothing was changed")
+	restore()
+	survivor.Run(t, "systemctl", "is-active", "etcd").Want(t, 0)
+
+	rebuild(after, gone).Want(t, 0, "cp-1 has the newest data", "are a majority of the old main")
+	wantWhole(t, f, writer, after...)
+}
+
+func TestRebuildWhenEveryAddressHasChanged(t *testing.T) {
+	f := startFleet(t, rig.FleetOptions{Etcd: "etcd-3.6.17", TLS: true, Settings: noSettling})
+	_, err := f.Host("cp-1").Etcd(t).Put(sandboxtest.Context(t), "kept", "yes")
+	sandboxtest.Check(t, err)
+	for _, h := range f.Hosts() {
+		h.Renumber(t)
+	}
+	for _, h := range f.Hosts() {
+		h.PowerOn(t)
+	}
+	rebuild := []string{"rebuild", "--yes", "--ssh", "-f", f.WriteInventory(t, rig.Inventory{})}
+	f.Host("cp-3").IssueCert(t, sandbox.CertSpec{Hosts: []string{"cp-3"}})
+	f.Quorate(t, rebuild...).Want(t, 3, "cp-3 could not be checked", "Nothing was changed")
+	f.Host("cp-3").IssueCert(t, sandbox.CertSpec{})
+
+	f.Quorate(t, rebuild...).Want(t, 0, "has the newest data")
+	f.WaitHealthy(t)
+	f.WantEqualData(t)
+	if reply, err := f.Host("cp-3").Etcd(t).Get(sandboxtest.Context(t), "kept"); err != nil || reply.Count != 1 {
+		t.Fatalf("the key is %v, %v", reply, err)
+	}
+
+	// The new settings last.
+	for _, h := range f.Hosts() {
+		h.PowerOff(t)
+		h.PowerOn(t)
+	}
+	f.WaitHealthy(t)
+}
+
+// Each run loses ssh to every host once it has taken a step that none has taken before.
+// There is no inventory: the machines are found from one endpoint.
+func TestRebuildWhenSSHIsCut(t *testing.T) {
+	f := startFleet(t, rig.FleetOptions{Etcd: "etcd-3.5.36", Settings: noSettling})
+	behind, newest := f.Host("cp-1"), f.Host("cp-2")
+	newest.Lead(t)
+	behind.Do(t, "systemctl stop etcd")
+	writer := f.StartWriter(t, newest)
+	f.Host("cp-3").Do(t, "systemctl stop etcd; rm -r "+rig.EtcdDataDir)
+	writer.Stop()
+	rebuild := []string{"rebuild", "--yes", "--ssh", "--endpoints", behind.ClientURL()}
+
+	for _, cut := range []struct {
+		steps  int
+		before string
+	}{
+		{1, "recover"}, {2, "move-aside"}, {2, "start"}, {2, "add-members"}, {1, "start"}, {1, "add-members"}, {4, "finish"},
+	} {
+		result := f.QuorateInterrupted(t, cut.steps, func() {
+			for _, h := range f.Hosts() {
+				h.CutSSH(t)
+			}
+		}, rebuild...)
+		if t.Log(result); result.Code != 1 && result.Code != 3 {
+			t.Fatalf("without ssh from %s on: %v", cut.before, result)
+		}
+		for _, h := range f.Hosts() {
+			h.RestoreSSH(t)
+		}
+		if cut.before == "recover" {
+			// The fence outlasts a reboot, and whatever tries to start etcd.
+			behind.PowerOff(t)
+			behind.PowerOn(t)
+			behind.Run(t, "sh", "-c", "systemctl start etcd; systemctl is-active etcd").Want(t, 3, "inactive")
+		}
+	}
+	f.Quorate(t, rebuild...).Want(t, 0, "was not finished")
+	wantWhole(t, f, writer)
+	for _, h := range []*rig.Host{behind, newest} {
+		old := h.Glob(t, rig.EtcdDataDir+".before-quorate-*")
+		if len(old) != 1 {
+			t.Fatalf("%s has moved aside %v", h.Name, old)
+		}
+		h.Quorate(t, "inspect", old[0]).Want(t, 0, h.Name)
+	}
+}
+
+// It runs on a host with no inventory, and is killed while nothing runs there.
+func TestRebuildOnKubeadm(t *testing.T) {
+	f := kubeadmFleet(t)
+	first, second, third := f.Host("cp-1"), f.Host("cp-2"), f.Host("cp-3")
+	configMaps := f.API.Client.CoreV1().ConfigMaps("default")
+	second.Lead(t)
+	before, err := configMaps.Create(sandboxtest.Context(t), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "before-"}}, metav1.CreateOptions{})
+	sandboxtest.Check(t, err)
+	for _, h := range []*rig.Host{third, second} {
+		h.Do(t, "mv "+rig.EtcdManifest+" /etc/kubernetes/; while pgrep -x etcd; do sleep 0.1; done")
+	}
+	third.Do(t, "rm -r "+rig.KubeadmDataDir+"/member")
+
+	command := manual.Open(t, nil).Commands(manual.RecoveryRebuild)[0] + " --yes"
+	run := sandboxtest.Spawn(t, first.Command(t, "sh", "-c", command))
+	run.WaitForStderr("-> create the new main")
+	first.Kill(t, "quorate")
+	run.Wait()
+	if left := first.Glob(t, "/etc/kubernetes/manifests/*.yaml"); len(left) > 0 {
+		t.Fatalf("%v still run", left)
+	}
+
+	t.Log(first.Shell(t).Run(command).Want(t, 0, "Detected kubeadm host cp-1", "check that the API server on cp-3"))
+	// The API servers serve already.
+	after, err := configMaps.Get(sandboxtest.Context(t), before.Name, metav1.GetOptions{})
+	if err != nil || after.UID != before.UID {
+		t.Fatalf("the ConfigMap is %v, %v", after, err)
+	}
+	f.WaitHealthy(t)
+	f.WaitKubernetes(t)
+	f.WantEqualData(t)
+	for _, h := range f.Hosts() {
+		if pods := h.Glob(t, "/etc/kubernetes/manifests/*.yaml"); len(pods) != 4 {
+			t.Errorf("%s runs %v", h.Name, pods)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package rebuild_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/quorate-etcd/quorate/internal/sandbox"
+	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+)
+
+// The steps of a whole run, as it reports them: fence; recover; move aside twice; start;
+// stop, add, start and promote twice; compare; finish.
+const wholeRun = 15
+
+func TestKilledAfterEveryStep(t *testing.T) {
+	t.Parallel()
+	for point := 1; point <= wholeRun; point++ {
+		t.Run(fmt.Sprint(point), func(t *testing.T) {
+			s := start(t, sandbox.Options{Plain: true})
+			s.Kill("cp-1")
+			s.write()
+			s.crash(all...)
+			old := s.oldData()
+			want(t, "old directories", len(old), 3)
+
+			log := killAfter(t, point, st.Command(t, "rebuild", "--yes", "-f", s.inventory))
+			want(t, "the last step is the last point", strings.Contains(log, "as finished"), point == wholeRun)
+			if point == wholeRun {
+				s.refused("quorum-holds", s.inventory)
+			} else {
+				s.rebuild("--yes").Want(t, 0)
+			}
+			s.wantWhole(all...)
+			want(t, "the old data", s.oldData(), old)
+		})
+	}
+}
+
+// killAfter kills a run once it has taken that many steps, and before it begins the
+// next. It returns the run's log.
+//
+// The log is a pipe with room for one line. While "done" lies in it unread, the run
+// cannot announce another step, and so cannot take it.
+func killAfter(t *testing.T, steps int, cmd *exec.Cmd) string {
+	t.Helper()
+	const done = "   done\n"
+	var ends [2]int
+	st.Check(t, unix.Pipe2(ends[:], unix.O_DIRECT|unix.O_CLOEXEC))
+	defer unix.Close(ends[0])
+	_, err := unix.FcntlInt(uintptr(ends[0]), unix.F_SETPIPE_SZ, os.Getpagesize())
+	st.Check(t, err)
+	log := os.NewFile(uintptr(ends[1]), "log")
+	cmd.Stderr = log
+	run, err := sandbox.Spawn(cmd)
+	st.Check(t, errors.Join(err, log.Close()))
+	defer run.Kill()
+
+	var text strings.Builder
+	for line := make([]byte, os.Getpagesize()); ; {
+		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(ends[0]), Events: unix.POLLIN}}, int(st.Patience.Milliseconds())); errors.Is(err, unix.EINTR) {
+			continue
+		}
+		size, err := unix.IoctlGetInt(ends[0], unix.TIOCINQ)
+		if st.Check(t, err); size == 0 {
+			t.Fatalf("the run ended or hung %d steps too early:\n%s", steps, &text)
+		}
+		if size == len(done) {
+			if steps--; steps == 0 {
+				return text.String()
+			}
+		}
+		n, err := unix.Read(ends[0], line)
+		st.Check(t, err)
+		text.Write(line[:n])
+	}
+}
