@@ -8,6 +8,8 @@ dryRun: false
 deadAfter: 5m
 # Refuse a step that lowers fault tolerance to below this.
 minTolerance: 0
+# Defragment members that have much unused space, one at a time.
+defrag: false
 # Further flags of `quorate controller`.
 extraArgs: []
 

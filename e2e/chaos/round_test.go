@@ -123,7 +123,14 @@ func (r *round) changeUnderFaults() {
 	if r.command == remove {
 		args = []string{"remove", r.named[0], "--yes", "-o", "json"}
 	}
-	args = append(args, r.troubled())
+	r.runUnderFaults(args)
+	r.wantHiddenMembersKept()
+	r.wantQuorumKept()
+}
+
+// runUnderFaults runs a command while the sudden faults strike.
+func (r *round) runUnderFaults(args []string) {
+	args = append(slices.Clip(args), r.troubled())
 	first := r.spawn(args, r.sudden...)
 	runs, killed := []*run{first}, false
 	for _, f := range r.sudden {
@@ -150,8 +157,6 @@ func (r *round) changeUnderFaults() {
 			r.totals.add("runs under faults: "+r.judge(result).Outcome, 1)
 		}
 	}
-	r.wantHiddenMembersKept()
-	r.wantQuorumKept()
 }
 
 // applyArgs is the command that reaches the round's target.

@@ -141,8 +141,7 @@ func TestOnlyMemberWithTheDefaultPeerURL(t *testing.T) {
 	p.must(err)
 	p.add("cp-2", "b")
 	file := p.inventory("cp-1", "cp-2")
-	p.apply(3, file).Finding(t, "peer-address-drift")
-	p.updateMembers(st.RunJSON(t, 2, "status", "-f", file).Finding(t, "peer-address-drift").Commands)
-	p.apply(0, file)
+	wantText(t, st.RunJSON(t, 2, "status", "-f", file).Finding(t, "peer-address-drift").Remedy, "quorate apply")
+	want(t, "the first step", p.apply(0, file).Done()[0], "update-peer cp-1")
 	p.wantMembers(0, "cp-1", "cp-2")
 }

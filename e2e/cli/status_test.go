@@ -216,8 +216,7 @@ func TestMachineWithANewAddress(t *testing.T) {
 	file := p.inventory("cp-1", "cp-2", "cp-3")
 	st.WriteFile(t, file, st.Edited(t, file, old, moved))
 
-	report := p.apply(0, file)
-	want(t, "steps", len(report.Steps), 0)
-	wantText(t, report.Finding(t, "peer-address-drift").Remedy,
-		"etcdctl member update "+p.member("cp-3").ID().String()+" --peer-urls="+p.member("spare").PeerURL, "--cacert")
+	wantText(t, st.RunJSON(t, 2, "status", "-f", file).Finding(t, "peer-address-drift").Remedy, p.member("spare").PeerURL, "quorate apply")
+	st.Run(t, "apply", "--yes", "-f", file).Want(t, 0, "update-peer", "Not checked: that cp-3 listens at "+p.member("spare").PeerURL)
+	want(t, "steps", len(p.apply(0, file).Steps), 0)
 }

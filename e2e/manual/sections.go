@@ -79,6 +79,8 @@ var (
 	ScriptingWaiting = section("docs/scripting.md", "Waiting for members", 1)
 	ScriptingMetrics = section("docs/scripting.md", "Metrics without the controller", 2)
 
+	UpkeepDefrag    = section("docs/upkeep.md", "Defragmenting", 2)
+	UpkeepNoSpace   = section("docs/upkeep.md", "When etcd is full", 1)
 	UpkeepData      = section("docs/upkeep.md", "Comparing data", 1)
 	UpkeepUpgrade   = section("docs/upkeep.md", "Before an upgrade", 1)
 	UpkeepHistory   = section("docs/upkeep.md", "History", 1)

@@ -68,6 +68,7 @@ const (
 	CodeCannotReturn      Code = "cannot-return"
 	CodeLockHeld          Code = "lock-held"
 	CodeEmptyCluster      Code = "empty-cluster"
+	CodeStillFull         Code = "still-full"
 	CodeQuorumHolds       Code = "quorum-holds"
 	CodeHostUnusable      Code = "host-unusable"
 	CodeHooksUnfit        Code = "hooks-unfit"

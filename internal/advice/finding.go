@@ -184,9 +184,7 @@ func (a adviser) alarmFindings(c *membership.Cluster) []Finding {
 		}
 		f := finding(c, CodeCorrupt, Critical, a.fixCorruption(c), "%s has a CORRUPT alarm for %s", c.Spec.Name, raiser)
 		if alarm.Type == membership.NoSpace {
-			f = finding(c, CodeNoSpace, Critical,
-				Remedy{"Compact or delete keys if the database is full, then", []string{etcdctl(c, "defrag", "--cluster"), etcdctl(c, "alarm", "disarm")}},
-				"%s refuses writes: it has a NOSPACE alarm for %s", c.Spec.Name, raiser)
+			f = finding(c, CodeNoSpace, Critical, a.freeSpace(c), "%s refuses writes: it has a NOSPACE alarm for %s", c.Spec.Name, raiser)
 		}
 		f.Member = alarm.Member
 		all = append(all, f)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/quorate-etcd/quorate/internal/deletion"
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -58,6 +59,18 @@ func Reason(step planner.Step) string {
 		return "there is no quorum until it is back"
 	case planner.UntilBack:
 		return "until it is back and stays healthy"
+	case planner.OldRevisions:
+		return fmt.Sprintf("revisions before %d are dropped for good", step.Revision)
+	case planner.LeaderPauses:
+		return step.Subject.Label() + " is the leader and will be defragmented"
+	case planner.UnusedSpace:
+		return unusedSpace(step.Subject)
+	case planner.NewAddress:
+		return fmt.Sprintf("its machine is at %s, not %s", step.PeerURL, strings.Join(step.Subject.PeerURLs, ","))
+	case planner.RoomAgain:
+		return "once every database is below its quota"
+	case planner.TakesWrites:
+		return "the alarm must stay off"
 	}
 	return ""
 }
@@ -74,6 +87,10 @@ func Effect(step planner.Step) string {
 	switch {
 	case step.MovedTo != "":
 		return fmt.Sprintf("The old data of %s is now in %s on %s.", step.Name, step.MovedTo, step.Machine.Name)
+	case step.Action == planner.UpdatePeer && len(step.Unchecked) == 0:
+		return fmt.Sprintf("%s listens at %s.", step.Name, step.PeerURL)
+	case step.Action == planner.Await && len(step.Resting) > 0 && step.Subject != nil:
+		return fmt.Sprintf("The database of %s went from %s to %s.", step.Name, Size(step.Subject.Status.DBSize), Size(step.Resting[0].Status.DBSize))
 	case step.Action == planner.Await && len(step.Resting) > 0:
 		return fmt.Sprintf("%s is back, with etcd %s.", step.Name, step.Resting[0].Status.Version)
 	}
@@ -150,6 +167,13 @@ func ExplainPlan(v *membership.View, plan planner.Plan) Plan {
 			words.Note += fmt.Sprintf("Member %s of %s has never started, so use its ID or peer URL to name it. ", located(m), m.Ref().Cluster)
 		}
 	}
+	if len(plan.Skipped) > 0 {
+		words.Note = skipped(plan.Skipped)
+	}
+	if plan.Unlocked && len(plan.Steps) > 0 {
+		words.Note += " No lock can be taken under NOSPACE, so make sure that nobody else works on etcd."
+		words.Note = strings.TrimSpace(words.Note)
+	}
 	if plan.Alone {
 		words.Note = "This machine is the only member, so there is nothing to remove. The cluster ends when its etcd stops."
 	}
@@ -178,6 +202,9 @@ func describeGap(g planner.Gap) string {
 		return fmt.Sprintf("whether somebody holds the lock of %s (%s)", name, cmp.Or(g.Cluster.Observation.Testimony.Lock, &membership.LockState{Problem: "not asked"}).Problem)
 	case planner.ProcessGap:
 		return fmt.Sprintf("that %s really restarts (%s); a command must not return before etcd has stopped", who, g.Members[0].ProcessReport().Problem)
+	case planner.NewPeerURLGap:
+		url := g.Members[0].MachinePeerURL()
+		return fmt.Sprintf("that %s listens at %s, with a certificate for that address (from here: %s)", who, url, cmp.Or(g.Cluster.ListenerAt(url).Detail, "not tried"))
 	case planner.DataGap:
 		return fmt.Sprintf("that %s still has its data in %s; if its disk is lost, replace it instead", who, name)
 	}

@@ -72,8 +72,11 @@ func Explain(v *membership.View, r *planner.Refusal) *Refusal {
 	if r.Member != nil {
 		w.out.Member = r.Member.ID
 	}
-	if !w.aboutCluster() && !w.aboutRemoval() && !w.aboutStop() && !w.aboutNewcomer() && !w.aboutName() && !w.aboutMachine() && !w.aboutHost() {
+	if !w.aboutCluster() && !w.aboutRemoval() && !w.aboutStop() && !w.aboutNewcomer() && !w.aboutName() && !w.aboutMachine() && !w.aboutHost() && !w.aboutUpkeep() {
 		w.fail("", "quorate has no words for its refusal number %d", r.Cause)
+	}
+	if r.Step != nil && r.Step.Action == planner.Defrag {
+		w.because("A member serves nobody while it is defragmented, so it counts as stopped")
 	}
 	return w.out
 }

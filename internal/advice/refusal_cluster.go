@@ -57,6 +57,9 @@ func (w wording) aboutCluster() bool {
 		w.refuse(CodeLockHeld, "somebody else is working on %s", name).
 			because("Its lock is held by %s, which may soon stop or remove another member", c.Observation.Testimony.Lock.Holder).
 			advise("Ask again when that has ended, or add -- COMMAND, which waits for the lock")
+		if c.Alarmed(membership.NoSpace) {
+			w.advise("Stop that, or if it does nothing more, pass --no-lock")
+		}
 	case planner.LockUnread:
 		w.refuse(CodeLockHeld, "somebody else may be working on %s", name).
 			because("Its lock could not be read: %s", c.Observation.Testimony.Lock.Problem).advise("Ask again, or pass --no-lock if nobody else is")

@@ -179,7 +179,7 @@ func (a adviser) fixCorruption(c *membership.Cluster) Remedy {
 func (a adviser) reconnect(up []*membership.MemberState) Remedy {
 	remedy := Remedy{Text: "If they have moved, tell their peers"}
 	for _, m := range seq.Filter(up, (*membership.MemberState).UnreachableByPeers) {
-		remedy.Commands = append(remedy.Commands, a.fixPeerURL(m).Commands...)
+		remedy.Commands = slices.Compact(append(remedy.Commands, a.fixPeerURL(m).Commands...))
 	}
 	switch {
 	case len(remedy.Commands) > 0:
@@ -194,7 +194,9 @@ func (a adviser) reconnect(up []*membership.MemberState) Remedy {
 func (a adviser) fixPeerURL(m *membership.MemberState) Remedy {
 	listed := membership.ParseAddress(m.PeerURLs[0])
 	url, lead := listed.Scheme+"://"+net.JoinHostPort(m.ServingHost(), strconv.Itoa(listed.Port)), "If the machine has moved, tell its peers"
-	switch {
+	switch mended := planner.MendedPeerURL(m); {
+	case mended != "":
+		return Remedy{fmt.Sprintf("If the machine's address is right, and its etcd listens at %s, tell its peers", mended), []string{a.command("apply")}}
 	case m.Drifted():
 		url = m.Cluster.PeerURLFor(m.Machine)
 	case !m.Moved():

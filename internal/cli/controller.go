@@ -34,6 +34,7 @@ removed safely.`,
 	spanFlag(f, &c.DeadAfter, "dead-after", 5*time.Minute, "how long a member must have no machine and not answer before it is removed")
 	spanFlag(f, &c.Interval, "interval", 30*time.Second, "time between checks of a control plane that needs no change")
 	f.Var((*tolerance)(&c.MinTolerance), "min-tolerance", minToleranceUsage)
+	f.BoolVar(&c.Defrag, "defrag", false, "defragment members that have much unused space, one in each --interval")
 	f.BoolVar(&c.DryRun, "dry-run", false, "report in logs, Events and metrics, but do not change etcd or Machines")
 	f.StringVar(&c.MetricsAddress, "metrics-bind-address", ":9746", "`ADDRESS` of /metrics, or 0 for none")
 	f.StringVar(&c.HealthAddress, "health-probe-bind-address", ":9747", "`ADDRESS` of /healthz and /readyz, or 0 for none")

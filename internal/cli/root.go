@@ -71,6 +71,7 @@ lost, 5 timed out or interrupted (run the command again to continue).`,
 	)
 	group("Keep etcd healthy",
 		a.restartCommand(),
+		a.defragCommand(),
 	)
 	group("Back up, and recover from lost quorum",
 		a.backupCommand(),

@@ -61,6 +61,8 @@ type Policy struct {
 	// Interval is the time between looks while nothing is pending.
 	Interval     time.Duration
 	MinTolerance int
+	// Defrag defragments bloated members, one in each look.
+	Defrag bool
 	// DryRun reports what would be done, and changes neither etcd nor Machines.
 	DryRun bool
 }

@@ -21,6 +21,7 @@ type reason string
 const (
 	reasonMemberRemoved reason = "MemberRemoved"
 	reasonLeaderMoved   reason = "LeaderMoved"
+	reasonDefragmented  reason = "Defragmented"
 	reasonRefused       reason = "Refused"
 	reasonWaiting       reason = "Waiting"
 	reasonFailed        reason = "Failed"
@@ -148,8 +149,15 @@ func (w *worker) reportStep(ctx context.Context, e reconcile.Event) {
 	case reconcile.StepDone:
 		w.report.tracker.stepped(e.Step, reconcile.Done)
 		n := notice{object: w.objectOf(ctx, e.Step.Machine), reason: reasonMemberRemoved, message: "Done: " + describe(e.Step)}
-		if e.Step.Action == planner.MoveLeader {
+		switch e.Step.Action {
+		case planner.MoveLeader:
 			n.reason = reasonLeaderMoved
+		case planner.Defrag:
+			n.reason, n.message = reasonDefragmented, "Done: "+describeDefrag(e.Step)
+		case planner.Await:
+			w.report.log.Info(advice.Effect(e.Step))
+			return
+		default:
 		}
 		w.report.announce(n)
 	case reconcile.StepFailed:

@@ -74,6 +74,8 @@ type worker struct {
 
 	absences planner.Absences
 	lastLook time.Time
+	// nextDefrag is the earliest time for another defragmentation.
+	nextDefrag time.Time
 }
 
 func (w *worker) run(ctx context.Context, delay time.Duration) {
@@ -132,6 +134,7 @@ func (w *worker) pass(ctx context.Context, looked func()) time.Duration {
 	case w.act(ctx, view, schedule):
 		return retryInterval
 	}
+	w.defragment(ctx, view)
 	draining := slices.ContainsFunc(view.Inventory.Machines, func(m membership.Machine) bool { return m.Deletion != nil && m.State != membership.Leaving })
 	pending := draining || len(w.absences) > 0 || len(schedule.Plan.Steps) > 0 || slices.ContainsFunc(schedule.Departures, unfinished)
 	// A session spares each look the wait for a member known to be silent, and

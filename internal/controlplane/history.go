@@ -27,13 +27,15 @@ func identify(command string) history.Actor {
 	return actor
 }
 
-// recorder returns what adds a step to the history of its cluster, or if it is about a
-// whole machine, to that of each.
+// recorder returns what adds a step to the history of each cluster that it changes.
 func (s *Session) recorder(command string) func(reconcile.Record) {
 	actor := sync.OnceValue(func() history.Actor { return identify(command) })
 	return func(step reconcile.Record) {
+		if spec, _ := step.Action.Spec(); spec.Passive {
+			return // it changes nothing
+		}
 		for name, admin := range s.Admins {
-			if own := step; own.Cluster == name || own.Cluster == "" {
+			if own := step; slices.Contains(step.Clusters(), name) {
 				own.Cluster = name
 				admin.Record(actor().Encode(own))
 			}

@@ -62,7 +62,8 @@ func classify(action planner.Action, err error, user string) error {
 		return planner.ErrNotFound
 	case denied(err):
 		return errors.New(describeDenial(err, user))
-	case is(err, rpctypes.ErrMemberBadURLs, rpctypes.ErrMemberNotEnoughStarted):
+	// A defragmentation changes no data, and one that fails stops the walk (rule 15).
+	case is(err, rpctypes.ErrMemberBadURLs, rpctypes.ErrMemberNotEnoughStarted), action == planner.Defrag:
 		return errors.New(text)
 	case is(err,
 		// A new member's ID hashes its URL and the current second, so within a
@@ -73,7 +74,9 @@ func classify(action planner.Action, err error, user string) error {
 		rpctypes.ErrMemberLearnerNotReady, rpctypes.ErrNotLeader, errNotForLearner,
 		rpctypes.ErrTooManyRequests, errProposalDropped),
 		// Raft abandons a transfer after one election timeout, so none lands late.
-		action == planner.MoveLeader:
+		action == planner.MoveLeader,
+		// These do no harm if they land late, or twice.
+		action == planner.Compact, action == planner.ProveWrite:
 		return fmt.Errorf("%w: %s", planner.ErrTransient, text)
 	}
 	return fmt.Errorf("%w: %s", planner.ErrUnclear, text)

@@ -90,7 +90,7 @@ func (c *Cluster) connect(ctx, dialCtx context.Context, peerURL string) membersh
 	}
 	defer conn.Close()
 	if u.Scheme == "https" {
-		if found.Certificate, err = serverCertificate(ctx, conn, u.Hostname(), c.cfg.ProbeTimeout); err != nil {
+		if found.Certificate, found.Misnamed, err = serverCertificate(ctx, conn, u.Hostname(), c.cfg.ProbeTimeout); err != nil {
 			found.Detail = "TLS failed: " + strings.ReplaceAll(err.Error(), "tls: ", "")
 			return found
 		}
@@ -102,7 +102,7 @@ func (c *Cluster) connect(ctx, dialCtx context.Context, peerURL string) membersh
 // serverCertificate begins a handshake and hangs up once the certificate has come.
 // Peers often have a CA of their own, and etcd would log a rejected client as a
 // warning. The certificate is not verified, so it can only ever cause a refusal.
-func serverCertificate(ctx context.Context, conn net.Conn, host string, timeout time.Duration) (cert membership.Certificate, err error) {
+func serverCertificate(ctx context.Context, conn net.Conn, host string, timeout time.Duration) (cert membership.Certificate, misnamed bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	errSeen := errors.New("the certificate has come")
@@ -111,13 +111,13 @@ func serverCertificate(ctx context.Context, conn net.Conn, host string, timeout 
 		// Nothing secret follows, and the post-quantum default would double the cost.
 		CurvePreferences: []tls.CurveID{tls.X25519, tls.CurveP256},
 		VerifyConnection: func(state tls.ConnectionState) error {
-			cert = firstToExpire(state.PeerCertificates)
+			cert, misnamed = firstToExpire(state.PeerCertificates), state.PeerCertificates[0].VerifyHostname(host) != nil
 			_ = conn.Close() // before the handshake can send an alert
 			return errSeen
 		},
 	}).HandshakeContext(ctx)
 	if errors.Is(err, errSeen) {
-		return cert, nil
+		return cert, misnamed, nil
 	}
-	return membership.Certificate{}, err
+	return membership.Certificate{}, false, err
 }

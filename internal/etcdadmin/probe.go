@@ -170,8 +170,8 @@ func (l *memberConn) prove(ctx context.Context, a *membership.Answer) error {
 		return err
 	}
 	header := list.GetHeader()
-	if header.GetRaftTerm() != a.Status.Term || a.Status.Leader == 0 {
-		// There was an election meanwhile.
+	if header.GetRaftTerm() != a.Status.Term || a.Status.Leader == 0 || len(a.Status.Alarms) > 0 {
+		// There was an election meanwhile, or the member may just have applied a disarm.
 		if err := l.identify(ctx, a); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
@@ -38,6 +39,17 @@ func (c *Cluster) Send(ctx context.Context, step planner.Step, via string) error
 	case planner.Disarm:
 		alarm := pb.AlarmType(pb.AlarmType_value[string(step.Alarm.Type)])
 		_, err = pb.NewMaintenanceClient(l).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: id, Alarm: alarm}, opt)
+	case planner.UpdatePeer:
+		_, err = pb.NewClusterClient(l).MemberUpdate(ctx, &pb.MemberUpdateRequest{ID: id, PeerURLs: []string{step.PeerURL}}, opt)
+	case planner.Compact:
+		// For a revision that is compacted already, it still waits until the member has done that.
+		if _, err = pb.NewKVClient(l).Compact(ctx, &pb.CompactionRequest{Revision: step.Revision, Physical: true}, opt); is(err, rpctypes.ErrCompacted) {
+			err = nil
+		}
+	case planner.Defrag:
+		_, err = pb.NewMaintenanceClient(l).Defragment(ctx, &pb.DefragmentRequest{}, opt)
+	case planner.ProveWrite:
+		err = proveWrite(ctx, l, opt)
 	default:
 		return fmt.Errorf("%q is not a call to etcd", step.Action)
 	}
@@ -46,6 +58,25 @@ func (c *Cluster) Send(ctx context.Context, step planner.Step, via string) error
 		return fmt.Errorf("%w: %s", planner.ErrTransient, status.Convert(err).Message())
 	}
 	return classify(step.Action, err, c.cfg.User)
+}
+
+// probeKey is written and deleted again, to prove that a cluster takes writes.
+const probeKey = "/quorate/write"
+
+// proveWrite writes twice. A member that is over its quota raises NOSPACE when it applies
+// a write, and lets that one succeed.
+func proveWrite(ctx context.Context, l *memberConn, opt grpc.CallOption) error {
+	kv := pb.NewKVClient(l)
+	for range 2 {
+		_, err := kv.Put(ctx, &pb.PutRequest{Key: []byte(probeKey)}, opt)
+		if err == nil {
+			_, err = kv.DeleteRange(ctx, &pb.DeleteRangeRequest{Key: []byte(probeKey)})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Flush makes all that is committed durable. etcd writes a commit index to disk

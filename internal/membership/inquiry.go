@@ -147,7 +147,12 @@ type Concern struct {
 	Restarting []MemberRef
 	// Hosts are asked about their etcd.
 	Hosts []HostRef
+	// Dialled are peer URLs that no member has yet.
+	Dialled []PeerRef
 }
+
+// PeerRef is a peer URL of one cluster.
+type PeerRef struct{ Cluster, URL string }
 
 // A Question gives the concern of the decision that a look is taken for. It may be
 // nil, for a look that only reports.
@@ -199,11 +204,17 @@ func (c *Cluster) inquiry(concern Concern) Inquiry {
 	}
 	if slices.ContainsFunc(voters, lost) {
 		for _, m := range voters {
-			if m.Listener.Reach != Answered && m.Listener.Reach != Unreachable && known.Listeners == nil {
+			if m.Listener.Reach != Answered && m.Listener.Reach != Unreachable {
 				q.PeerURLs = append(q.PeerURLs, m.PeerURLs...)
 			}
 		}
 	}
+	for _, ref := range concern.Dialled {
+		if ref.Cluster == c.Spec.Name {
+			q.PeerURLs = append(q.PeerURLs, ref.URL)
+		}
+	}
+	q.PeerURLs = seq.Filter(q.PeerURLs, func(url string) bool { return c.ListenerAt(url).Reach == "" })
 	// A read through a follower proves its link to the leader, so the others matter
 	// only once that leader is gone.
 	succession := len(voters) > 1 && c.Tally().Voters > 2 && (lost(c.Leader) || slices.ContainsFunc(voters, lost) && !c.Leader.CanReconnect())

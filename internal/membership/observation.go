@@ -145,6 +145,8 @@ type Listener struct {
 	Reach       Reach
 	Detail      string
 	Certificate Certificate
+	// Misnamed is set if that certificate is not for the URL's host.
+	Misnamed bool
 }
 
 // AlarmType is a kind of etcd alarm.

@@ -2,6 +2,7 @@ package membership
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/seq"
@@ -26,6 +27,26 @@ func (c *Cluster) assessListeners() {
 			}
 		}
 	}
+}
+
+// ListenerAt returns what a patient attempt found at a peer URL. It has no Reach if none was made.
+func (c *Cluster) ListenerAt(url string) Listener {
+	for _, l := range c.Observation.Testimony.Listeners {
+		if l.URL == url {
+			return l
+		}
+	}
+	return Listener{URL: url}
+}
+
+// MachinePeerURL is where the member would listen at its machine's address, if that can be told.
+func (m *MemberState) MachinePeerURL() string {
+	url := m.Cluster.PeerURLFor(m.Machine)
+	if _, rest, ok := strings.Cut(url, "://"); ok && IsLocalHost(m.PeerHost()) && m.URL != "" {
+		// That is etcd's default, and its scheme says nothing of how the member listens.
+		return ParseAddress(m.URL).Scheme + "://" + rest
+	}
+	return url
 }
 
 // mayNotListen reports whether the member's peer URL looks wrong from here. A

@@ -185,10 +185,13 @@ func (c *Cluster) memberList(own []Answer) []Member {
 	return nil
 }
 
+// alarmsOf takes the answers, best first. A member that is behind may not have heard that
+// NOSPACE was disarmed, but its word on corruption always counts.
 func alarmsOf(answers []Answer) []Alarm {
 	var alarms []Alarm
 	for _, a := range answers {
-		alarms = append(alarms, a.Status.Alarms...)
+		current := a.Linearizable || !answers[0].Linearizable
+		alarms = append(alarms, seq.Filter(a.Status.Alarms, func(alarm Alarm) bool { return current || alarm.Type != NoSpace })...)
 	}
 	slices.SortFunc(alarms, func(a, b Alarm) int {
 		return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Member, b.Member))

@@ -6,6 +6,8 @@ package membership
 const (
 	// nearQuota is the percentage of the quota at which a database needs attention.
 	nearQuota = 80
+	// full is that at which too little is left for it to be worth disarming NOSPACE.
+	full = 99
 	// A file is bloated by OpenShift's measure: that much is unused, in bytes and in percent.
 	bloatBytes, bloatPercent = 100 << 20, 45
 	// Less than this is not worth a defragmentation, even one that was asked for.
@@ -25,6 +27,9 @@ func (s Status) NearQuota() bool { return s.Quota > 0 && s.DBSize*100 >= s.Quota
 
 // OverQuota reports whether the next write through the member would raise NOSPACE.
 func (s Status) OverQuota() bool { return s.Quota > 0 && s.DBSize >= s.Quota }
+
+// Full reports whether the next few writes would.
+func (s Status) Full() bool { return s.Quota > 0 && s.DBSize*100 >= s.Quota*full }
 
 // NearQuotaInUse reports whether the file would be close to the quota even once it is defragmented.
 func (s Status) NearQuotaInUse() bool {

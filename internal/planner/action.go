@@ -24,6 +24,10 @@ const (
 	Restart    Action = "restart"
 	Await      Action = "wait"
 	Disarm     Action = "disarm"
+	Compact    Action = "compact"
+	Defrag     Action = "defrag"
+	ProveWrite Action = "write"
+	UpdatePeer Action = "update-peer"
 )
 
 // ActionSpec says how steps of one action are taken.
@@ -33,7 +37,9 @@ type ActionSpec struct {
 	// etcd, of at most Timeout.
 	OnMachine, Passive bool
 	Timeout            time.Duration
-	// Grace is how long an interrupt waits for a step on a machine.
+	// Long is set for a call that has no Timeout, since it lasts as long as the database is large.
+	Long bool
+	// Grace is how long an interrupt waits for that, or for a step on a machine.
 	Grace time.Duration
 	// Resend is set if the call may be sent again while its outcome is unclear.
 	Resend bool
@@ -78,8 +84,17 @@ var actions = map[Action]ActionSpec{
 	Stop:      {title: "stop %s in %s", OnMachine: true, Grace: callTimeout, UnderAlarm: true},
 	MoveAside: {title: "move aside the data of %s in %s", OnMachine: true, Grace: callTimeout, UnderAlarm: true},
 	// Half a restart leaves a member stopped.
-	Restart: {title: "restart %[1]s", OnMachine: true, Grace: time.Minute, UnderAlarm: true},
-	Await:   {title: "wait for %[1]s", Passive: true, UnderAlarm: true},
+	Restart:    {title: "restart %[1]s", OnMachine: true, Grace: time.Minute, UnderAlarm: true},
+	Await:      {title: "wait for %[1]s", Passive: true, UnderAlarm: true},
+	Compact:    {title: "compact %s in %s", Long: true, Grace: callTimeout, UnderAlarm: true},
+	Defrag:     {title: "defragment %s in %s", Long: true, Grace: callTimeout, UnderAlarm: true},
+	ProveWrite: {title: "prove that %[2]s takes writes", Timeout: callTimeout},
+	UpdatePeer: {
+		title: "update the peer URL of %s in %s", Timeout: callTimeout, Resend: true, UnderAlarm: true,
+		done: func(_ *membership.Cluster, m *membership.MemberState, s Step) bool {
+			return m != nil && slices.Equal(m.PeerURLs, []string{s.PeerURL})
+		},
+	},
 	Disarm: {
 		title: "disarm the alarm for %s in %s", Timeout: callTimeout, Resend: true, UnderAlarm: true,
 		done: func(c *membership.Cluster, _ *membership.MemberState, s Step) bool {

@@ -48,7 +48,7 @@ func (p *planner) awaitTurn(action Action) bool {
 	}
 	turn := p.req.Done[i]
 	step := turn.wait(p.view.Cluster(turn.Cluster).Roster())
-	step.Resting = p.view.Members(func(m *membership.MemberState) bool { return turn.serves(m.Group) })
+	step.Resting = p.view.Members(func(m *membership.MemberState) bool { return turn.serves(m.Group) && turn.touches(m.Cluster) })
 	p.resting = seq.Map(step.Resting, func(m *membership.MemberState) *membership.Group { return m.Group })
 	step.Awaits, step.Awaited = p.awaited(turn, step.Resting)
 	for _, was := range turn.Resting {
@@ -68,9 +68,14 @@ func (p *planner) awaitTurn(action Action) bool {
 	return true
 }
 
+// touches reports whether a turn takes the machine's member of that cluster out of service.
+func (s Step) touches(c *membership.Cluster) bool {
+	return s.Action != Defrag || s.Cluster == c.Spec.Name
+}
+
 // awaited says what is still lacking after a turn, given the machine's members now.
 func (p *planner) awaited(turn Step, members []*membership.MemberState) (Wait, *membership.MemberState) {
-	if !p.view.AllHaveQuorum() {
+	if slices.ContainsFunc(p.view.Clusters, func(c *membership.Cluster) bool { return turn.touches(c) && Unproved(c) != nil }) {
 		return ForQuorum, nil
 	}
 	for _, m := range members {

@@ -25,7 +25,15 @@ type Plan struct {
 	Replaces *membership.Machine
 	// Consulted are the hosts whose reports the plan rests on, or lacks.
 	Consulted []membership.HostRef
-	Routes    Routes
+	// Dialled are the unlisted peer URLs that it rests on, and NeedsQuotas is set if it
+	// rests on the members' quotas.
+	Dialled     []membership.PeerRef
+	NeedsQuotas bool
+	// Skipped are the members that have too little to gain from a defragmentation.
+	Skipped []*membership.MemberState
+	// Unlocked is set if it goes on where an alarm denies the lock.
+	Unlocked bool
+	Routes   Routes
 }
 
 // Removes reports whether the plan removes that member.
@@ -43,11 +51,11 @@ func (p *Plan) ChangesMembership() bool {
 
 // Concern is that of the whole plan.
 func (p *Plan) Concern() membership.Concern {
-	concern := membership.Concern{Hosts: p.Consulted}
+	concern := membership.Concern{Hosts: p.Consulted, Dialled: p.Dialled, Quotas: p.NeedsQuotas, Lock: p.Unlocked}
 	for _, s := range p.Steps {
 		resting := seq.Map(s.Resting, (*membership.MemberState).Ref)
 		switch {
-		case s.Action == Remove:
+		case s.Action == Remove, s.Action == UpdatePeer && !astray(s.Subject):
 			concern.Losing = append(concern.Losing, s.Ref())
 		case s.Action != Await:
 			concern.Losing = append(concern.Losing, resting...)
@@ -63,7 +71,7 @@ func (p *Plan) Concern() membership.Concern {
 func (p *Plan) FirstConcern(v *membership.View) membership.Concern {
 	concern := p.Concern()
 	losing := concern.Losing
-	if concern.Losing = nil; len(losing) == 0 || p.Steps[0].Action != Remove && p.Steps[0].Action != MoveLeader && p.Steps[0].Resting == nil {
+	if concern.Losing = nil; len(losing) == 0 || !slices.Contains([]Action{Remove, MoveLeader, UpdatePeer}, p.Steps[0].Action) && p.Steps[0].Resting == nil {
 		return concern
 	}
 	group := func(ref membership.MemberRef) *membership.Group { return v.Cluster(ref.Cluster).Member(ref.ID).Group }

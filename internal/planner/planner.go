@@ -32,11 +32,17 @@ func Make(v *membership.View, req Request) Plan {
 		p.replace()
 	case req.Kind == RestartEach:
 		p.restart()
+	case req.Kind == Defragment:
+		p.defragment()
 	case p.survey() && p.choose():
 		p.walk()
 	}
-	p.plan.Routes = routes(v, func(m *membership.MemberState) bool { return p.goes(m) || slices.Contains(p.resting, m.Group) })
-	p.passAlarms()
+	p.plan.Routes = routes(v, func(m *membership.MemberState) bool { return p.goes(m) || p.rests(m) })
+	if req.Kind == Defragment {
+		p.forgoLocks()
+	} else {
+		p.passAlarms()
+	}
 	return p.plan
 }
 
@@ -73,6 +79,10 @@ func (p *planner) refuse(r *Refusal) {
 }
 
 func (p *planner) goes(m *membership.MemberState) bool { return p.unwanted[m] != 0 }
+
+func (p *planner) rests(m *membership.MemberState) bool {
+	return slices.ContainsFunc(p.resting, func(g *membership.Group) bool { return slices.Contains(g.Members, m) })
+}
 
 // survey refuses for each cluster that cannot be changed, and reports whether
 // the others may be.
@@ -114,6 +124,7 @@ func (p *planner) walk() {
 		}
 		at, p.plan.Steps = next, append(p.plan.Steps, steps...)
 	}
+	p.plan.Steps = append(p.plan.Steps, p.mendPeerURLs(at)...)
 	if p.view.AllHaveQuorum() && !stuck {
 		path, refusal := p.order(at, append(departures, p.arrivals()...))
 		p.refuse(refusal)

@@ -102,6 +102,16 @@ const (
 	EndedAtStart
 	RemovedMeanwhile // Member
 
+	// Causes that lie in the database of Member, or in giving it the peer URL in URLs.
+
+	CannotDefragment // and so for all of Others
+	FullWithHistory
+	FullOfLiveData
+	FullAndLeftOut
+	AlarmReturned
+	NotAtNewPeerURL
+	PeerCertificateUnfit
+
 	// Causes that lie in a Name.
 
 	UnknownName
@@ -137,7 +147,7 @@ type GapKind int
 
 // What can be left unchecked: the members' peer URLs and certificates, their links,
 // whether the leader hears them, who holds the lock, whether their process is new,
-// and whether their data is still there.
+// whether their data is still there, and whether they listen at their new peer URL.
 const (
 	PeerPortGap GapKind = iota + 1
 	LinkGap
@@ -145,4 +155,5 @@ const (
 	LockGap
 	ProcessGap
 	DataGap
+	NewPeerURLGap
 )

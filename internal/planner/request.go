@@ -31,6 +31,9 @@ const (
 	Replace GoalKind = "replace"
 	// RestartEach restarts the machines of [Goal.Targets], or else all, in turn.
 	RestartEach GoalKind = "restart"
+	// Defragment defragments [Goal.Targets], or else the members that would gain, in
+	// turn. It also ends a NOSPACE alarm.
+	Defragment GoalKind = "defrag"
 )
 
 // Goal is where a plan is to lead.
@@ -39,7 +42,7 @@ type Goal struct {
 	// Targets are words for [membership.View.Resolve].
 	Targets []string
 	Self    membership.Self
-	// Clusters, if set, confines named removals, replacements and joins to these clusters.
+	// Clusters, if set, confines any goal but Converge, Leave and RestartEach to these clusters.
 	Clusters []string
 	// AddOnly ends a join once the learner is listed.
 	AddOnly bool
@@ -49,6 +52,9 @@ type Goal struct {
 	Spared []string
 	// ByCommand says that the operator's own command does a restart.
 	ByCommand bool
+	// Compact drops all old revisions before a defragmentation. Routine confines one to
+	// a single bloated member, of a control plane that is at rest.
+	Compact, Routine bool
 }
 
 // Policy is what may be risked on the way.

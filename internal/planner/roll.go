@@ -70,7 +70,8 @@ func (p *planner) turn(at position, g *membership.Group, later []*membership.Gro
 		downtime, denied := p.admitRest(*r, m)
 		refusal = cmp.Or(refusal, denied)
 		switch {
-		case m == r.Leader && m.URL != "" && !downtime && denied == nil:
+		// A leader that is being defragmented renews no lease, so it hands over even then.
+		case m == r.Leader && m.URL != "" && denied == nil && (!downtime || action == Defrag && len(rest.Up) > 0):
 			steps = append(steps, handOver(r, rest, func(o *membership.MemberState) bool { return slices.Contains(later, o.Group) }, LeaderStops))
 			step.Reason = FormerLeader
 		case !m.Healthy():

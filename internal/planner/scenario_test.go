@@ -169,7 +169,8 @@ func (s *scenario) request(t *testing.T, verb string, words *plannertest.Words) 
 	}
 	switch verb {
 	case "plan":
-	case "remove", "replace", "restart":
+	case "remove", "replace", "restart", "defrag":
+		req.Compact, req.Routine = words.Flag("compact"), words.Flag("routine")
 		req.ByCommand = words.Flag("by-command")
 		req.Kind, req.Targets = planner.GoalKind(verb), words.Rest()
 	case "leave", "join":

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
@@ -36,6 +37,14 @@ const (
 	NotServing
 	NoSpare
 	UntilBack
+	OldRevisions
+	// LeaderPauses is about the step's Subject.
+	LeaderPauses
+	// UnusedSpace and NewAddress have the step's own member as their Subject.
+	UnusedSpace
+	NewAddress
+	RoomAgain
+	TakesWrites
 )
 
 // Wait is what must happen to a member before a step can be taken.
@@ -78,8 +87,10 @@ type Step struct {
 	FragileZones []string
 	Unchecked    []Gap
 
-	// PeerURL is the newcomer's, for AddLearner.
+	// PeerURL is the newcomer's, for AddLearner, and the new one, for UpdatePeer.
 	PeerURL string
+	// Revision is the oldest that a Compact keeps.
+	Revision int64
 	// Settings are what etcd must start with, for Start once the member exists.
 	Settings *membership.Settings
 	// Alarm is the one to Disarm.
@@ -123,6 +134,19 @@ func (s Step) String() string {
 // Ref names the member acted on.
 func (s Step) Ref() membership.MemberRef {
 	return membership.MemberRef{Cluster: s.Cluster, ID: s.Member}
+}
+
+// Clusters names those that the step changes. A machine's turn can be that of several.
+func (s Step) Clusters() []string {
+	names := []string{s.Cluster}
+	for _, m := range s.Resting {
+		names = append(names, m.Ref().Cluster)
+	}
+	for _, work := range s.Hosts {
+		names = append(names, work.Cluster)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Waits reports whether the step cannot be taken yet.

@@ -39,11 +39,20 @@ func (r *run) take(ctx context.Context, step planner.Step, spec planner.ActionSp
 	// Each member judges the step by its own connections, so each gets a turn.
 	via := r.view.Cluster(step.Cluster).Member(step.Via[a.sends%len(step.Via)])
 	a.sends++
-	call, cancel := context.WithTimeout(context.WithoutCancel(ctx), spec.Timeout)
-	err := r.Clusters[step.Cluster].Send(call, step, via.URL)
-	cancel()
+	var abandoned bool
+	var err error
+	if spec.Long {
+		abandoned, err = r.sendLong(ctx, step, via.URL, spec.Grace)
+	} else {
+		call, cancel := context.WithTimeout(context.WithoutCancel(ctx), spec.Timeout)
+		err = r.Clusters[step.Cluster].Send(call, step, via.URL)
+		cancel()
+	}
 
 	switch {
+	case abandoned:
+		r.record(step, Failed)
+		return &ending{outcome: advice.Unsettled, err: err}
 	case spec.Flush && (err == nil || errors.Is(err, planner.ErrNotFound)):
 		rm := &removal{step, errNotFlushed}
 		r.removed, r.current = append(r.removed, rm), attempt{}

@@ -40,6 +40,9 @@ spec:
             - --dead-after={{ .Values.deadAfter }}
             - --min-tolerance={{ .Values.minTolerance }}
             - --dry-run={{ .Values.dryRun }}
+            {{- if .Values.defrag }}
+            - --defrag
+            {{- end }}
             - --metrics-bind-address=:{{ .Values.ports.metrics }}
             - --health-probe-bind-address=:{{ .Values.ports.health }}
             {{- include "quorate.shardArgs" . | nindent 12 }}

@@ -4,6 +4,7 @@
 package plannertest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -78,7 +79,17 @@ type Member struct {
 	// Wiped is set if its disk is lost. Runs counts its starts.
 	Wiped bool
 	Runs  int
+	// Live, History and Unused are the bytes of its database: current values, old
+	// revisions, and free pages. See [Member.size].
+	Live, History, Unused int64
+	// ListensAt is a peer URL at which it listens though that is not listed, and Misnamed
+	// is set if its certificate is not for that one.
+	ListensAt string
+	Misnamed  bool
 }
+
+// size is that of the member's database file.
+func (m Member) size() int64 { return cmp.Or(m.Live, 20e6) + m.History + m.Unused }
 
 // Working reports whether the member takes part in raft.
 func (m Member) Working() bool {
@@ -100,6 +111,8 @@ type Etcd struct {
 	// Committed is the index of the last committed entry.
 	Committed uint64
 	Alarms    []membership.Alarm
+	// Quota is every member's, or zero if they do not tell it.
+	Quota int64
 	// NoMetrics and NoReads are set if quorate cannot read the metrics, or any key.
 	NoMetrics, NoReads bool
 	LockHolder         string
@@ -205,6 +218,14 @@ func (e *Etcd) Admit(step planner.Step, via membership.MemberID) error {
 		case !majority(started+1, voters+1):
 			return ErrTooFewStarted
 		}
+	case planner.Defrag:
+		if target == nil || target.Learner {
+			return errors.New("not a voter")
+		}
+	case planner.ProveWrite:
+		if len(e.Alarms) > 0 {
+			return transient("database space exceeded")
+		}
 	case planner.MoveLeader:
 		if via != e.Leader || target == nil || target.Learner {
 			return transient("not the leader, or a bad transferee")
@@ -228,6 +249,20 @@ func (e *Etcd) Apply(spec membership.ClusterSpec, step planner.Step) {
 		return
 	case planner.Disarm:
 		e.Alarms = slices.DeleteFunc(slices.Clone(e.Alarms), func(a membership.Alarm) bool { return a == step.Alarm })
+	case planner.Compact:
+		// The others compact too, but only this one is known to have finished.
+		target.History, target.Unused = 0, target.Unused+target.History
+	case planner.Defrag:
+		target.Unused = 0
+		return
+	case planner.ProveWrite:
+		for _, m := range e.Members {
+			if m.Working() && e.Quota > 0 && m.size() >= e.Quota {
+				e.Alarms = append(slices.Clip(e.Alarms), membership.Alarm{Type: membership.NoSpace, Member: m.ID})
+			}
+		}
+	case planner.UpdatePeer:
+		target.PeerURLs, target.Deaf = []string{step.PeerURL}, target.ListensAt != step.PeerURL || target.Misnamed
 	case planner.AddLearner:
 		// As in etcd, no ID is given twice.
 		id := membership.MemberID(e.Committed<<8 | uint64(len(e.Members)))

@@ -35,10 +35,11 @@ func (e *Etcd) Inquire(q membership.Inquiry) membership.Testimony {
 			t.Hearing.Unheard = slices.DeleteFunc(slices.Clone(q.Silent), func(id membership.MemberID) bool { return e.Member(id).Working() })
 		}
 	}
-	for _, m := range e.Members {
-		if slices.Contains(q.PeerURLs, m.PeerURLs[0]) {
-			t.Listeners = append(t.Listeners, m.listener())
-		}
+	for _, url := range q.PeerURLs {
+		t.Listeners = append(t.Listeners, e.listenerAt(url))
+	}
+	for _, asked := range q.Quotas {
+		t.Quotas = append(t.Quotas, membership.Quota{Member: asked.ID, Bytes: e.Quota})
 	}
 	for _, asked := range q.Links {
 		report := membership.LinkReport{Member: asked.ID, Problem: e.metricsProblem()}
@@ -88,6 +89,20 @@ func (e *Etcd) compare(voters []membership.Respondent) *membership.Comparison {
 		}
 	}
 	return comparison
+}
+
+func (e *Etcd) listenerAt(url string) membership.Listener {
+	for _, m := range e.Members {
+		if m.PeerURLs[0] == url {
+			return m.listener()
+		} else if m.ListensAt == url && m.Condition != Down {
+			m.PeerURLs, m.Deaf = []string{url}, false
+			found := m.listener()
+			found.Misnamed = m.Misnamed
+			return found
+		}
+	}
+	return membership.Listener{URL: url, Reach: membership.Unreachable, Detail: "connection refused"}
 }
 
 func (m Member) listener() membership.Listener {

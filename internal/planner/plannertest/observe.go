@@ -104,8 +104,8 @@ func (e *Etcd) answer(url string, list []membership.Member) membership.Answer {
 		a = membership.Answer{
 			URL: url, Reach: membership.Answered, ClusterID: e.ID, MemberID: m.ID, Certificate: m.Certificate,
 			Status: membership.Status{
-				Version: e.Version, DBSize: 20e6, Learner: m.Learner, Term: 2, CommitIndex: index, AppliedIndex: index, Alarms: e.Alarms,
-				Revision: int64(index) - m.Missing,
+				Version: e.Version, Learner: m.Learner, Term: 2, CommitIndex: index, AppliedIndex: index, Alarms: e.Alarms,
+				Revision: int64(index) - m.Missing, DBSize: m.size(), DBSizeInUse: m.size() - m.Unused, Quota: e.Quota,
 			},
 		}
 		if !m.Learner {

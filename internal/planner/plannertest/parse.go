@@ -140,7 +140,7 @@ func (w *World) parseCluster(head *Words, members []*Words) {
 		Version: cmp.Or(head.Value("version"), "3.7.4"), Committed: 50000,
 	}
 	e.NoMetrics, e.NoReads, e.LockHolder = head.Flag("no-metrics"), head.Flag("no-reads"), head.Value("locked")
-	e.StrictAdd = e.Version == "3.5.21"
+	e.StrictAdd, e.Quota = e.Version == "3.5.21", head.megabytes("quota")
 	if departed := head.Hex("nospace"); departed != 0 {
 		e.Alarms = append(e.Alarms, membership.Alarm{Type: membership.NoSpace, Member: membership.MemberID(departed)})
 	}
@@ -172,6 +172,10 @@ func (e *Etcd) parseMember(words *Words, spec membership.ClusterSpec, firstID ui
 	m.Certificate, m.Leaderless = words.certificate("expires", "CN="+machine), words.Flag("leaderless")
 	m.PeerCertificate, m.Deaf = words.certificate("peer-expires", "CN="+machine+"-peer"), words.Flag("deaf")
 	m.PeerPort, m.Missing = Firewall(words.Value("peer-port")), int64(words.Int("missing"))
+	m.Live, m.History, m.Unused = words.megabytes("live"), words.megabytes("history"), words.megabytes("unused")
+	if also := words.Value("listens-on"); also != "" {
+		m.ListensAt, m.Misnamed = url(also, spec.ClientPort+1), words.Flag("misnamed")
+	}
 	m.Wiped, m.Founder = words.Flag("wiped"), words.Flag("founder")
 	for other := range strings.FieldsFuncSeq(words.Value("cut"), func(r rune) bool { return r == '+' }) {
 		m.Cut = append(m.Cut, membership.MemberID(firstID+uint64(number(other))))
@@ -276,6 +280,8 @@ func parseValue[T any](w *Words, key string, parse func(string) (T, error)) T {
 	}
 	return value
 }
+
+func (w *Words) megabytes(key string) int64 { return int64(w.Int(key)) * 1e6 }
 
 func (w *Words) host(name string) string {
 	return cmp.Or(w.Value("host"), fmt.Sprint("192.0.2.", number(name)))

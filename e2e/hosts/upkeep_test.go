@@ -1,0 +1,39 @@
+//go:build e2e
+
+package hosts_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/quorate-etcd/quorate/e2e/rig"
+	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+)
+
+func TestUpkeepOnHosts(t *testing.T) {
+	// etcd 3.7 ignores such a variable, and exits on such a flag.
+	f := startFleet(t, rig.FleetOptions{Etcd: "etcd-3.6.17", Disk: rig.MemoryDisk, Settings: []string{"ETCD_EXPERIMENTAL_WARNING_APPLY_DURATION=1s"}})
+	inventory, cp2 := f.WriteInventory(t, rig.Inventory{}), f.Host("cp-2")
+
+	t.Run("check upgrade reads each host's flags", func(t *testing.T) {
+		check := []string{"check", "upgrade", "3.7.4", "-f", inventory, "--ssh"}
+		f.Quorate(t, check...).Want(t, 0, "Safe")
+		cp2.WriteFile(t, rig.EtcdDefaults, cp2.ReadFile(t, rig.EtcdDefaults)+"DAEMON_ARGS=--experimental-initial-corrupt-check\n")
+		f.Quorate(t, check...).Want(t, 3, "cp-2 would not start with etcd 3.7.4", "--experimental-initial-corrupt-check")
+		f.Quorate(t, check[:5]...).Want(t, 0, "Not checked: whether cp-1, cp-2, cp-3 start with flags", "pass --ssh")
+	})
+
+	t.Run("a full disk stops defrag at that member", func(t *testing.T) {
+		f.Host("cp-1").Lead(t)
+		for i := range 8 {
+			_, err := cp2.Etcd(t).Put(sandboxtest.Context(t), fmt.Sprint("bulk-", i), strings.Repeat("x", 1<<20))
+			sandboxtest.Check(t, err)
+		}
+		restore := cp2.LimitDisk(t, "/var/lib/etcd", 4<<20)
+		f.Quorate(t, "defrag", "cp-2", "cp-3", "--yes", "-f", inventory).
+			Want(t, 1, "not done defragment cp-3").WantStderr(t, "could not defragment cp-2", "no space left")
+		restore()
+		f.Quorate(t, "defrag", "cp-2", "cp-3", "--yes", "-f", inventory).Want(t, 0)
+	})
+}
