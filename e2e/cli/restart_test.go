@@ -30,7 +30,7 @@ func TestRestartGoesFollowersFirst(t *testing.T) {
 	p.lead("cp-1")
 	verify, file, id := p.write(), p.inventory("cp-1", "cp-2", "cp-3"), p.member("cp-1").ID()
 
-	careless := st.Edited(t, file, "keepsData: true", "keepsData: false")
+	careless := st.WriteFile(t, file+".careless", st.Edited(t, file, "keepsData: true", "keepsData: false"))
 	st.RunJSON(t, 3, "restart", "--yes", "-f", careless).Finding(t, "hooks-unfit")
 
 	want(t, "steps", st.RunJSON(t, 0, "restart", "--yes", briefHold, "-f", file).Done(), []string{
