@@ -46,6 +46,11 @@ func TestHostFaultsShowBeforeAnyChange(t *testing.T) {
 		{"nowhere to run a copy", func(t *testing.T) []string { noexec(t, "/tmp /var/tmp "+home); return nil }, []string{"mounted noexec"}},
 		{"a full data disk", func(t *testing.T) []string { spare.LimitDisk(t, "/var/lib/etcd", 0); return nil }, []string{"/var/lib/etcd is full"}},
 		{"a full root disk", func(t *testing.T) []string { spare.LimitDisk(t, "/etc", 0); return nil }, []string{"/etc/default is full"}},
+		{"a disk that is not mounted", func(t *testing.T) []string {
+			// The line that stays is for a disk that is mounted, and must hold nothing up.
+			onHost(t, spare, "echo '/dev/sdb "+rig.EtcdDataDir+" ext4 noauto' >/etc/fstab", "echo 'tmpfs /var/lib/etcd tmpfs noauto' >/etc/fstab")
+			return nil
+		}, []string{"is not mounted"}},
 		{"a masked unit", func(t *testing.T) []string {
 			onHost(t, spare, "systemctl mask etcd", "systemctl unmask etcd")
 			return nil

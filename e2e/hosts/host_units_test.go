@@ -4,6 +4,7 @@ package hosts_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -70,7 +71,7 @@ func TestHostLayoutsUnderSystemd(t *testing.T) {
 	t.Run("settings that have drifted from the running etcd", func(t *testing.T) {
 		use(t, settings("--%s=%s ", "--data-dir=/srv/data --wal-dir=/srv/fast/wal"), "true")
 		h.EditFile(t, "/etc/systemd/system/etcd.service", "/srv/data", "/srv/other")
-		overSSH(t)("restart", "cp-3", "--yes").Want(t, 1, "/srv/other")
+		overSSH(t)("restart", "cp-3", "--yes").Want(t, 1).WantStderr(t, "/srv/other")
 	})
 	wantWhole(t, f, writer)
 }
@@ -87,13 +88,22 @@ func TestHostRestartsAPlatformService(t *testing.T) {
 	h.WriteFile(t, "/etc/systemd/system/rke2-server.service", "[Service]\nKillMode=process\nExecStart=/usr/local/bin/rke2 server\n")
 	h.Do(t, "systemctl daemon-reload; systemctl start rke2-server")
 	f.WaitHealthy(t)
+	restart := []string{"restart", "--ssh", "--yes", "--allow-downtime", "--hold=1s", "-f", f.WriteInventory(t, rig.Inventory{})}
 
-	f.Quorate(t, "restart", "--ssh", "--yes", "--allow-downtime", "--hold=1s", "-f", f.WriteInventory(t, rig.Inventory{})).Want(t, 0)
+	f.Quorate(t, restart...).Want(t, 0)
 
 	f.WaitHealthy(t)
-	if starts := strings.Fields(h.ReadFile(t, "/run/etcd.pids")); len(starts) != 2 || h.Signal("etcd", 0) != 1 {
+	if starts := strings.Fields(h.Do(t, "cat /run/etcd.pids")); len(starts) != 2 || h.Signal("etcd", 0) != 1 {
 		t.Errorf("etcd was started as %q, and %d run", starts, h.Signal("etcd", 0))
 	}
+
+	t.Run("the machine falls silent in the middle of a request", func(t *testing.T) {
+		h.WriteFile(t, "/usr/local/bin/rke2-killall.sh", "#!/bin/sh\ntouch /root/begun\nexec sleep infinity\n")
+		run := f.StartQuorate(t, restart...)
+		sandboxtest.Eventually(t, "the request to begin", func() error { _, err := os.Stat(h.Path("/root/begun")); return err })
+		h.PowerOff(t)
+		run.Wait().Want(t, 1).WantStderr(t, "the connection ended")
+	})
 }
 
 func TestHostExampleHooks(t *testing.T) {
@@ -114,7 +124,7 @@ func TestHostExampleHooks(t *testing.T) {
 	if f.WaitHealthy(t); h.Status(t).Header.MemberId != old {
 		t.Fatal("a restart gave another member")
 	}
-	f.Quorate(t, "replace", "cp-3", "--yes", "-f", inventory).Want(t, 0, rig.EtcdDataDir+".before-quorate-")
+	f.Quorate(t, "replace", "cp-3", "--yes", "-f", inventory).Want(t, 0).WantStderr(t, rig.EtcdDataDir+".before-quorate-")
 	if f.WaitHealthy(t); h.Status(t).Header.MemberId == old {
 		t.Fatal("the member is the same")
 	}

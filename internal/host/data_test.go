@@ -90,6 +90,27 @@ func TestMoveAsideWithTheLogApart(t *testing.T) {
 	}
 }
 
+func TestUnmountedDiskIsNotAnEmptyOne(t *testing.T) {
+	t.Parallel()
+	const mounted = "30 1 8:16 / /srv rw shared:1 - ext4 /dev/sdb rw\n"
+	root := kubeletHost(t, files{
+		manifest: plainPod, "/proc/self/mountinfo": "",
+		"/etc/fstab": "/dev/sda / ext4 defaults\n#/dev/sdc /srv/etcd ext4 defaults\n/dev/sdd /srv/etcd2 ext4 defaults\n/dev/sdb /srv/ ext4 nofail\n",
+	})
+	_, err := find(t, root, cp1).describe(t.Context())
+	wantError(t, err, "a disk at /srv that is not mounted")
+
+	st.WriteFile(t, root.Path("/proc/self/mountinfo"), mounted)
+	e := find(t, root, cp1)
+	_, err = e.describe(t.Context())
+	st.Check(t, err)
+
+	e.dataDir = root.Path("/link")
+	st.Check(t, os.Symlink("gone", e.dataDir))
+	_, err = e.describe(t.Context())
+	wantError(t, err, "is a link to gone, which is missing")
+}
+
 func TestMoveAsideRefuses(t *testing.T) {
 	t.Parallel()
 	root := kubeletHost(t, files{manifest: plainPod, "/srv/etcd/member/snap/db": "data"})

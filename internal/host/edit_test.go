@@ -72,6 +72,10 @@ func TestSettingsGoWhereEtcdReadsThem(t *testing.T) {
 			files{localUnit: "[Service]\nEnvironmentFile=/a\nEnvironmentFile=-/b\nExecStart=etcd\n", "/a": listening + "ETCD_NAME=old\n"},
 			[]string{"/a", "/b"},
 		},
+		"a wildcard": {
+			files{localUnit: "[Service]\nEnvironmentFile=/etc/etcd/*.env\nExecStart=etcd\n", "/etc/etcd/a.env": listening, "/etc/etcd/b.env": "ETCD_NAME=old\n"},
+			[]string{"/etc/etcd/b.env"},
+		},
 		"flags": {
 			files{localUnit: "[Service]\nExecStart=/bin/etcd \\\n  --name \"old\" \\\n# --name=older\n  --initial-cluster \\\n    old=https://192.0.2.1:2380 \\\n  '--initial-cluster-state=new' " + listenFlags + "\n"},
 			[]string{localUnit, localUnit + ".d/zz-quorate.conf"},

@@ -76,7 +76,7 @@ func (e *instance) describe(ctx context.Context) (membership.Host, error) {
 	if e.settings.IsOn("force-new-cluster") {
 		return facts, fmt.Errorf("%s has force-new-cluster set, so its next start would create a separate cluster. Remove that setting", e.unit)
 	}
-	err = cmp.Or(e.supervisor.check(ctx), checkRoom(e.dataDir, logSegment))
+	err = cmp.Or(e.supervisor.check(ctx), e.checkMounted(facts), checkRoom(e.dataDir, logSegment))
 	if err != nil || e.target.OnlyRestarts || e.kind == membership.PlatformService {
 		return facts, err
 	}

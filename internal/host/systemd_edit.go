@@ -75,7 +75,7 @@ func (d *draft) isShared(file string) bool {
 func (d *draft) setVariable(s membership.Setting) error {
 	file := d.etcd.Unit.Variables[s.Variable()].File
 	if !slices.Contains(d.etcd.Unit.EnvironmentFiles, file) {
-		if file = d.etcd.EnvFile; file == "" || d.isShared(file) || strings.ContainsAny(file, "*?") || strings.HasPrefix(file, "/run/") {
+		if file = d.etcd.EnvFile; file == "" || d.isShared(file) || strings.HasPrefix(file, "/run/") {
 			return d.change(d.dropIn(), s, func(text string) (string, error) { return withEnvironment(text, s), nil })
 		}
 	}

@@ -78,9 +78,25 @@ func (r Root) ReadUnit(name string) (Unit, error) {
 	for _, file := range append([]string{u.File}, dropIns...) {
 		err = errors.Join(err, u.apply(r, file))
 	}
+	u.EnvironmentFiles = r.expandWildcards(u.EnvironmentFiles)
 	err = errors.Join(err, u.ReadEnvironment(r, u.EnvironmentFiles...))
 	u.expandCommand()
 	return u, err
+}
+
+// expandWildcards puts the files that a pattern matches in its place.
+func (r Root) expandWildcards(hostPaths []string) (expanded []string) {
+	for _, hostPath := range hostPaths {
+		if !strings.ContainsAny(hostPath, "*?[") {
+			expanded = append(expanded, hostPath)
+			continue
+		}
+		matches, _ := fs.Glob(os.DirFS(r.Path("/")), strings.TrimPrefix(hostPath, "/")) // a bad pattern matches nothing
+		for _, match := range matches {
+			expanded = append(expanded, "/"+match)
+		}
+	}
+	return expanded
 }
 
 // locate sets File and Masked, and returns the drop-ins in order.
