@@ -27,7 +27,7 @@ var (
 )
 
 // ciSeeds are few, and between them have every fault and every command.
-var ciSeeds = []uint64{2, 5, 6, 17, 37, 41, 45, 46, 53, 60, 67, 69, 96, 97, 124, 174}
+var ciSeeds = []uint64{2, 5, 6, 17, 33, 37, 39, 41, 45, 46, 53, 60, 67, 69, 96, 97, 124, 174}
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
