@@ -19,7 +19,8 @@ type stage struct{ pkg, run, skip string }
 
 // The quick stages come first.
 var stages = []stage{
-	{pkg: "planner", skip: "TestEvery|TestOrder"},
+	{pkg: "planner", run: "TestScenarios"},
+	{pkg: "planner", skip: "TestScenarios|TestEvery|TestOrder"},
 	{pkg: "membership"},
 	{pkg: "reconcile"},
 	{pkg: "planner", run: "TestEvery|TestOrder"},
