@@ -89,4 +89,8 @@ var (
 	RestartEvery   = section("docs/restart-replace.md", "Restart every member", 2)
 	RestartUpgrade = section("docs/restart-replace.md", "Upgrade or reboot", 1)
 	ReplaceMember  = section("docs/restart-replace.md", "Replace a member", 1)
+
+	TalosConnect = section("docs/talos.md", "Connect", 2)
+	TalosRemove  = section("docs/talos.md", "Remove a machine", 2)
+	TalosReboot  = section("docs/talos.md", "Reboot or upgrade a machine", 1)
 )

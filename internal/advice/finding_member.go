@@ -33,6 +33,7 @@ func (a adviser) memberFindings(m *membership.MemberState, compare bool) []Findi
 	}
 	orphan := compare && m.Unmatched()
 
+	drifted := compare && m.Drifted() && !a.Inventory.Platform.Talosctl
 	switch {
 	case !compare:
 	case m.Ambiguity != "":
@@ -46,7 +47,7 @@ func (a adviser) memberFindings(m *membership.MemberState, compare bool) []Findi
 	case orphan:
 		add(CodeOrphanMember, Warning, remove("Find out why its machine is not listed. If it is meant to go"),
 			"%s has no machine, but is %s and so is kept", m.Label(), m.Health)
-	case m.Drifted():
+	case drifted:
 		add(CodePeerAddressDrift, Warning, a.fixPeerURL(m), "%s has peer URL %s, but machine %s is at %s",
 			m.Label(), strings.Join(m.PeerURLs, ","), m.Machine.Name, strings.Join(m.Machine.Addresses, ", "))
 		if m.ProvedDown {
@@ -54,7 +55,7 @@ func (a adviser) memberFindings(m *membership.MemberState, compare bool) []Findi
 		}
 	}
 
-	if m.UnreachableByPeers() && (!compare || !m.Drifted()) {
+	if m.UnreachableByPeers() && !drifted {
 		code := CodePeerURLUnreachable
 		if m.Moved() {
 			code = CodePeerAddressDrift

@@ -41,6 +41,9 @@ type adviser struct{ *membership.View }
 func (a adviser) command(words ...string) string { return a.Inventory.Invocation.Command(words...) }
 
 func etcdctl(c *membership.Cluster, words ...string) string {
+	if c.View.Inventory.Platform.Talosctl {
+		return talosctl(c, words...)
+	}
 	return shell.Command("etcdctl", words, c.Spec.EtcdctlFlags)
 }
 
@@ -195,6 +198,8 @@ func (a adviser) fixPeerURL(m *membership.MemberState) Remedy {
 	listed := membership.ParseAddress(m.PeerURLs[0])
 	url, lead := listed.Scheme+"://"+net.JoinHostPort(m.ServingHost(), strconv.Itoa(listed.Port)), "If the machine has moved, tell its peers"
 	switch mended := planner.MendedPeerURL(m); {
+	case a.Inventory.Platform.Talosctl:
+		return Remedy{"Talos sets that URL itself. Check cluster.etcd.advertisedSubnets and the ingress firewall against", []string{talosctl(m.Cluster, "members")}}
 	case mended != "":
 		return Remedy{fmt.Sprintf("If the machine's address is right, and its etcd listens at %s, tell its peers", mended), []string{a.command("apply")}}
 	case m.Drifted():

@@ -25,7 +25,7 @@ func (t *target) completeFlag(name string, values func(*membership.View) []strin
 func (t *target) complete(words func(*membership.View) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, typed []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		const directive = cobra.ShellCompDirectiveNoFileComp
-		if slices.Contains(t.files, document.Stdin) {
+		if slices.Contains(t.files, document.Stdin) || t.talosSecrets == document.Stdin {
 			return nil, directive // that is the keyboard now
 		}
 		t.quiet = true

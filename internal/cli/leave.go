@@ -39,6 +39,8 @@ If this is the only member, leave removes nothing and succeeds.`,
 			switch own := a.selfFromEnv(); {
 			case cmd.Flags().Changed("name"):
 				c.req.Self = membership.Self{Name: *name}
+			case plane.NoShell != "":
+				return fmt.Errorf("%s, so this is none of them. Use remove, or pass --name", plane.NoShell)
 			case own.Name != "" || plane.Self == nil:
 				c.req.Self = own
 			default:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ type target struct {
 	conn         controlplane.Connection
 	habits       habits
 	files        []string
+	talosSecrets string
 	platform     platform.Options
 	timeout      time.Duration
 	probeTimeout time.Duration
@@ -52,6 +54,7 @@ func (a *app) target(cmd *cobra.Command) *target {
 	f.StringVar(&t.platform.Kubeconfig, "kubeconfig", "", "kubeconfig `FILE`; on a control-plane host, the default is the host's own [$KUBECONFIG]")
 	f.StringVar(&t.platform.Context, "context", "", "`NAME` of the kubeconfig's context")
 	f.StringVar(&t.platform.WorkloadCluster, "workload-cluster", "", "cluster-api: the Cluster, as `[NAMESPACE/]NAME`; not needed if there is only one")
+	f.StringVar(&t.talosSecrets, "talos-secrets", "", "talos: `FILE` with the secrets or a control-plane machine's configuration; - for standard input")
 	spanFlag(f, &t.probeTimeout, "probe-timeout", etcdadmin.DefaultProbeTimeout, "how long to wait for each reply of a member [$QUORATE_PROBE_TIMEOUT]")
 	f.VisitAll(markConnection)
 	cmd.Flags().AddFlagSet(f)
@@ -66,7 +69,7 @@ func (t *target) checkFlags() error {
 	if err := t.readVariables(); err != nil {
 		return err
 	}
-	if err := rejectEmpty(t.cmd, "file", "endpoints", "discovery-srv", "platform", "root", "kubeconfig", "context", "workload-cluster", "snapshot-dir", "ssh-user"); err != nil {
+	if err := rejectEmpty(t.cmd, "file", "endpoints", "discovery-srv", "platform", "root", "kubeconfig", "context", "workload-cluster", "talos-secrets", "snapshot-dir", "ssh-user"); err != nil {
 		return err
 	}
 	if dir := t.cmd.Flag("snapshot-dir"); dir != nil {
@@ -74,12 +77,15 @@ func (t *target) checkFlags() error {
 			return fmt.Errorf("--snapshot-dir: %w", err)
 		}
 	}
-	return t.checkClusterAPIFlags()
+	return cmp.Or(t.checkTalosFlags(), t.checkClusterAPIFlags())
 }
 
 // connections returns what the flags say of the connection, and what etcdctl's
 // variables do. The user, with a password, is always in the first.
 func (t *target) connections(ctx context.Context) (flags, ambient controlplane.Connection, err error) {
+	if err := t.mint(&t.conn); err != nil {
+		return flags, ambient, err
+	}
 	env := func(name string) string { return t.Getenv("ETCDCTL_" + name) }
 	ambient = controlplane.Connection{CACert: env("CACERT"), Cert: env("CERT"), Key: env("KEY")}
 	if endpoints := env("ENDPOINTS"); endpoints != "" {

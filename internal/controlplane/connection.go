@@ -31,6 +31,14 @@ type Connection struct {
 	Secure, SkipVerify bool
 	// ServerName, if set, is verified in place of the host that was dialled.
 	ServerName string
+	// Minted, if set, is used in place of CACert, Cert and Key.
+	Minted *Minted
+}
+
+// Minted is a client certificate that has no files, and the CA that signed it.
+type Minted struct {
+	CA     *x509.Certificate
+	Client tls.Certificate
 }
 
 // Or fills in what c leaves empty from fallback.
@@ -40,6 +48,7 @@ func (c Connection) Or(fallback Connection) Connection {
 	}
 	c.CACert, c.Cert, c.Key = cmp.Or(c.CACert, fallback.CACert), cmp.Or(c.Cert, fallback.Cert), cmp.Or(c.Key, fallback.Key)
 	c.User, c.Password = cmp.Or(c.User, fallback.User), cmp.Or(c.Password, fallback.Password)
+	c.Minted = cmp.Or(c.Minted, fallback.Minted)
 	c.Secure, c.SkipVerify = c.Secure || fallback.Secure, c.SkipVerify || fallback.SkipVerify
 	return c
 }
@@ -47,9 +56,12 @@ func (c Connection) Or(fallback Connection) Connection {
 // Resolve reads the certificates and returns the cluster's connection, with a
 // spec that reaches machines as it does the first endpoint.
 func (c Connection) Resolve(cluster string) (etcdadmin.Config, membership.ClusterSpec, error) {
+	if c.Minted != nil {
+		c.CACert, c.Cert, c.Key = "", "", ""
+	}
 	cfg := etcdadmin.Config{Cluster: cluster, CertificateFile: c.Cert, CAFile: c.CACert, KeyFile: c.Key, User: c.User, Password: c.Password}
 	spec := membership.ClusterSpec{Name: cluster, ClientScheme: "http", ClientPort: defaultClientPort, EtcdctlFlags: c.etcdctlFlags()}
-	if c.hasCertificates() || c.Secure || c.SkipVerify {
+	if c.HasCertificates() || c.Secure || c.SkipVerify {
 		spec.ClientScheme = "https"
 	}
 	for _, endpoint := range c.Endpoints {
@@ -81,10 +93,15 @@ func ParseEndpoint(text, defaultScheme string) (string, error) {
 	return text, nil
 }
 
-func (c Connection) hasCertificates() bool { return c.CACert != "" || c.Cert != "" }
+// HasCertificates reports whether there is a CA or a client certificate.
+func (c Connection) HasCertificates() bool { return c.CACert != "" || c.Cert != "" || c.Minted != nil }
 
 func (c Connection) loadTLS() (*tls.Config, error) {
 	cfg := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: c.ServerName, InsecureSkipVerify: c.SkipVerify}
+	if c.Minted != nil {
+		cfg.RootCAs, cfg.Certificates = x509.NewCertPool(), []tls.Certificate{c.Minted.Client}
+		cfg.RootCAs.AddCert(c.Minted.CA)
+	}
 	if c.CACert != "" {
 		pem, err := os.ReadFile(c.CACert)
 		if err != nil {
@@ -128,7 +145,7 @@ func (c Connection) etcdctlFlags() string {
 	if c.SkipVerify && os.Getenv("ETCDCTL_INSECURE_SKIP_TLS_VERIFY") == "" {
 		flags = append(flags, "--insecure-skip-tls-verify")
 	}
-	if (c.Secure || c.SkipVerify) && !c.hasCertificates() && os.Getenv("ETCDCTL_INSECURE_TRANSPORT") == "" {
+	if (c.Secure || c.SkipVerify) && !c.HasCertificates() && os.Getenv("ETCDCTL_INSECURE_TRANSPORT") == "" {
 		flags = append(flags, "--insecure-transport=false")
 	}
 	return strings.Join(flags, " ")

@@ -35,6 +35,8 @@ type ControlPlane struct {
 	SSH *inventory.SSH
 	// Self is this machine's member, if this machine has etcd settings.
 	Self *membership.Self
+	// NoShell, if set, says why quorate can run on none of the machines.
+	NoShell string
 	// Invocation is how the operator reaches the control plane, for remedies.
 	Invocation shell.Invocation
 	// Notes, if set, returns what the operator should know of how the clusters
@@ -48,6 +50,7 @@ type ControlPlane struct {
 func (cp *ControlPlane) Hosts() *host.Fleet {
 	if cp.hosts == nil {
 		cp.hosts = host.NewFleet(cp.Specs, cp.Hooks, cp.SSH)
+		cp.hosts.NoShell = cp.NoShell
 	}
 	return cp.hosts
 }

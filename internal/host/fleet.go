@@ -26,6 +26,8 @@ type Fleet struct {
 	// OnlyRestarts is set, before the first call, by a command that gives no machine
 	// new settings or data. Describe then does not insist that it could.
 	OnlyRestarts bool
+	// NoShell, if set before the first call, says why only hooks can act on the machines.
+	NoShell string
 
 	clusters []membership.ClusterSpec
 	hooks    inventory.Hooks
@@ -82,6 +84,9 @@ func (f *Fleet) agent(destination string, launch launcher) *agent {
 
 // destination returns what ssh must be given to reach a machine, or "" for this one.
 func (f *Fleet) destination(ctx context.Context, m *membership.Machine) (string, error) {
+	if f.NoShell != "" {
+		return "", fmt.Errorf("%w, since %s. Give a command that restarts the machine, after --", ErrNoSSH, f.NoShell)
+	}
 	destination := m.SSHHost
 	if len(m.Addresses) > 0 {
 		// A loopback address beside an sshHost is the near end of a tunnel.

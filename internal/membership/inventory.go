@@ -62,6 +62,9 @@ type Platform struct {
 	// ReplaceAdvice is then its own way to give a machine a fresh member.
 	OwnsEtcd      bool
 	ReplaceAdvice string
+	// Talosctl is set where that takes etcdctl's place in remedies. Talos also keeps
+	// peer URLs up to date itself, on a subnet that a Node need not report.
+	Talosctl bool
 	// OwnsLearners is set where a supervisor evicts stalled learners itself, so
 	// that an unmatched one is left to it.
 	OwnsLearners bool

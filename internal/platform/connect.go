@@ -46,7 +46,10 @@ func (s *site) connect(ctx context.Context, cluster layout.Cluster) (etcdadmin.C
 	case spec.ClientScheme == "http":
 	case s.onHost:
 		detected.CACert, detected.Cert, detected.Key = s.locate(files.CA), s.locate(files.Cert), s.locate(files.Key)
-	case given.CACert == "" && given.Cert == "" && !given.SkipVerify && files.CA != "":
+	case given.HasCertificates() || given.SkipVerify:
+	case cluster.CredentialsAdvice != "":
+		return etcdadmin.Config{}, spec, fmt.Errorf("etcd does not accept a kubeconfig's credentials. %s", cluster.CredentialsAdvice)
+	case files.CA != "":
 		return etcdadmin.Config{}, spec, s.needCredentials(files)
 	}
 	config, resolved, err := given.Or(detected).Resolve(spec.Name)

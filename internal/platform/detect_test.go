@@ -15,6 +15,7 @@ func TestPlatformOf(t *testing.T) {
 		Kubeadm: version("v1.34.3"),
 		K3s:     version("v1.34.3+k3s1"),
 		RKE2:    version("v1.34.3+rke2r1"),
+		Talos:   {Status: corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{OSImage: "Talos (v1.11.2)"}}},
 		Kops:    {ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"kops.k8s.io/instancegroup": "control-plane-a"}}},
 	} {
 		if got := platformOf(node).name; got != want {

@@ -88,6 +88,7 @@ func (p nodeProvider) Open(ctx context.Context, opts Options) (*controlplane.Con
 		OnControlPlane: s.runsOnHost(), Timeout: opts.ProbeTimeout * 3 / 4,
 	})
 	cp := &controlplane.ControlPlane{Description: s.describe(evidence), Inventory: s.inventory, Notes: s.notes, DefaultCluster: s.layout.DefaultCluster}
+	cp.NoShell = s.layout.NoShell
 	if opts.Manifests != nil {
 		s.declareManifests(cp)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/platform/kubeadm"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 	"github.com/quorate-etcd/quorate/internal/platform/rancher"
+	"github.com/quorate-etcd/quorate/internal/platform/talos"
 )
 
 // Name is a value of --platform.
@@ -28,6 +29,7 @@ const (
 	Kops       Name = "kops"
 	K3s        Name = "k3s"
 	RKE2       Name = "rke2"
+	Talos      Name = "talos"
 	ClusterAPI Name = clusterapi.Name
 )
 
@@ -61,6 +63,7 @@ var platforms = []entry{
 	{name: Kops, Provider: nodeProvider{kops.Reader{}}},
 	{name: K3s, Provider: nodeProvider{rancher.K3s}},
 	{name: RKE2, Provider: nodeProvider{rancher.RKE2}},
+	{name: Talos, Provider: nodeProvider{talos.Reader{}}},
 	{name: ClusterAPI, Provider: workloadProvider{}, managesClusters: true},
 }
 

@@ -78,6 +78,8 @@ type Layout struct {
 	Resolve func(host string) string
 	// Notes are sentences that every command prints, above all of what is not covered.
 	Notes []string
+	// NoShell, if set, says why quorate can run on none of the machines.
+	NoShell string
 
 	// The rest is set only by [Reader.ReadHost].
 
@@ -114,6 +116,8 @@ type Cluster struct {
 	// Credentials are as paths on a control-plane host, even from
 	// [Reader.Discover], where they tell the operator what to fetch.
 	Credentials Credentials
+	// CredentialsAdvice says how to get some, where there are no files to fetch.
+	CredentialsAdvice string
 	// ServerName, if set, is verified in place of the host that was dialled.
 	ServerName string
 	// ClientURLs, if set, replaces the URLs that a member advertises.
