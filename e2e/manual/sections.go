@@ -40,6 +40,7 @@ var (
 	ControllerInstall = section("docs/controller.md", "Install", 5)
 	ControllerRetire  = section("docs/controller.md", "What it does", 2)
 
+	EtcdOnHost     = section("docs/etcd.md", "On a host that runs etcd", 2)
 	EtcdRemoveDead = section("docs/etcd.md", "Remove a dead member", 2)
 	EtcdScaleUp    = section("docs/etcd.md", "Scale up", 2, "yaml")
 	EtcdScaleDown  = section("docs/etcd.md", "Scale down", 2, "yaml")

@@ -22,8 +22,8 @@ func (a *app) leaveCommand() *cobra.Command {
 		Short: "Remove this machine from every cluster, if that is safe",
 		Long: `Remove this machine's members, before you reset or destroy it. quorate finds out
 which machine this is from its etcd settings: ETCD_NAME and
-ETCD_INITIAL_ADVERTISE_PEER_URLS, the platform's files, the running etcd, or a file
-such as /etc/default/etcd.
+ETCD_INITIAL_ADVERTISE_PEER_URLS, the platform's files, the running etcd, its unit,
+or a file such as /etc/default/etcd.
 
 If this is the only member, leave removes nothing and succeeds.`,
 		Example: `  quorate leave --yes && kubeadm reset

@@ -88,6 +88,9 @@ func (t *target) detected(ctx context.Context, opts platform.Options, plain func
 		return plain()
 	}
 	cp, err := platform.Open(ctx, opts)
+	if passed, ok := errors.AsType[platform.PassedOver](err); ok {
+		t.caution("This host's etcd settings are not used: " + passed.Error() + ".")
+	}
 	if errors.Is(err, platform.ErrNotDetected) {
 		return plain()
 	}

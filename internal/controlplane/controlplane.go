@@ -21,6 +21,8 @@ import (
 type ControlPlane struct {
 	// Description says what was detected and from where, if anything was.
 	Description string
+	// Plain is set if that was only an etcd, which an inventory file can describe whole.
+	Plain bool
 	// Inventory is called in every round.
 	Inventory func(context.Context) (membership.Inventory, error)
 	// Connections has one entry for each cluster of the inventory.

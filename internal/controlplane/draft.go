@@ -18,7 +18,7 @@ import (
 // finding them, and on adding its own members.
 func (cp *ControlPlane) Draft(view *membership.View) (file *inventory.File, remarks map[string]string) {
 	file, remarks = &inventory.File{}, map[string]string{}
-	if cp.Description == "" {
+	if cp.Description == "" || cp.Plain {
 		for i, c := range view.Clusters {
 			file.Clusters = append(file.Clusters, draftCluster(c, cp.Connections[i]))
 		}

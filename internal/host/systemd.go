@@ -125,13 +125,7 @@ type unit struct {
 }
 
 func findUnits(root layout.Root) (found []*instance, unread error) {
-	var services []layout.EtcdService
-	for _, name := range root.Units("etcd*") {
-		s, err := root.ReadEtcdUnit(name)
-		if unread = errors.Join(unread, err); err == nil && len(s.Settings) > 0 {
-			services = append(services, s)
-		}
-	}
+	services, unread := root.EtcdUnits()
 	for i, s := range services {
 		u := unit{service: service(s.Unit.Name + ".service"), etcd: s}
 		for _, other := range slices.Concat(services[:i], services[i+1:]) {

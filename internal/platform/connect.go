@@ -42,13 +42,17 @@ func (s *site) connect(ctx context.Context, cluster layout.Cluster) (etcdadmin.C
 	}
 
 	detected := controlplane.Connection{Endpoints: cluster.Endpoints}
+	if lack := cluster.NoCredentials; lack != nil && spec.ClientScheme != "http" && given.Cert == "" && given.Minted == nil {
+		if !cluster.CredentialsOptional {
+			return etcdadmin.Config{}, spec, lack
+		}
+		s.layout.Notes = append(s.layout.Notes, "Only URLs without TLS can be used: "+strings.Join(strings.Fields(lack.Error()), " "))
+	}
 	switch files := cluster.Credentials; {
 	case spec.ClientScheme == "http":
 	case s.onHost:
 		detected.CACert, detected.Cert, detected.Key = s.locate(files.CA), s.locate(files.Cert), s.locate(files.Key)
 	case given.HasCertificates() || given.SkipVerify:
-	case cluster.CredentialsAdvice != "":
-		return etcdadmin.Config{}, spec, fmt.Errorf("etcd does not accept a kubeconfig's credentials. %s", cluster.CredentialsAdvice)
 	case files.CA != "":
 		return etcdadmin.Config{}, spec, s.needCredentials(files)
 	}
@@ -92,6 +96,9 @@ func (s *site) needCredentials(files layout.Credentials) error {
 // alive reports whether a process is serving at url. The kernel accepts
 // connections for a frozen one, so it takes a handshake to tell.
 func (s *site) alive(ctx context.Context, url string, config *tls.Config) bool {
+	if membership.IsUnixSocket(url) {
+		return true // the probe will tell
+	}
 	ctx, cancel := context.WithTimeout(ctx, s.opts.ProbeTimeout/4)
 	defer cancel()
 	endpoint, _ := layout.ParseEndpoint(url)

@@ -17,6 +17,13 @@ import (
 // ErrNotDetected means that no platform was named and the host has none's files.
 var ErrNotDetected = errors.New("no control plane detected")
 
+// errNoHostFiles is the same under --root, where there is nothing to fall back on.
+var errNoHostFiles = errors.New("does not hold the files of a control-plane host")
+
+func isUndetected(err error) bool {
+	return errors.Is(err, ErrNotDetected) || errors.Is(err, errNoHostFiles)
+}
+
 // choose returns the platform that is named, or else the host's, or else the cluster's.
 func choose(ctx context.Context, opts Options) (entry, error) {
 	if opts.Platform != "" {
@@ -59,7 +66,7 @@ func detect(name Name, root layout.Root) (found entry, evidence string, err erro
 	case root != "" && name != "":
 		return entry{}, "", fmt.Errorf("--root: %s does not hold the files of a %s control-plane host", root, name)
 	case root != "":
-		return entry{}, "", fmt.Errorf("--root: %s does not hold the files of a control-plane host (%s)", root, strings.Join(Names(), ", "))
+		return entry{}, "", fmt.Errorf("--root: %s %w (%s)", root, errNoHostFiles, strings.Join(Names(), ", "))
 	case name == "":
 		return entry{}, "", ErrNotDetected
 	}

@@ -53,6 +53,9 @@ type Options struct {
 func Open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error) {
 	opts.ProbeTimeout = cmp.Or(opts.ProbeTimeout, etcdadmin.DefaultProbeTimeout)
 	p, err := choose(ctx, opts)
+	if isUndetected(err) && opts.Platform == "" && !opts.AskCluster && opts.REST == nil {
+		return guessService(ctx, opts, err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +85,12 @@ func (p nodeProvider) Open(ctx context.Context, opts Options) (*controlplane.Con
 	if err != nil {
 		return nil, err
 	}
+	return s.open(ctx, evidence)
+}
 
+// open joins the site's layout with what the operator gave.
+func (s *site) open(ctx context.Context, evidence string) (*controlplane.ControlPlane, error) {
+	opts := s.opts
 	s.dialer = kube.NewDialer(kube.DialerConfig{
 		Forwarder: s.api, Pod: s.podAt, Resolve: s.layout.Resolve,
 		OnControlPlane: s.runsOnHost(), Timeout: opts.ProbeTimeout * 3 / 4,

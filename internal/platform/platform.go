@@ -31,6 +31,7 @@ const (
 	RKE2       Name = "rke2"
 	Talos      Name = "talos"
 	ClusterAPI Name = clusterapi.Name
+	Etcd       Name = "etcd"
 )
 
 // Provider finds and opens the control planes of one platform.
@@ -44,6 +45,7 @@ type Provider interface {
 	// Open opens a control plane. Options.Platform is the provider's name.
 	Open(ctx context.Context, opts Options) (*controlplane.ControlPlane, error)
 	// Recovery returns the platform's part in quorate recover, or why it has none.
+	// It returns neither where etcd is an ordinary service of the host.
 	Recovery() (layout.Recovery, error)
 }
 
@@ -65,6 +67,7 @@ var platforms = []entry{
 	{name: RKE2, Provider: nodeProvider{rancher.RKE2}},
 	{name: Talos, Provider: nodeProvider{talos.Reader{}}},
 	{name: ClusterAPI, Provider: workloadProvider{}, managesClusters: true},
+	{name: Etcd, Provider: serviceProvider{}},
 }
 
 // Names lists the platforms that [Open] knows.

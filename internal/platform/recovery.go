@@ -28,6 +28,11 @@ func NewGuide(name Name, rootDir string) (Guide, error) {
 	if abs, err := filepath.Abs(rootDir); rootDir != "" && err == nil {
 		g.root = layout.Root(abs) // the steps may be pasted in another directory
 	}
+	if name == Etcd {
+		g.Name, g.OnHost = name, true
+		g.services, g.Unread = etcdServices(g.root)
+		return g, nil
+	}
 	candidates, err := candidatesFor(name)
 	if err != nil {
 		return g, err
@@ -58,6 +63,10 @@ func NewGuide(name Name, rootDir string) (Guide, error) {
 	}
 	// Beside kubeadm too, etcd may be a service of the host, as with kubespray.
 	g.services, g.Unread = etcdServices(g.root)
+	if errors.Is(err, ErrNotDetected) {
+		_, l, unread := readService(g.root)
+		g.OnHost = unread == nil && l.Clusters[0].Spec.ClientScheme == "https"
+	}
 	if errors.Is(err, ErrNotDetected) || len(g.services) > 0 || g.Unread != nil {
 		err = nil // a host of no platform will do
 	}

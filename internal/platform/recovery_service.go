@@ -1,7 +1,6 @@
 package platform
 
 import (
-	"errors"
 	"path"
 	"strings"
 
@@ -13,33 +12,14 @@ import (
 type etcdService struct{ layout.EtcdService }
 
 // etcdServices reads a host's etcd units, or without any its settings files.
-func etcdServices(root layout.Root) (services []etcdService, err error) {
-	add := func(s layout.EtcdService, readErr error) {
-		if err = errors.Join(err, readErr); readErr == nil && len(s.Settings) > 0 {
-			services = append(services, etcdService{s})
-		}
+func etcdServices(root layout.Root) ([]etcdService, error) {
+	found, err := root.EtcdUnits()
+	if len(found) == 0 && err == nil {
+		found, err = root.EtcdSettingsFiles()
+		// Whatever starts etcd may choose the directory, if the file does not.
+		found = seq.Filter(found, func(s layout.EtcdService) bool { return path.IsAbs(s.Settings["data-dir"]) })
 	}
-	for _, name := range root.Units("etcd*") {
-		add(root.ReadEtcdUnit(name))
-	}
-	if len(services) > 0 || err != nil {
-		return services, err
-	}
-	for _, name := range settingsFiles {
-		if !root.Has(name) {
-			continue
-		}
-		s := layout.EtcdService{Root: root, EnvFile: name}
-		if ext := path.Ext(name); ext == ".yml" || ext == ".yaml" {
-			s.ConfigFile, s.EnvFile = name, ""
-		}
-		var readErr error
-		// Whatever starts etcd may choose the directory, if this file does not.
-		if s.Settings, readErr = readSettings(root, name); readErr != nil || path.IsAbs(s.Settings["data-dir"]) {
-			add(s, readErr)
-		}
-	}
-	return services, err
+	return seq.Map(found, func(s layout.EtcdService) etcdService { return etcdService{s} }), err
 }
 
 // serviceFor picks the service that is to run a recovered directory: the one whose

@@ -28,7 +28,10 @@ func TestOwnMember(t *testing.T) {
 			"/etc/default/etcd":   "# ETCD_NAME=\"default\"\n",
 			"/etc/etcd/etcd.conf": "#[Member]\r\nexport ETCD_NAME=\"cp-1\" # ours\r\nETCD_INITIAL_ADVERTISE_PEER_URLS = '" + peer + "'\r\n",
 		}},
-		"two running":   {files: layouttest.Files{"/proc/7/comm": "etcd\n", "/proc/8/comm": "etcd\n", "/etc/default/etcd": stale}, unknown: true},
+		"two running": {unknown: true, files: layouttest.Files{
+			"/proc/7/comm": "etcd\n", "/proc/7/cmdline": "etcd\x00--name=cp-1\x00", "/proc/7/environ": "",
+			"/proc/8/comm": "etcd\n", "/proc/8/cmdline": "etcd\x00--listen-client-urls=http://127.0.0.1:2383\x00", "/proc/8/environ": "", "/etc/default/etcd": stale,
+		}},
 		"no etcd there": {unknown: true},
 	} {
 		self, source, err := platform.OwnMember(string(layouttest.Host(t, tc.files)))

@@ -32,6 +32,8 @@ type CertSpec struct {
 	Organizations []string
 	// Hosts are IP addresses and DNS names.
 	Hosts []string
+	// ServerOnly makes it useless to a client.
+	ServerOnly bool
 	// NotBefore defaults to a year ago, and NotAfter to a year ahead.
 	NotBefore, NotAfter time.Time
 	// CertFile defaults to the common name plus ".crt", beside the authority's
@@ -72,6 +74,9 @@ func (p *PKI) Issue(spec CertSpec) (KeyPair, error) {
 		NotAfter:    cmp.Or(spec.NotAfter, time.Now().Add(year)),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}
+	if spec.ServerOnly {
+		template.ExtKeyUsage = template.ExtKeyUsage[:1]
 	}
 	for _, host := range spec.Hosts {
 		if ip := net.ParseIP(host); ip != nil {

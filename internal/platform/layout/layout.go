@@ -116,8 +116,10 @@ type Cluster struct {
 	// Credentials are as paths on a control-plane host, even from
 	// [Reader.Discover], where they tell the operator what to fetch.
 	Credentials Credentials
-	// CredentialsAdvice says how to get some, where there are no files to fetch.
-	CredentialsAdvice string
+	// NoCredentials, if set, says why there is no client certificate, and how to get one.
+	// With CredentialsOptional, some endpoint needs none.
+	NoCredentials       error
+	CredentialsOptional bool
 	// ServerName, if set, is verified in place of the host that was dialled.
 	ServerName string
 	// ClientURLs, if set, replaces the URLs that a member advertises.

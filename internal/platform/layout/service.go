@@ -11,7 +11,9 @@ import (
 // EtcdService is an etcd that a package or an installer has set up on a host.
 type EtcdService struct {
 	Root Root
-	// Unit has no name where there is only a settings file.
+	// PID is set if the settings are those of a running process.
+	PID int
+	// Unit has no name for a process, or where there is only a settings file.
 	Unit     Unit
 	Settings Settings
 	// Flags are the settings that come from the command line.

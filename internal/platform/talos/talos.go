@@ -43,8 +43,9 @@ func (r Reader) Discover(context.Context, layout.API) (layout.Layout, error) {
 	return layout.Layout{
 		Clusters: []layout.Cluster{{
 			Spec: membership.ClusterSpec{Name: membership.MainCluster, ClientScheme: "https", ClientPort: 2379},
-			CredentialsAdvice: "Pass --talos-secrets with the cluster's secrets.yaml or controlplane.yaml. Without those, pipe in a machine's:\n" +
-				"talosctl get machineconfig v1alpha1 --nodes ADDRESS -o yaml | quorate status --talos-secrets -",
+			NoCredentials: errors.New("etcd does not accept a kubeconfig's credentials. " +
+				"Pass --talos-secrets with the cluster's secrets.yaml or controlplane.yaml. Without those, pipe in a machine's:\n" +
+				"talosctl get machineconfig v1alpha1 --nodes ADDRESS -o yaml | quorate status --talos-secrets -"),
 			// etcd has no Pod, but this one shares the host's loopback address.
 			Pod: func(m membership.Machine) string { return "kube-apiserver-" + m.Name },
 		}},
