@@ -221,6 +221,7 @@ linters:
             - github.com/quorate-etcd/quorate/internal/deletion$
             - github.com/quorate-etcd/quorate/internal/document$
             - github.com/quorate-etcd/quorate/internal/etcdadmin$
+            - github.com/quorate-etcd/quorate/internal/inventory$
             - github.com/quorate-etcd/quorate/internal/kube$
             - github.com/quorate-etcd/quorate/internal/membership$
             - github.com/quorate-etcd/quorate/internal/platform/kops/terraform$

@@ -44,7 +44,7 @@ versions:
 
 # Needs Linux and root: it makes namespaces of its own for kubeadm and kubelet.
 e2e:
-	hack/install-tools etcd kubernetes containerd hosts helm cluster-api backup
+	hack/install-tools etcd kubernetes containerd hosts helm cluster-api ansible backup
 	go test -tags e2e -count=1 -p 1 -timeout 45m $$(go list -tags e2e ./e2e/... | grep -v -e /e2e/cli$$ -e /e2e/chaos$$)
 
 # Needs Linux and root. It runs ROUNDS seeds from SEED on, or else those of SEEDS.

@@ -63,6 +63,9 @@ var (
 	KubeadmRetire    = section("docs/kubeadm.md", "I want to retire a control-plane host", 2)
 	KubeadmReboot    = section("docs/kubeadm.md", "Is it safe to reboot or upgrade this host?", 1)
 
+	KubesprayCompare = section("docs/kubespray.md", "Compare members with the inventory", 3)
+	KubesprayRemove  = section("docs/kubespray.md", "Remove a host", 1)
+
 	PlatformsPlaces      = section("docs/platforms.md", "Finding the control plane", 3)
 	PlatformsPortForward = section("docs/platforms.md", "Port-forward", 0, "")
 

@@ -59,6 +59,10 @@ func (t *target) invocation() shell.Invocation {
 			for _, file := range t.files {
 				again = again.With("-f", file)
 			}
+		case f.Name == "ansible-inventory":
+			for _, source := range t.ansibleSources {
+				again = again.With("--ansible-inventory", source)
+			}
 		case f.Name == "endpoints":
 			again = again.With("--endpoints", strings.Join(t.conn.Endpoints, ","))
 		case f.Name == "user":

@@ -160,7 +160,7 @@ func (r *recovering) recover(ctx context.Context) error {
 // env gives a recovery what the connection flags say.
 func (r *recovering) env(guide platform.Guide) recovery.Env {
 	return recovery.Env{
-		Guide: guide, HasInventory: len(r.files) > 0, ControlPlane: r.controlPlane, ProbeTimeout: r.probeTimeout,
+		Guide: guide, HasInventory: len(r.files)+len(r.ansibleSources) > 0, ControlPlane: r.controlPlane, ProbeTimeout: r.probeTimeout,
 		Warn:         func(text string) { r.note(render.Warn, text) },
 		OpenSnapshot: r.openSnapshot,
 		Direct: func(ctx context.Context) (etcdadmin.Config, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/platform"
 	"github.com/quorate-etcd/quorate/internal/platform/kops"
+	"github.com/quorate-etcd/quorate/internal/platform/kubespray"
 )
 
 // controlPlane reads what the flags point at. It does not touch etcd.
@@ -22,6 +23,9 @@ func (t *target) controlPlane(ctx context.Context) (*controlplane.ControlPlane, 
 	if err != nil {
 		return nil, err
 	}
+	if len(t.ansibleSources) > 0 {
+		return t.fromAnsible(ctx, flags.Or(ambient))
+	}
 	if len(t.files) > 0 {
 		return t.fromFiles(ctx, flags, ambient)
 	}
@@ -29,14 +33,17 @@ func (t *target) controlPlane(ctx context.Context) (*controlplane.ControlPlane, 
 	return t.detected(ctx, t.platformOptions(conn), func() (*controlplane.ControlPlane, error) { return controlplane.Bare(conn) })
 }
 
-// fromFiles tells by content what -f was given: one inventory file, or kops
-// manifests in any number of files and folders.
+// fromFiles tells by content what -f was given: one inventory file, Ansible's listing,
+// or kops manifests in any number of files and folders.
 func (t *target) fromFiles(ctx context.Context, flags, ambient controlplane.Connection) (*controlplane.ControlPlane, error) {
 	files, err := kops.ReadFiles(t.stdin(t.files...), t.files...)
 	if err != nil {
 		return nil, err
 	}
 	if len(t.files) == 1 && isOwnFile(files, t.files[0]) {
+		if kubespray.Recognize(files[0]) {
+			return t.fromListing(ctx, files[0], flags.Or(ambient))
+		}
 		return t.fromFile(ctx, files[0], flags, ambient)
 	}
 	opts := t.platformOptions(flags.Or(ambient))

@@ -32,6 +32,8 @@ type target struct {
 	timeout      time.Duration
 	probeTimeout time.Duration
 	hosts        hostOptions
+	// ansibleSources are for ansible-inventory's -i.
+	ansibleSources []string
 	// quiet is set where nobody can be asked for a password.
 	quiet bool
 }
@@ -41,7 +43,7 @@ func (a *app) target(cmd *cobra.Command) *target {
 	t := &target{app: a, cmd: cmd, where: pflag.NewFlagSet("where", pflag.ContinueOnError)}
 	f := t.where
 	f.SortFlags = false
-	f.StringArrayVarP(&t.files, "file", "f", nil, "inventory `FILE`, or kops manifests (also a folder, or repeated); - for standard input")
+	f.StringArrayVarP(&t.files, "file", "f", nil, "inventory `FILE`, the output of ansible-inventory --list, or kops manifests (also a folder, or repeated); - for standard input")
 	f.StringSliceVar(&t.conn.Endpoints, "endpoints", nil, "etcd client `URLs` or unix:// sockets; one that answers is enough [$ETCDCTL_ENDPOINTS]")
 	f.StringVar(&t.conn.CACert, "cacert", "", "`FILE` with the CA that signed etcd's certificates [$ETCDCTL_CACERT]")
 	f.StringVar(&t.conn.Cert, "cert", "", "`FILE` with the client certificate [$ETCDCTL_CERT]")
@@ -54,6 +56,7 @@ func (a *app) target(cmd *cobra.Command) *target {
 	f.StringVar(&t.platform.Kubeconfig, "kubeconfig", "", "kubeconfig `FILE`; on a control-plane host, the default is the host's own [$KUBECONFIG]")
 	f.StringVar(&t.platform.Context, "context", "", "`NAME` of the kubeconfig's context")
 	f.StringVar(&t.platform.WorkloadCluster, "workload-cluster", "", "cluster-api: the Cluster, as `[NAMESPACE/]NAME`; not needed if there is only one")
+	f.StringArrayVar(&t.ansibleSources, "ansible-inventory", nil, "kubespray: take the machines from the Ansible inventory at `PATH` (may be repeated)")
 	f.StringVar(&t.talosSecrets, "talos-secrets", "", "talos: `FILE` with the secrets or a control-plane machine's configuration; - for standard input")
 	spanFlag(f, &t.probeTimeout, "probe-timeout", etcdadmin.DefaultProbeTimeout, "how long to wait for each reply of a member [$QUORATE_PROBE_TIMEOUT]")
 	f.VisitAll(markConnection)
@@ -69,7 +72,7 @@ func (t *target) checkFlags() error {
 	if err := t.readVariables(); err != nil {
 		return err
 	}
-	if err := rejectEmpty(t.cmd, "file", "endpoints", "discovery-srv", "platform", "root", "kubeconfig", "context", "workload-cluster", "talos-secrets", "snapshot-dir", "ssh-user"); err != nil {
+	if err := rejectEmpty(t.cmd, "file", "endpoints", "discovery-srv", "platform", "root", "kubeconfig", "context", "workload-cluster", "ansible-inventory", "talos-secrets", "snapshot-dir", "ssh-user"); err != nil {
 		return err
 	}
 	if dir := t.cmd.Flag("snapshot-dir"); dir != nil {

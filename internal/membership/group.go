@@ -45,9 +45,11 @@ func sameMachine(a, b *MemberState) bool {
 	return sameUnique(a, b, (*MemberState).stem)
 }
 
-// sameHost does not pair a dead member with a live one: addresses are reused.
+// sameHost does not pair a dead member with a live one, since addresses are reused,
+// unless the address is all that there is to go by.
 func sameHost(a, b *MemberState) bool {
-	return a.Machine == nil && b.Machine == nil && a.ProvedDown == b.ProvedDown && sameUnique(a, b, (*MemberState).PeerHost)
+	alike := a.ProvedDown == b.ProvedDown || a.Cluster.Spec.Naming.ByAddress
+	return a.Machine == nil && b.Machine == nil && alike && sameUnique(a, b, (*MemberState).PeerHost)
 }
 
 // sameUnique reports whether a and b share a key that no other member of their

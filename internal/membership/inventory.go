@@ -111,6 +111,9 @@ type Naming struct {
 	Prefix, Suffix string
 	// HexSuffix is set where a hyphen and eight random hex digits follow.
 	HexSuffix bool
+	// ByAddress is set where names pass from one machine to another. Members are then
+	// matched by their peer URLs alone, and the rule only names new ones.
+	ByAddress bool
 }
 
 // MemberName is the name that a machine's new member takes.
@@ -119,6 +122,9 @@ func (n Naming) MemberName(machine string) string { return n.Prefix + machine + 
 // MachineName is the machine, in lower case, that a member's name stands for.
 // It is empty if the name does not follow the rule.
 func (n Naming) MachineName(member string) string {
+	if n.ByAddress {
+		return ""
+	}
 	name := strings.ToLower(member)
 	if n.HexSuffix {
 		hyphen := len(name) - len("-01234567")
@@ -225,7 +231,7 @@ func (s ClusterSpec) MemberName(m *Machine) string {
 
 // Names reports whether a member of that name is m's.
 func (s ClusterSpec) Names(m *Machine, member string) bool {
-	if member == "" {
+	if member == "" || s.Naming.ByAddress {
 		return false
 	}
 	if name := m.Members[s.Name].MemberName; name != "" {

@@ -46,7 +46,7 @@ func (c *Cluster) matchMember(m *MemberState, machines []*Machine) {
 		m.Machine = named[0]
 	case len(hosting) > 1:
 		m.setAmbiguous(hosting, "its address is that of machines %s", machineNames(hosting))
-	case len(hosting) == 1 && (m.Name == "" || m.URL != ""):
+	case len(hosting) == 1 && (m.Name == "" || m.URL != "" || c.Spec.Naming.ByAddress):
 		m.Machine = hosting[0]
 	case len(hosting) == 1:
 		m.setAmbiguous(hosting, "it has the address of machine %s, but another name, and does not answer", hosting[0].Name)

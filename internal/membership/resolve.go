@@ -59,9 +59,11 @@ func (m *MemberState) IsCalled(word string) bool {
 		return HasSocket(m.PeerURLs, word)
 	case id.UnmarshalText([]byte(word)) == nil && id == m.ID:
 		return true
+	case m.Cluster.Spec.Naming.ByAddress && m.fitsAnother(word):
+		return false // its name may have been that machine's member's
 	}
 	return strings.EqualFold(word, m.Name) || strings.ToLower(word) == m.stem() ||
-		m.Machine != nil && m.Machine.IsCalled(word) || m.isAt(word) && !m.sharesAddress(word)
+		m.Machine != nil && m.Machine.IsCalled(word) || m.isAt(word) && !m.fitsAnother(word)
 }
 
 // isAt reports whether the word is a host of the member's URLs or of its machine.
@@ -71,16 +73,17 @@ func (m *MemberState) isAt(word string) bool {
 	})
 }
 
-// sharesAddress reports whether the word also fits a machine that is not the member's.
+// fitsAnother reports whether the word also fits a machine that is not the member's.
 // Addresses are reused, and so it may mean either.
-func (m *MemberState) sharesAddress(word string) bool {
+func (m *MemberState) fitsAnother(word string) bool {
 	return slices.ContainsFunc(m.Cluster.View.Machines(), func(other *Machine) bool {
 		return other != m.Machine && (other.IsCalled(word) || other.IsAt(word))
 	})
 }
 
 func (m *MemberState) mightBeCalled(word string) bool {
-	return m.isAt(word) || slices.ContainsFunc(m.Suspects, func(s *Machine) bool { return s.IsCalled(word) || s.IsAt(word) })
+	return word != "" && strings.EqualFold(word, m.Name) || m.isAt(word) ||
+		slices.ContainsFunc(m.Suspects, func(s *Machine) bool { return s.IsCalled(word) || s.IsAt(word) })
 }
 
 // Resembling returns a member that an unknown word may be meant for: by its address,

@@ -53,7 +53,7 @@ func detect(name Name, root layout.Root) (found entry, evidence string, err erro
 	for _, p := range candidates {
 		switch file := p.Detect(root); {
 		case file == "":
-		case evidence != "":
+		case evidence != "" && found.name != p.buildsOn:
 			return entry{}, "", fmt.Errorf("this host has files of both %s (%s) and %s (%s): choose with --platform",
 				found.name, evidence, p.name, root.Path(file))
 		default:

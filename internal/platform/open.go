@@ -16,6 +16,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/platform/kops"
+	"github.com/quorate-etcd/quorate/internal/platform/kubespray"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
 )
 
@@ -29,6 +30,8 @@ type Options struct {
 	Kubeconfig, Context string
 	// Manifests, if set, say which machines a kops control plane should have.
 	Manifests *kops.Manifest
+	// Ansible, if set, says which machines kubespray's etcd should have.
+	Ansible *kubespray.Listing
 	// AskCluster has the kubeconfig's cluster tell its platform, if none is named
 	// and this is not a control-plane host.
 	AskCluster bool

@@ -76,7 +76,7 @@ func TestOpenSaysWhatIsMissing(t *testing.T) {
 	stacked := manifest("cp-1", "https://"+closedPort(), "https://"+closedPort())
 	root := func(files layouttest.Files) string { return string(layouttest.Host(t, files)) }
 	for want, opts := range map[string]platform.Options{
-		`unknown platform "openshift"`:                            {Platform: "openshift"},
+		`unknown platform "openshift"`:                        {Platform: "openshift"},
 		"no such file or directory":                           {Root: t.TempDir() + "/host"},
 		"does not hold the files of a k3s control-plane host": {Platform: platform.K3s, Root: root(layouttest.Files{manifestPath: stacked})},
 		"choose with --platform":                              {Root: root(layouttest.Files{manifestPath: stacked, "/var/lib/rancher/k3s/server/db/etcd/name": "a"})},

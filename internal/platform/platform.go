@@ -29,6 +29,7 @@ const (
 	Kops       Name = "kops"
 	K3s        Name = "k3s"
 	RKE2       Name = "rke2"
+	Kubespray  Name = "kubespray"
 	Talos      Name = "talos"
 	ClusterAPI Name = clusterapi.Name
 	Etcd       Name = "etcd"
@@ -55,6 +56,8 @@ type entry struct {
 	Provider
 	// unmarked is set for the platform that is assumed when no Node has a mark.
 	unmarked bool
+	// buildsOn is an earlier row whose files this platform's hosts have too.
+	buildsOn Name
 	// managesClusters is what [Name.ManagesClusters] reports.
 	managesClusters bool
 }
@@ -65,6 +68,7 @@ var platforms = []entry{
 	{name: Kops, Provider: nodeProvider{kops.Reader{}}},
 	{name: K3s, Provider: nodeProvider{rancher.K3s}},
 	{name: RKE2, Provider: nodeProvider{rancher.RKE2}},
+	{name: Kubespray, Provider: kubesprayProvider{}, buildsOn: Kubeadm},
 	{name: Talos, Provider: nodeProvider{talos.Reader{}}},
 	{name: ClusterAPI, Provider: workloadProvider{}, managesClusters: true},
 	{name: Etcd, Provider: serviceProvider{}},

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -99,8 +97,7 @@ func usualPortTaken(ctx context.Context, opts Options, settings layout.Settings)
 	if _, ours := settings.ListensOn(packaged.UsualPort); ours {
 		return false
 	}
-	conn, err := (&net.Dialer{Timeout: opts.ProbeTimeout / 4}).DialContext(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(packaged.UsualPort))
-	return err == nil && conn.Close() == nil
+	return anyListens(ctx, opts, []string{"127.0.0.1"}, packaged.UsualPort)
 }
 
 // openWithoutNodes opens a layout whose hosts need not be Nodes, and so asks no API

@@ -133,7 +133,7 @@ func (w *World) parseCluster(head *Words, members []*Words) {
 	nth := len(w.Clusters)
 	spec := membership.ClusterSpec{
 		Name: head.Next(), ID: membership.ClusterID(head.Hex("expect")), ClientScheme: "https", ClientPort: 2379 + 10*nth,
-		Naming: membership.Naming{Prefix: head.Value("prefix"), Suffix: head.Value("suffix"), HexSuffix: head.Flag("hex-suffix")},
+		Naming: membership.Naming{Prefix: head.Value("prefix"), Suffix: head.Value("suffix"), HexSuffix: head.Flag("hex-suffix"), ByAddress: head.Flag("by-address")},
 	}
 	e := &Etcd{
 		ID:      membership.ClusterID(cmp.Or(head.Hex("id"), 0xc0ffee0+uint64(nth))),
