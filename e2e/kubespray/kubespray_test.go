@@ -105,6 +105,8 @@ func TestMembersAndHosts(t *testing.T) {
 	shell.Run(page[0]).Want(t, 0, "Detected kubespray", "etcd1-events")
 	shell.Run(page[2]).Want(t, 0, "Detected kubespray", "node3")
 
+	shell.Run("sudo quorate wait").Want(t, 0)
+
 	// No variable tells of the events cluster, so its port must.
 	cp.Kill("node3")
 	var report st.Report
@@ -126,7 +128,7 @@ func TestMembersAndHosts(t *testing.T) {
 	st.WantVoters(t, cp, "node1", "node2")
 	shell.Run("sudo quorate status -f list.json").Want(t, 2, "node3", "cluster.yml")
 
-	for _, command := range []string{"check data", "check destroy node3", "snapshot main.db"} {
+	for _, command := range []string{"check data", "check destroy node3", "snapshot main.db", "check upgrade 3.7.4", "history", "inventory", "backup save backups"} {
 		shell.Run("sudo quorate "+command+" -f list.json").Want(t, 0)
 	}
 	shell.Run("sudo quorate join --name node3 --cluster main -f list.json").Want(t, 1).WantStderr(t, "cluster.yml")
