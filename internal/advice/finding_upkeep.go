@@ -38,7 +38,9 @@ func (a adviser) freeSpace(c *membership.Cluster) Remedy {
 	if c.Alarmed(membership.NoSpace) {
 		return Remedy{"Drop the old revisions, defragment, and disarm the alarm", []string{a.defrag(c, "--compact")}}
 	}
-	if slices.ContainsFunc(c.Members, func(m *membership.MemberState) bool { return m.Status.NearQuotaInUse() }) {
+	if slices.ContainsFunc(c.Members, func(m *membership.MemberState) bool {
+		return m.Status.NearQuotaInUse() || m.Status.NearQuota() && !m.Status.WouldGain()
+	}) {
 		return Remedy{"Drop the old revisions and defragment. If that frees too little, delete keys or raise --quota-backend-bytes", []string{a.defrag(c, "--compact")}}
 	}
 	return Remedy{"Give the unused space back", []string{a.defrag(c)}}

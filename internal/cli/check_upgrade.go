@@ -62,6 +62,10 @@ copies each member's database, one at a time, to a temporary file in $TMPDIR.`,
 			t.report.Outcome = advice.Waiting
 			return context.Cause(ctx)
 		}
+		// Copying the databases can take minutes.
+		if view, err = s.look(ctx); err != nil {
+			return err
+		}
 		t.answer(advice.ExplainUpgrade(view, evidence))
 		return nil
 	})

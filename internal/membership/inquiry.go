@@ -147,7 +147,7 @@ type Concern struct {
 	Restarting []MemberRef
 	// Hosts are asked about their etcd.
 	Hosts []HostRef
-	// Dialled are peer URLs that no member has yet.
+	// Dialled are peer URLs, listed or not, at which the decision must know who listens.
 	Dialled []PeerRef
 }
 

@@ -95,7 +95,10 @@ func alone(m *membership.MemberState) *membership.Group {
 // took it before the alarm (rule 10).
 func (p *planner) yieldUnlocked(c *membership.Cluster) *Refusal {
 	lock := c.Observation.Testimony.Lock
-	return refuseIf(c.Alarmed(membership.NoSpace) && lock != nil && lock.Holder != "" && len(p.req.Done) == 0 && !p.req.NoLock, LockHeld, c)
+	if !c.Alarmed(membership.NoSpace) || lock == nil || len(p.req.Done) > 0 || p.req.NoLock {
+		return nil
+	}
+	return cmp.Or(refuseIf(lock.Inconclusive, LockUnread, c), refuseIf(lock.Holder != "", LockHeld, c))
 }
 
 // worthDefragmenting does not go by the size in use where that is about to fall, or is

@@ -15,7 +15,15 @@ import (
 func MendedPeerURL(m *membership.MemberState) string {
 	inv := &m.Cluster.View.Inventory
 	// Before 3.5.31 and 3.6.12, updating a learner lists it as a voter.
-	if !m.Drifted() || m.Leaving() || m.Learner || inv.Platform.OwnsEtcd || inv.Source != membership.Declared && (!astray(m) || m.ProvedDown) {
+	if !m.Drifted() || m.Leaving() || m.Learner || inv.Platform.OwnsEtcd {
+		return ""
+	}
+	// Another member that works at an address of its own shows that the inventory's are
+	// not the peers'. They may be those of a management network, which peers cannot reach.
+	elsewhere := slices.ContainsFunc(m.Cluster.Members, func(other *membership.MemberState) bool {
+		return other != m && other.Drifted() && !astray(other)
+	})
+	if (inv.Source != membership.Declared || elsewhere) && (!astray(m) || m.ProvedDown) {
 		return ""
 	}
 	return m.MachinePeerURL()
@@ -35,6 +43,11 @@ func (p *planner) mendPeerURLs(at position) (steps []Step) {
 		return nil
 	}
 	for _, m := range p.listed() {
+		if m.Drifted() { // whether its listed URL works decides the rest
+			for _, url := range m.PeerURLs {
+				p.plan.Dialled = append(p.plan.Dialled, membership.PeerRef{Cluster: m.Ref().Cluster, URL: url})
+			}
+		}
 		r, url := at.of(m.Cluster), MendedPeerURL(m)
 		if url == "" || slices.ContainsFunc(r.Members, func(other *membership.MemberState) bool { return membership.HasSocket(other.PeerURLs, url) }) {
 			continue
@@ -81,6 +94,8 @@ func (p *planner) admitPeerURL(r membership.Roster, m *membership.MemberState, t
 	unfit := there.Misnamed || there.Certificate.Fault(m.Cluster.Observation.At) != ""
 	found := there.Reach == membership.Answered && (m.URL == "" || m.Cluster.AnswersOn(m, m.Machine))
 	switch {
+	case len(r.Members) == 1 && len(m.Cluster.Vacant()) == 0 && (!found || unfit):
+		return false, nil // nobody needs to reach it
 	case !astray(m):
 		if !found || unfit || !m.Healthy() {
 			return false, nil // it is a finding, and nothing is broken

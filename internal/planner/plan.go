@@ -25,7 +25,7 @@ type Plan struct {
 	Replaces *membership.Machine
 	// Consulted are the hosts whose reports the plan rests on, or lacks.
 	Consulted []membership.HostRef
-	// Dialled are the unlisted peer URLs that it rests on, and NeedsQuotas is set if it
+	// Dialled are the peer URLs that it rests on, and NeedsQuotas is set if it
 	// rests on the members' quotas.
 	Dialled     []membership.PeerRef
 	NeedsQuotas bool

@@ -32,6 +32,9 @@ func Ready(v *membership.View, names []string) Readiness {
 		return Readiness{Mistake: mistake}
 	}
 	for _, c := range v.Clusters {
+		if vacant := c.Vacant(); len(names) == 0 && len(vacant) > 0 {
+			return Readiness{Machine: vacant[0], Cluster: c}
+		}
 		for _, name := range names {
 			if machine := v.Inventory.Machine(name); machine != nil && len(c.MaybeOn(machine)) == 0 {
 				return Readiness{Machine: machine, Cluster: c}

@@ -15,8 +15,11 @@ const emptyRevision = 1
 // keep: the one that has applied the most, and is not known to be corrupt. It
 // needs neither quorum nor a member list, so a lone learner will do.
 func SnapshotSource(c *membership.Cluster) (membership.Answer, *Refusal) {
+	seceded := func(a membership.Answer) bool {
+		return slices.ContainsFunc(c.ForeignClusters, func(other membership.ForeignCluster) bool { return slices.Contains(other.URLs, a.URL) })
+	}
 	sound := seq.Filter(c.Observation.Answers, func(a membership.Answer) bool {
-		return a.Reach == membership.Answered && a.ClusterID == c.ID &&
+		return a.Reach == membership.Answered && a.ClusterID == c.ID && !seceded(a) &&
 			!slices.Contains(c.Alarms, membership.Alarm{Type: membership.Corruption, Member: a.MemberID})
 	})
 	if len(sound) == 0 {

@@ -239,3 +239,13 @@ func TestBeforeVoterRemoval(t *testing.T) {
 		}
 	})
 }
+
+// Under the lock, a round dials only the peer URLs that its plan asks for.
+func TestPeerURLIsMendedWithoutASpareVoter(t *testing.T) {
+	const moved = "cp-2 host=192.0.2.2 peer=https://192.0.2.22:2380 deaf listens-on=192.0.2.2"
+	for _, source := range []string{"declared", "observed"} {
+		bubble(t, "inventory "+source+": cp-1, cp-2\ncluster main: cp-1 leader, "+moved, func(t *testing.T, p *plane) {
+			wantSteps(t, p.run(advice.OK), "done: update the peer URL of cp-2 in main")
+		})
+	}
+}

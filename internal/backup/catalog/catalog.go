@@ -125,9 +125,14 @@ func (c Catalog) Supersedes(f Flaw) bool {
 const clockSkew = 5 * time.Minute
 
 // Newest returns a cluster's most recent backup. One that is dated after now does
-// not count: it would hide that the backups have stopped.
+// not count: it would hide that the backups have stopped. Nor does an empty one, of a
+// cluster that has had data.
 func (c Catalog) Newest(cluster string, now time.Time) (newest Record, found bool) {
-	for _, r := range c.Only(cluster).Backups {
+	backups := c.Only(cluster).Backups
+	if filled := seq.Filter(backups, func(r Record) bool { return r.Revision > 1 }); len(filled) > 0 {
+		backups = filled
+	}
+	for _, r := range backups {
 		if !r.Time.After(now.Add(clockSkew)) && r.Time.After(newest.Time) {
 			newest, found = r, true
 		}

@@ -100,6 +100,17 @@ func TestLatestGoesByRevisionAndNewestByTime(t *testing.T) {
 	}
 }
 
+func TestEmptyBackupIsNotRecentOnceThereWasData(t *testing.T) {
+	s := newShelf(t)
+	first := s.add(1, 1, 1)
+	got, _ := s.catalog().Newest("main", epoch.Add(9*time.Hour))
+	want(t, "newest of a new cluster", got, first)
+	full := s.add(1, 50, 2)
+	s.add(1, 1, 3)
+	got, _ = s.catalog().Newest("main", epoch.Add(9*time.Hour))
+	want(t, "newest of an emptied cluster", got, full)
+}
+
 func TestPlace(t *testing.T) {
 	for name, c := range map[string]struct {
 		cluster    string

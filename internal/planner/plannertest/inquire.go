@@ -62,6 +62,9 @@ func (e *Etcd) Inquire(q membership.Inquiry) membership.Testimony {
 	}
 	if q.Lock != "" {
 		t.Lock = &membership.LockState{Holder: e.LockHolder}
+		if e.LockHolder == "unknown" {
+			t.Lock = &membership.LockState{Problem: "no reply in time", Inconclusive: true}
+		}
 	}
 	return t
 }
