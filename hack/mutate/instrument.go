@@ -16,7 +16,7 @@ import (
 )
 
 // packages are those under internal whose checks can be disabled.
-var packages = []string{"membership", "planner", "deletion", "reconcile"}
+var packages = []string{"membership", "planner", "deletion", "reconcile", "host"}
 
 // switchVariable selects a mutant by its line in the list.
 const switchVariable = "QUORATE_MUTANT"

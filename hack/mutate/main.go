@@ -90,7 +90,7 @@ func testMutants(ctx context.Context, dir string, mutants []mutant) error {
 	if err := build(ctx, dir, sources, "test", args...); err != nil {
 		return err
 	}
-	if v, err := runStages(ctx, dir, 0); err != nil {
+	if v, err := runStages(ctx, dir, mutant{}); err != nil {
 		return err
 	} else if broken := cmp.Or(v.failed, strings.Join(v.crashed, ", ")); broken != "" {
 		return fmt.Errorf("%s fails with every check in place", broken)
@@ -98,7 +98,7 @@ func testMutants(ctx context.Context, dir string, mutants []mutant) error {
 
 	var survivors error
 	for _, m := range mutants {
-		v, err := runStages(ctx, dir, m.line)
+		v, err := runStages(ctx, dir, m)
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", m, err)

@@ -15,7 +15,19 @@ import (
 )
 
 // A stage is a run of one package's tests.
-type stage struct{ pkg, run, skip string }
+type stage struct {
+	pkg, run, skip string
+	// apart is set for a package that the others' tests do not reach, nor its tests theirs.
+	apart bool
+}
+
+// covers reports whether the stage can notice a mutant in that package.
+func (s stage) covers(pkg string) bool {
+	if s.apart {
+		return s.pkg == pkg
+	}
+	return !slices.ContainsFunc(stages, func(other stage) bool { return other.apart && other.pkg == pkg })
+}
 
 // The quick stages come first.
 var stages = []stage{
@@ -23,6 +35,7 @@ var stages = []stage{
 	{pkg: "planner", skip: "TestScenarios|TestEvery|TestOrder"},
 	{pkg: "membership"},
 	{pkg: "reconcile"},
+	{pkg: "host", apart: true},
 	{pkg: "planner", run: "TestEvery|TestOrder"},
 }
 
@@ -35,13 +48,16 @@ type verdict struct {
 	crashed []string
 }
 
-// runStages runs the test binaries in dir with the mutant of that line switched on.
-func runStages(ctx context.Context, dir string, line int) (verdict, error) {
+// runStages runs the test binaries in dir with a mutant switched on, or none for the zero one.
+func runStages(ctx context.Context, dir string, m mutant) (verdict, error) {
 	var v verdict
 	for _, s := range stages {
+		if m.line != 0 && !s.covers(m.pkg) {
+			continue
+		}
 		err := v.gather(s, 5*time.Minute, func(args ...string) *exec.Cmd {
 			cmd := exec.CommandContext(ctx, filepath.Join(dir, s.pkg+".test"), args...)
-			cmd.Dir, cmd.Env = filepath.Join("internal", s.pkg), append(os.Environ(), switchVariable+"="+strconv.Itoa(line))
+			cmd.Dir, cmd.Env = filepath.Join("internal", s.pkg), append(os.Environ(), switchVariable+"="+strconv.Itoa(m.line))
 			return cmd
 		})
 		if err != nil || v.failed != "" {
