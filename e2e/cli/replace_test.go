@@ -115,6 +115,27 @@ func TestReplaceAMemberThatStartedItsOwnCluster(t *testing.T) {
 	st.Run(t, "check", "data", "-f", file).Want(t, 0)
 }
 
+// The member that created the cluster gets the same IDs when it does so again.
+func TestReplaceAFounderThatStartedAgain(t *testing.T) {
+	p := lax(t, machines(1))
+	for _, name := range []string{"cp-2", "cp-3"} {
+		p.add(name, "")
+		p.must(p.Main().AddVoter(p.ctx(), name))
+	}
+	p.lead("cp-2")
+	_, err := p.member("cp-2").Client().Put(p.ctx(), "key", "value")
+	p.must(err)
+	file, m := p.inventory("cp-1", "cp-2", "cp-3"), p.member("cp-1")
+	p.must(m.Wipe())
+	p.must(m.Restart(p.ctx()))
+
+	st.Run(t, "replace", "cp-1", "--yes", "-f", file).Want(t, 0)
+	p.wantMembers(0, "cp-1", "cp-2", "cp-3")
+	reply, err := m.Client().Get(p.ctx(), "key")
+	p.must(err)
+	want(t, "keys on cp-1", reply.Count, 1)
+}
+
 // Each round begins a replacement of the leader, kills it one step later than the
 // last, and has a second run finish it.
 func TestReplaceKilledBetweenAnyTwoSteps(t *testing.T) {

@@ -34,8 +34,10 @@ func TestRestartGoesFollowersFirst(t *testing.T) {
 	st.RunJSON(t, 3, "restart", "--yes", "-f", careless).Finding(t, "hooks-unfit")
 
 	want(t, "steps", st.RunJSON(t, 0, "restart", "--yes", briefHold, "-f", file).Done(), []string{
-		"restart cp-2", "wait cp-2", "restart cp-3", "wait cp-3",
-		"move-leader cp-2", "move-leader events-cp-2", "restart cp-1", "wait cp-1",
+		"restart cp-2", "wait cp-2", "restart events-cp-2", "wait events-cp-2",
+		"restart cp-3", "wait cp-3", "restart events-cp-3", "wait events-cp-3",
+		"move-leader cp-2", "restart cp-1", "wait cp-1",
+		"move-leader events-cp-2", "restart events-cp-1", "wait events-cp-1",
 	})
 	want(t, "stopped", p.stopped(), []string{"cp-2", "cp-3", "cp-1"})
 	want(t, "member", p.member("cp-1").ID(), id)

@@ -117,6 +117,8 @@ func Awaited(step planner.Step) string {
 		return fmt.Sprintf("%s to hear from the leader (it has entry %d of %d)", m.Label(), m.Status.CommitIndex, m.Cluster.Committed)
 	case planner.ForQuorum:
 		return step.Name + " to come back, and with it quorum"
+	case planner.ForOldProcess:
+		return fmt.Sprintf("%s to say when it started (%s)", m.Label(), m.ProcessReport().Problem)
 	case planner.ForNewProcess:
 		return fmt.Sprintf("%s to restart (%s)", m.Label(), cmp.Or(m.ProcessReport().Problem, "its etcd is still the same process"))
 	case planner.ForHold:

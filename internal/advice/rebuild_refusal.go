@@ -3,6 +3,7 @@ package advice
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -91,6 +92,10 @@ func (w rebuildWording) aboutMachines() bool {
 	case planner.NotReached:
 		w.say.refuse(CodeMachineUnreached, "%s could not be checked", machines)
 		w.each(func(s *membership.Site) string { return s.Problem })
+		if slices.ContainsFunc(w.Sites, func(s *membership.Site) bool { return s.Replied }) {
+			w.say.advise("Fix that, since its disk may have the newest data. A machine that replies cannot be --gone. If its disk is destroyed, power it off first")
+			break
+		}
 		w.say.advise("A machine that is not reached may have the newest data, and cannot be kept stopped. Fix that if you can; if its address has changed, give the new one in an inventory. Only if it is destroyed, or will stay off, add " +
 			seq.Join(w.Sites, " ", func(s *membership.Site) string { return "--gone " + s.Machine.Name }))
 	case planner.OutOfReach:

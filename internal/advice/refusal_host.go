@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/planner"
 )
@@ -40,6 +42,13 @@ func (w wording) aboutHost() bool {
 		}
 	case planner.AnothersData:
 		w.refuse(CodeWrongData, "the etcd that quorate found on %s is not its own", w.Machine.Name).because("%s", contents(host, w.View)).advise(checkWhichMachine)
+	case planner.ServesAnother:
+		w.refuse(CodeWrongData, "the etcd that runs on %s may be in use by another cluster", w.Machine.Name).because("%s", contents(host, w.View)).
+			advise("Check the machine's address and sshHost. If nobody uses that etcd, stop it and run this again")
+	case planner.NoRoomForMember:
+		w.refuse(CodeNoRoom, "%s has too little disk space for a new member of %s", w.Machine.Name, name).
+			because("That needs %s beside any old data, and %s has %s free", Size(w.Bytes), host.DataDir, humanize.Bytes(host.FreeBytes)).
+			advise("Free some space there, and run this again")
 	case planner.SetUpElsewhere:
 		w.refuse(CodePeerAddressDrift, "the new member would be at %s, but etcd on %s is set up for %s", w.URLs[0], w.Machine.Name, strings.Join(host.PeerURLs, ",")).
 			advise("Correct the machine's address in the inventory, or the URLs in its etcd's settings")

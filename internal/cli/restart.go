@@ -99,8 +99,8 @@ func (c *change) offerTheRest(command []string) {
 	for _, step := range c.report.Steps {
 		if step.Action == planner.Await && step.State == reconcile.Done {
 			begun = true
-		} else if step.Action == planner.Await && !slices.Contains(rest, step.Name) {
-			rest = append(rest, step.Name)
+		} else if step.Action == planner.Await && !slices.Contains(rest, step.Machine.Name) {
+			rest = append(rest, step.Machine.Name)
 		}
 	}
 	if !begun || len(rest) == 0 {

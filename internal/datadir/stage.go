@@ -27,6 +27,9 @@ const StagedName = "quorate-recovered"
 
 func (p Place) staged() string { return filepath.Join(p.DataDir, StagedName) }
 
+// LeftOver is the space that a killed rebuild still takes up, and the next one frees.
+func (p Place) LeftOver() uint64 { return leftOver(p.staged()) }
+
 // Examine says what the place holds. Staged data stands for it, unless etcd has gone on
 // with the old data since that was made.
 func (p Place) Examine(ctx context.Context) (membership.Disk, error) {

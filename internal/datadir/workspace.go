@@ -126,16 +126,21 @@ func CheckSpace(final string, need uint64) error {
 	if err != nil {
 		return err
 	}
-	_ = filepath.Walk(workspaceDir(final), func(_ string, info fs.FileInfo, err error) error {
-		if err == nil && info.Mode().IsRegular() {
-			free += uint64(info.Size())
-		}
-		return nil
-	})
-	if free < need {
+	if free += leftOver(final); free < need {
 		return fmt.Errorf("%w: %s needs %s, and %s has %s free", ErrNoSpace, final, humanize.Bytes(need), dir, humanize.Bytes(free))
 	}
 	return nil
+}
+
+// leftOver is the size of what a killed run left on its way to final. The next removes it.
+func leftOver(final string) (size uint64) {
+	_ = filepath.Walk(workspaceDir(final), func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode().IsRegular() {
+			size += uint64(info.Size())
+		}
+		return nil
+	})
+	return size
 }
 
 // freeSpace measures the directory that holds path, or would.

@@ -109,7 +109,7 @@ func (c *Cluster) reportProcess(ctx context.Context, m membership.Respondent) me
 	report := membership.ProcessReport{Member: m.ID}
 	switch metrics, err := c.readMetrics(ctx, m); {
 	case err != nil:
-		report.Problem = err.Error()
+		report.Problem, report.Inconclusive = err.Error(), timedOut(err)
 	case len(metrics.started) == 0:
 		report.Problem = "its metrics lack process_start_time_seconds"
 	default:

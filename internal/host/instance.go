@@ -76,7 +76,7 @@ func (e *instance) describe(ctx context.Context) (membership.Host, error) {
 	if e.settings.IsOn("force-new-cluster") {
 		return facts, fmt.Errorf("%s has force-new-cluster set, so its next start would create a separate cluster. Remove that setting", e.unit)
 	}
-	err = cmp.Or(e.supervisor.check(ctx), e.checkMounted(facts), checkRoom(e.dataDir, logSegment))
+	err = cmp.Or(e.supervisor.check(ctx), e.checkMounted(facts), checkRoom(e.dataDir, logSegment-min(logSegment, e.place().LeftOver())))
 	if err != nil || e.target.OnlyRestarts || e.kind == membership.PlatformService {
 		return facts, err
 	}
@@ -93,6 +93,7 @@ func (e *instance) look(ctx context.Context) (facts membership.Host, err error) 
 	if facts.FreeBytes, err = freeBytes(e.dataDir); err != nil {
 		return facts, err
 	}
+	facts.FreeBytes += e.place().LeftOver()
 	return facts, e.readData(&facts)
 }
 

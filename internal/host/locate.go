@@ -57,6 +57,8 @@ func locate(ctx context.Context, root layout.Root, t target) (*instance, error) 
 	return e, nil
 }
 
+var errWrongMachine = errors.New("ssh led to")
+
 // checkMachine catches an sshHost or an ssh configuration that leads elsewhere. Behind
 // NAT a machine lacks its address, but its etcd advertises it.
 func (t target) checkMachine(ctx context.Context, all []*instance) error {
@@ -76,8 +78,8 @@ func (t target) checkMachine(ctx context.Context, all []*instance) error {
 	if named && t.DataDir != "" {
 		return nil
 	}
-	return fmt.Errorf("ssh led to %s, which is not %s: it does not have the address %s, and no etcd there advertises it. Check sshHost and your ssh configuration",
-		hostname, t.Machine, strings.Join(t.Addresses, " or "))
+	return fmt.Errorf("%w %s, which is not %s: it does not have the address %s, and no etcd there advertises it. Check sshHost and your ssh configuration",
+		errWrongMachine, hostname, t.Machine, strings.Join(t.Addresses, " or "))
 }
 
 func (t target) advertisedBy(e *instance) bool {

@@ -13,10 +13,10 @@ import (
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
-// checkMounted refuses a directory that may look empty only because its disk is not
-// mounted. That disk may have the newest data, and would hide a new member's when it returns.
+// checkMounted refuses a directory that may look empty, or old, only because its disk is
+// not mounted. That disk may have the newest data, and would hide a new member's when it returns.
 func (e *instance) checkMounted(facts membership.Host) error {
-	if facts.Data == membership.DataOfMember {
+	if facts.Data == membership.DataOfMember && !facts.Stopped {
 		return nil
 	}
 	for _, dir := range []string{e.dataDir, e.walDir} {
@@ -30,7 +30,7 @@ func (e *instance) checkMounted(facts membership.Host) error {
 		if err != nil {
 			return err
 		} else if point != "" {
-			return fmt.Errorf("%s has no data, but /etc/fstab lists a disk at %s that is not mounted. Mount it. If it is lost, mount a new one or remove that line", dir, point)
+			return fmt.Errorf("%s may not show its real data: /etc/fstab lists a disk at %s that is not mounted. Mount it. If it is lost, mount a new one or remove that line", dir, point)
 		}
 	}
 	return nil

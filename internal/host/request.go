@@ -34,7 +34,7 @@ var (
 )
 
 // carriedErrors are those that [errors.Is] still knows after the way back.
-var carriedErrors = []error{ErrNoEtcd, datadir.ErrRunning, datadir.ErrNoData}
+var carriedErrors = []error{ErrNoEtcd, errWrongMachine, datadir.ErrRunning, datadir.ErrNoData}
 
 type nothing struct{}
 
@@ -80,6 +80,11 @@ type failure struct{ Message, Kind string }
 
 func (f *failure) Error() string        { return f.Message }
 func (f *failure) Is(target error) bool { return f.Kind == target.Error() }
+
+// Replied reports whether err comes from the right machine, and is about its etcd.
+func Replied(err error) bool {
+	return errors.As(err, new(*failure)) && !errors.Is(err, ErrNoEtcd) && !errors.Is(err, errWrongMachine)
+}
 
 func (r request[In, Out]) send(ctx context.Context, c *client, in In) (Out, error) {
 	return r.upload(ctx, c, in, nil, 0)

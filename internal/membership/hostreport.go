@@ -64,6 +64,8 @@ type ProcessReport struct {
 	// Process is zero if Problem says why the member could not be asked.
 	Process Process
 	Problem string
+	// Inconclusive is set if the reply was only late.
+	Inconclusive bool
 }
 
 // ProcessReport is zero unless the member was asked in this round.

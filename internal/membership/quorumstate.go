@@ -94,14 +94,14 @@ func (c *Cluster) assess() {
 
 // seceded reports whether an answer is from a cluster of one under this cluster's IDs,
 // as when the member that created the cluster loses its disk and starts afresh. Two
-// others must prove that they have quorum without it, and still list it.
+// others must prove that they have quorum without it.
 func (c *Cluster) seceded(a Answer) bool {
 	if len(a.Members) != 1 || !a.Linearizable {
 		return false
 	}
 	others := map[MemberID]bool{}
 	for _, b := range c.Observation.Answers {
-		if b.Linearizable && b.ClusterID == c.ID && b.MemberID != a.MemberID && slices.ContainsFunc(b.Members, func(m Member) bool { return m.ID == a.MemberID }) {
+		if b.Linearizable && b.ClusterID == c.ID && b.MemberID != a.MemberID && len(b.Members) > 1 {
 			others[b.MemberID] = true
 		}
 	}

@@ -33,6 +33,8 @@ type Site struct {
 	Machine *Machine
 	// Problem says why the machine could not be examined. Nothing else is known then.
 	Problem string
+	// Replied is set if the machine itself told of the problem, and has such an etcd.
+	Replied bool
 	Host    Host
 	Examination
 }

@@ -10,6 +10,9 @@ import (
 
 // This file readies a machine for a new member (rule 17).
 
+// spareRoom is what a new member needs beside its database: two files of its log.
+const spareRoom = 2 * 64_000_000
+
 // HostWork is a step's part in one etcd of its machine.
 type HostWork struct {
 	Cluster string
@@ -68,16 +71,29 @@ func (p *planner) ready(r membership.Roster, m *membership.MemberState) ([]Step,
 }
 
 // admitHost refuses a machine whose etcd is not the newcomer's to stop: one with the
-// data of a member that is still listed, or one that the platform owns.
+// data of a member that is still listed, one that may serve another cluster, or one that
+// the platform owns. The old data stays, so the new must fit beside it.
 func (p *planner) admitHost(r membership.Roster, m *membership.MemberState, host membership.Host) *Refusal {
 	refusal := &Refusal{Cluster: m.Cluster, Machine: m.Machine, Host: host}
 	others := p.view.Members(func(other *membership.MemberState) bool { return other.Cluster != m.Cluster })
 	refusal.Member = seq.Find(slices.Concat(r.Members, others), func(other *membership.MemberState) bool { return other != m && host.Holds(other) })
+	c := m.Cluster
+	alone := slices.ContainsFunc(c.ForeignClusters, func(other membership.ForeignCluster) bool {
+		return other.ID == host.ClusterID && len(other.Members) == 1
+	})
+	refusal.Bytes = spareRoom
+	for _, voter := range r.Survivors().Up {
+		refusal.Bytes = max(refusal.Bytes, voter.Status.DBSize+spareRoom)
+	}
 	switch {
 	case host.Supervisor == membership.PlatformService:
 		refusal.Cause = PlatformOwnsData
 	case refusal.Member != nil:
 		refusal.Cause = AnothersData
+	case host.Data == membership.DataOfMember && !host.Stopped && host.ClusterID != c.ID && !alone:
+		refusal.Cause = ServesAnother
+	case host.Data != membership.DataUnseen && !host.Holds(m) && host.FreeBytes < uint64(refusal.Bytes):
+		refusal.Cause = NoRoomForMember
 	default:
 		return nil
 	}

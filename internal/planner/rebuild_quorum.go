@@ -39,7 +39,7 @@ func (r *rebuilder) checkMachines() *RebuildRefusal {
 	}
 	refusal := cmp.Or(
 		refuseSites(PlatformOwnsEtcd, supervised(membership.PlatformService)),
-		refuseSites(NotReached, seq.Filter(r.Sites, func(s *membership.Site) bool { return s.Problem != "" && !r.siteGone(s) })),
+		refuseSites(NotReached, seq.Filter(r.Sites, func(s *membership.Site) bool { return s.Problem != "" && (s.Replied || !r.siteGone(s)) })),
 		refuseSites(GoneAnswers, seq.Filter(reached, r.siteGone)))
 	switch {
 	case refusal != nil:

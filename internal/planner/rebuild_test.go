@@ -96,6 +96,7 @@ func TestRebuildDecisions(t *testing.T) {
 		{name: "hooks that may wipe", change: func(c given) { c.Sites[1].Host.Supervisor = membership.InventoryHooks }, cause: planner.HooksMayWipe},
 		{name: "all are gone", change: func(c given) { c.lose(0); c.lose(1); c.lose(2) }, cause: planner.NoMachines},
 		{name: "a machine is not reached", change: func(c given) { c.lose(1); c.Gone = nil }, cause: planner.NotReached},
+		{name: "a gone machine replies that its disk is full", change: func(c given) { c.lose(1); c.Sites[1].Replied = true }, cause: planner.NotReached},
 		{name: "a gone machine is reached", change: func(c given) { c.Gone = []string{"CP-1"} }, cause: planner.GoneAnswers},
 		{name: "a gone machine accepts connections", change: func(c given) { c.run(0); c.lose(0) }, cause: planner.Unfenced},
 		{name: "a gone machine's peer port replies", change: func(c given) {

@@ -22,6 +22,7 @@ type Refusal struct {
 	Data  *DataDir
 	Step  *Step
 	Host  membership.Host
+	Bytes int64
 	// Assumed are the members that were counted in the zone Name, for want of their own.
 	Assumed []*membership.MemberState
 }
@@ -91,10 +92,12 @@ const (
 	HooksUnfit
 	DataOutOfSight
 	PlatformOwnsData
-	NoMachine      // Member has none
-	NotItsData     // Member's
-	AnothersData   // Member's
-	SetUpElsewhere // than at URLs
+	NoMachine    // Member has none
+	NotItsData   // Member's
+	AnothersData // Member's
+	ServesAnother
+	NoRoomForMember // which needs Bytes
+	SetUpElsewhere  // than at URLs
 	DataReturned
 	MoveNotConfirmed
 	RivalAhead

@@ -16,9 +16,15 @@ func (p *planner) restart() {
 	for _, c := range p.view.Clusters {
 		p.refuse(cmp.Or(Unproved(c), Untrusted(c), Misfit(c)))
 	}
-	if len(p.plan.Refusals) == 0 {
-		p.roll(p.targetGroups(), Restart, p.restartOn)
+	if len(p.plan.Refusals) > 0 {
+		return
 	}
+	groups := p.targetGroups()
+	// A host restarts one etcd at a time, so each needs a check of its own (rule 20).
+	if !p.req.ByCommand {
+		groups = seq.Map(p.view.Members(func(m *membership.MemberState) bool { return slices.Contains(groups, m.Group) }), alone)
+	}
+	p.roll(groups, Restart, p.restartOn)
 }
 
 // targetGroups returns the machines that the targets name. Without targets it is all
@@ -50,11 +56,12 @@ func (p *planner) targetGroups() []*membership.Group {
 // etcd that starts empty under an old ID forgets what it has promised to others.
 func (p *planner) restartOn(step *Step) (refusal *Refusal) {
 	for _, m := range step.Resting {
-		if report := m.ProcessReport(); report.Problem != "" {
-			step.Unchecked = append(step.Unchecked, Gap{ProcessGap, m.Cluster, []*membership.MemberState{m}})
-		}
-		if p.req.ByCommand {
+		if p.req.ByCommand { // a host proves for itself that the old process has ended
+			p.knowProcess(step, m)
 			continue
+		}
+		if len(m.Group.Members) > 1 {
+			step.Name = m.Label()
 		}
 		host, denied := p.restartable(step.Machine, m.Cluster)
 		switch {
@@ -69,6 +76,23 @@ func (p *planner) restartOn(step *Step) (refusal *Refusal) {
 		step.Hosts = append(step.Hosts, HostWork{m.Cluster.Spec.Name, host, hookSettings(host, m, step.Machine)})
 	}
 	return refusal
+}
+
+// knowProcess has a turn wait until m's process can be told from its next one. It goes
+// on without that only where the metrics cannot be had, and the confirmed plan said so.
+func (p *planner) knowProcess(step *Step, m *membership.MemberState) {
+	report := m.ProcessReport()
+	if report.Problem == "" {
+		return
+	}
+	agreed := p.req.Confirmed == nil || slices.ContainsFunc(p.req.Confirmed.Steps, func(s Step) bool {
+		return slices.ContainsFunc(s.Unchecked, func(g Gap) bool { return g.Kind == ProcessGap })
+	})
+	if report.Inconclusive || !agreed {
+		step.Awaits, step.Awaited = ForOldProcess, m
+	} else {
+		step.Unchecked = append(step.Unchecked, Gap{ProcessGap, m.Cluster, []*membership.MemberState{m}})
+	}
 }
 
 // restartable refuses a start hook that may empty the data directory, as it is free to.

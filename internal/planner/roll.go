@@ -72,7 +72,9 @@ func (p *planner) turn(at position, g *membership.Group, later []*membership.Gro
 		switch {
 		// A leader that is being defragmented renews no lease, so it hands over even then.
 		case m == r.Leader && m.URL != "" && denied == nil && (!downtime || action == Defrag && len(rest.Up) > 0):
-			steps = append(steps, handOver(r, rest, func(o *membership.MemberState) bool { return slices.Contains(later, o.Group) }, LeaderStops))
+			steps = append(steps, handOver(r, rest, func(o *membership.MemberState) bool {
+				return slices.ContainsFunc(later, func(g *membership.Group) bool { return slices.Contains(g.Members, o) })
+			}, LeaderStops))
 			step.Reason = FormerLeader
 		case !m.Healthy():
 			step.Reason = NotServing

@@ -63,6 +63,7 @@ const (
 	ForLeader
 	// ForQuorum is about no one member.
 	ForQuorum
+	ForOldProcess
 	ForNewProcess
 	ForHold
 )

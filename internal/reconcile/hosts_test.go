@@ -138,3 +138,14 @@ func TestDowntimeEndsOnlyWithQuorum(t *testing.T) {
 		p.run(advice.Waiting, "cp-2 to come back, and with it quorum")
 	})
 }
+
+// Without the old process's start, a member that has yet to reboot would seem to be back.
+func TestMetricsThatFailAfterThePlan(t *testing.T) {
+	bubble(t, onHosts, func(_ *testing.T, p *plane) {
+		p.req.Kind, p.req.ByCommand = planner.RestartEach, true
+		ctx, view := p.begin()
+		p.main.NoMetrics = true
+		p.expect(p.Run(ctx, view, p.req), advice.Waiting, "cp-2 to say when it started")
+		p.wantCalls("lock main", "unlock main")
+	})
+}

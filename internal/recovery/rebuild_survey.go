@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
+	"github.com/quorate-etcd/quorate/internal/host"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/seq"
 )
@@ -65,7 +66,7 @@ func (r *Rebuild) examine(ctx context.Context, machines []membership.Machine, kn
 			wg.Go(func() {
 				var err error
 				if site.Host, site.Examination, err = r.Fleet.Site(site.Machine, spec.Name).Examine(ctx); err != nil {
-					*site = membership.Site{Machine: site.Machine, Problem: err.Error()}
+					*site = membership.Site{Machine: site.Machine, Problem: err.Error(), Replied: host.Replied(err)}
 				}
 			})
 		}

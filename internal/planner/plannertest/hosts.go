@@ -18,7 +18,7 @@ type Host struct {
 func (e *Etcd) Furnish(spec membership.ClusterSpec, machines []membership.Machine) {
 	e.Hosts = map[string]Host{}
 	for _, machine := range machines {
-		h := membership.Host{Supervisor: membership.SystemdUnit, Unit: "etcd.service", DataDir: "/var/lib/etcd", Data: membership.DataEmpty, Stopped: true}
+		h := membership.Host{Supervisor: membership.SystemdUnit, Unit: "etcd.service", DataDir: "/var/lib/etcd", Data: membership.DataEmpty, Stopped: true, FreeBytes: 10e9}
 		if m := e.At(spec.ClientURL(&machine)); m != nil {
 			h.Stopped, h.PeerURLs = m.Condition == Down || m.Condition == Unstarted, m.PeerURLs
 			switch {
@@ -78,6 +78,7 @@ func describe(inv membership.Inventory, clusters []*Etcd, concern membership.Con
 // parseHost applies a machine's words on its etcd.
 func parseHost(words *Words) func(*Etcd, string) {
 	gone, oldData, unseen, listens, leadsTo := words.Flag("gone"), words.Flag("old-data"), words.Flag("unseen"), words.Value("listens"), words.Value("leads-to")
+	stranger, full := words.Flag("stranger"), words.Flag("full")
 	return func(e *Etcd, name string) {
 		h := e.Hosts[name]
 		switch {
@@ -85,6 +86,10 @@ func parseHost(words *Words) func(*Etcd, string) {
 			delete(e.Hosts, name)
 			return
 		case oldData:
+			h.Stopped, h.Data, h.ClusterID, h.MemberID = false, membership.DataOfMember, e.ID, rebornCluster
+		case full:
+			h.FreeBytes = 130e6
+		case stranger:
 			h.Stopped, h.Data, h.ClusterID, h.MemberID = false, membership.DataOfMember, rebornCluster, rebornCluster
 		case unseen:
 			h.Host = membership.Host{Supervisor: membership.InventoryHooks}
