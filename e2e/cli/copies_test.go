@@ -70,9 +70,7 @@ func TestMemberRestoredFromAnEarlierSnapshot(t *testing.T) {
 	p.apply(3, p.inventory("cp-1", "cp-2-", "cp-3-")).Finding(t, "data-differs")
 	p.wantMembers(0, "cp-1", "cp-2", "cp-3")
 
-	p.paste(finding.Commands[:1])
-	p.must(p.member("cp-1").Wipe())
-	p.paste(finding.Commands[1:])
+	p.paste(finding.Commands)
 	st.Run(t, "status", "-f", file).Want(t, 0)
 	reply, err := p.member("cp-1").Client().Get(p.ctx(), "key-50-49")
 	p.must(err)

@@ -127,7 +127,9 @@ func TestReplaceAFounderThatStartedAgain(t *testing.T) {
 	p.must(err)
 	file, m := p.inventory("cp-1", "cp-2", "cp-3"), p.member("cp-1")
 	p.must(m.Wipe())
+	m.ListenPeerURLs = "https://" + m.Machine.Address + ":0" // a heartbeat of the old leader would end it
 	p.must(m.Restart(p.ctx()))
+	m.ListenPeerURLs = ""
 
 	st.Run(t, "replace", "cp-1", "--yes", "-f", file).Want(t, 0)
 	p.wantMembers(0, "cp-1", "cp-2", "cp-3")

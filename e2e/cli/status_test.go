@@ -136,9 +136,8 @@ func TestWipedMemberThatFormedItsOwnCluster(t *testing.T) {
 	report := p.apply(3, file)
 	want(t, "cluster", report.Clusters[0].ID, p.Main().ID.String())
 	want(t, "steps", len(report.Steps), 0)
-	p.paste(report.Finding(t, "foreign-cluster").Commands) // a named removal still works
-	stray.Kill()
-	p.wantMembers(0, "cp-2", "cp-3", "cp-4")
+	p.paste(report.Finding(t, "foreign-cluster").Commands)
+	p.wantMembers(0, "cp-1", "cp-2", "cp-3", "cp-4")
 }
 
 func TestPinnedIDRefusesAnotherCluster(t *testing.T) {

@@ -127,11 +127,15 @@ func (r *round) oneCluster() bool {
 }
 
 // departed reports whether an unfinished answer is from a member that its own
-// cluster no longer lists. Such a member hangs until it exits.
+// cluster no longer lists. Such a member hangs until it exits. A member that is alone
+// has a say only on its last partner: it may have started again under the same IDs.
 func (r *round) departed(a membership.Answer) bool {
+	lists := func(by, of membership.Answer) bool {
+		return slices.ContainsFunc(by.Members, func(m membership.Member) bool { return m.ID == of.MemberID })
+	}
 	for _, p := range r.clients {
-		if p.answer.Linearizable && p.answer.ClusterID == a.ClusterID {
-			return !slices.ContainsFunc(p.answer.Members, func(m membership.Member) bool { return m.ID == a.MemberID })
+		if b := p.answer; b.Linearizable && b.ClusterID == a.ClusterID && (len(b.Members) > 1 || len(a.Members) < 3 && lists(a, b)) {
+			return !lists(b, a)
 		}
 	}
 	return false

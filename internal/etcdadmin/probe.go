@@ -72,7 +72,7 @@ func (l *memberConn) attempt(ctx context.Context, early func(membership.Answer))
 		err = rpctypes.ErrGRPCNoLeader
 	}
 	if err == nil && a.Reach == membership.Answered {
-		trace.note(func() { trace.member = a.MemberID })
+		trace.note(func() { trace.member, trace.alone = a.MemberID, len(a.Members) == 1 })
 		if early(a); !a.Status.Learner {
 			err = l.prove(ctx, &a)
 		}

@@ -93,7 +93,8 @@ func (c *Cluster) noteRemoval(id membership.MemberID) {
 	for _, l := range c.conns {
 		if _, t, err := l.connection(); err == nil {
 			t.note(func() {
-				if t.member == id {
+				// One that has started a cluster of its own has the same ID, and will not exit.
+				if t.member == id && !t.alone {
 					t.removed = time.Now()
 				}
 			})

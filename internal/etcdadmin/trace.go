@@ -35,6 +35,8 @@ type trace struct {
 	// member is who answers on this connection, and removed is when we removed it.
 	member  membership.MemberID
 	removed time.Time
+	// alone is set if that member listed no other.
+	alone bool
 	// quota is that member's, once it has been read from its metrics.
 	quota int64
 }
