@@ -105,7 +105,8 @@ func TestMembersAndHosts(t *testing.T) {
 	shell.Run(page[0]).Want(t, 0, "Detected kubespray", "etcd1-events")
 	shell.Run(page[2]).Want(t, 0, "Detected kubespray", "node3")
 
-	shell.Run("sudo quorate wait").Want(t, 0)
+	shell.Run("sudo quorate wait && sudo quorate defrag --hold 1ms").Want(t, 0)
+	shell.Run("sudo quorate plan").Want(t, 1).WantStderr(t, "--ansible-inventory")
 
 	// No variable tells of the events cluster, so its port must.
 	cp.Kill("node3")

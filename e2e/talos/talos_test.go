@@ -120,6 +120,7 @@ func wantEveryCommand(t *testing.T, shell st.Shell) {
 		{"check data", 0, ""},
 		{"snapshot talos.db", 0, ""},
 		{"check upgrade 3.7.4", 0, ""},
+		{"defrag --hold 1ms", 0, ""},
 		{"wait", 0, ""},
 		{"history", 0, ""},
 		{"inventory", 0, "name: cp-1"},

@@ -55,6 +55,9 @@ func needInventory(plane *controlplane.ControlPlane) error {
 		case len(inv.Unseen) > 0:
 			return errors.New(inv.Unseen[0] + ". Without it, only status, remove, leave and check work")
 		}
+		if plane.Description != "" {
+			return errors.New("there is no inventory. Pass -f FILE, which quorate inventory can write, or on kubespray --ansible-inventory")
+		}
 		return errors.New("there is no inventory. Pass -f FILE or --platform")
 	})
 	return nil

@@ -103,6 +103,9 @@ func usualPortTaken(ctx context.Context, opts Options, settings layout.Settings)
 // openWithoutNodes opens a layout whose hosts need not be Nodes, and so asks no API
 // server. evidence is empty if this is none of them.
 func openWithoutNodes(ctx context.Context, opts Options, l layout.Layout, evidence string) (*controlplane.ControlPlane, error) {
+	if opts.Kubeconfig != "" || opts.Context != "" {
+		l.Notes = append(l.Notes, "--kubeconfig and --context are not used: this etcd's hosts need not be Nodes")
+	}
 	s := &site{opts: opts, name: opts.Platform, root: layout.Root(opts.Root), onHost: evidence != "", layout: l, api: &apiServers{unusable: layout.ErrExternal}}
 	s.canStart = true
 	cp, err := s.open(ctx, evidence)
