@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 TOOLS := $(CURDIR)/.tools/bin
 ETCD_VERSIONS := 3.6.17 3.5.36 3.5.21
 
-.PHONY: dist build test lint vet race-build race versions e2e chaos chaos-mutants prove docs bench
+.PHONY: dist build test lint vet race-build race versions e2e-tools e2e chaos chaos-mutants prove docs bench
 
 build:
 	go build -o quorate ./cmd/quorate
@@ -22,11 +22,12 @@ lint:
 	GOLANGCI_LINT_CACHE=$(CURDIR)/.lint-cache $(TOOLS)/golangci-lint run ./...
 
 # Only compiles what race runs, into the build cache.
+RACE ?= ./internal/...
 race-build:
-	CGO_ENABLED=1 go test -race -run '^$$' ./internal/...
+	CGO_ENABLED=1 go test -race -run '^$$' $(RACE)
 
 race:
-	CGO_ENABLED=1 go test -race ./internal/...
+	CGO_ENABLED=1 go test -race $(RACE)
 
 # Needs only Go: the planner over every state of up to MEMBERS members, then the mutants.
 MEMBERS ?= 7
@@ -42,10 +43,15 @@ versions:
 		QUORATE_TEST_ETCD=$(TOOLS)/etcd-$$version go test -count=1 ./e2e/cli || exit; \
 	done
 
-# Needs Linux and root: it makes namespaces of its own for kubeadm and kubelet.
-e2e:
+e2e-tools:
 	hack/install-tools etcd kubernetes containerd hosts helm cluster-api ansible backup
-	go test -tags e2e -count=1 -p 1 -timeout 45m $$(go list -tags e2e ./e2e/... | grep -v -e /e2e/cli$$ -e /e2e/chaos$$)
+
+# Needs Linux and root: it makes namespaces of its own for kubeadm and kubelet. It runs the
+# tests that `go test` leaves out, but for the chaos. They mostly wait, so two packages run at once.
+E2E_FILES = $(filter-out e2e/chaos/%,$(shell grep -l '^//go:build e2e' e2e/*/*_test.go))
+e2e: e2e-tools
+	@go test -tags e2e -count=1 -p 2 -timeout 45m $(addprefix ./,$(sort $(dir $(E2E_FILES)))) \
+		-run "^($$(sed -n 's/^func \(Test[^(]*\).*/\1/p' $(E2E_FILES) | paste -sd '|'))$$"
 
 # Needs Linux and root. It runs ROUNDS seeds from SEED on, or else those of SEEDS.
 ROUNDS ?= 8
