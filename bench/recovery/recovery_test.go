@@ -10,8 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -58,7 +56,7 @@ func TestRecoverAgainstRestore(t *testing.T) {
 					if name == "recover --data-dir" {
 						result.Want(t, 0).WantStderr(t, "replaying the log")
 					}
-					times[name], heap[name] = append(times[name], result.Elapsed), max(heap[name], peakHeap(result.Stderr))
+					times[name], heap[name] = append(times[name], result.Elapsed), max(heap[name], stats.PeakHeap(result.Stderr))
 					check(t, os.RemoveAll(out))
 				}
 			}
@@ -103,15 +101,4 @@ func crashed(t *testing.T, keys, valueSize int) (dataDir, snapshot string) {
 	write(1024)
 	member.Kill()
 	return member.DataDir, snapshot
-}
-
-var gcTrace = regexp.MustCompile(`\d+->(\d+)->\d+ MB`)
-
-// peakHeap returns the largest heap, garbage included, at the end of a collection.
-func peakHeap(stderr string) (mib int) {
-	for _, match := range gcTrace.FindAllStringSubmatch(stderr, -1) {
-		n, _ := strconv.Atoi(match[1])
-		mib = max(mib, n)
-	}
-	return mib
 }

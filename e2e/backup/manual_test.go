@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/quorate-etcd/quorate/e2e/manual"
+	"github.com/quorate-etcd/quorate/e2e/rig"
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
@@ -15,11 +16,11 @@ func TestManual(t *testing.T) {
 	t.Parallel()
 	cp := startEtcd(t)
 	etcd, dir, remote := cp.Main(), filepath.Join(t.TempDir(), "etcd"), inBucket(t, "backups")
-	substitutions := map[string]string{"/var/backups/etcd": dir, "https://s3.example.org": "https://" + s3Address}
+	substitutions := map[string]string{"/var/backups/etcd": dir, "https://s3.example.org": "https://" + rig.S3Address}
 	page := manual.Open(t, substitutions)
 	shell := st.NewShell(t).With(cp.ClientCert.ClientEnv()...).With("ETCDCTL_ENDPOINTS=" + etcd.Endpoints()[0])
 	shell.Provide("age", "age-keygen", "etcdutl")
-	shell.Link("ca.crt", s3(t).caFile)
+	shell.Link("ca.crt", s3(t).CAFile)
 
 	save := page.Commands(manual.BackupSave)
 	unwrapped(shell.Run(save[0])).Want(t, 0, "Saved and verified", "main at revision 2")

@@ -15,6 +15,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/quorate-etcd/quorate/e2e/rig"
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
@@ -55,7 +56,7 @@ func TestReachingS3(t *testing.T) {
 	role := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		asked.Add(1)
 		if strings.HasSuffix(r.URL.Path, "/role") {
-			fmt.Fprintf(w, `{"Code": "Success", "AccessKeyId": %q, "SecretAccessKey": %q, "Expiration": %q}`, accessKey, secretKey, time.Now().Add(time.Hour).Format(time.RFC3339))
+			fmt.Fprintf(w, `{"Code": "Success", "AccessKeyId": %q, "SecretAccessKey": %q, "Expiration": %q}`, rig.S3AccessKey, rig.S3SecretKey, time.Now().Add(time.Hour).Format(time.RFC3339))
 		} else {
 			fmt.Fprint(w, "role")
 		}
@@ -70,7 +71,7 @@ func TestReachingS3(t *testing.T) {
 		location, says string
 	}{
 		{s.user, "s3://missing/prod", "has no bucket missing"},
-		{s.with("AWS_SECRET_ACCESS_KEY=" + secretKey + "2"), s.location, "does not accept the credentials"},
+		{s.with("AWS_SECRET_ACCESS_KEY=" + rig.S3SecretKey + "2"), s.location, "does not accept the credentials"},
 		{s.with("AWS_ACCESS_KEY_ID=nobody"), s.location, "does not accept the credentials"},
 		{s.with("AWS_CA_BUNDLE="), s.location, "--s3-cacert"},
 		{s.with("AWS_CA_BUNDLE=" + cp.ClientCert.CAFile), s.location, "--s3-cacert"},
@@ -80,7 +81,7 @@ func TestReachingS3(t *testing.T) {
 		for _, args := range [][]string{store{location: c.location}.saveArgs(cp, "--keep", "1"), {"backup", "list", c.location}, {"inspect", c.location}} {
 			result := c.run(t, args...)
 			wantFailure(t, result, c.says)
-			if strings.Contains(result.Stdout+result.Stderr, secretKey) {
+			if strings.Contains(result.Stdout+result.Stderr, rig.S3SecretKey) {
 				t.Fatalf("the secret key is in %v", result)
 			}
 		}
@@ -88,8 +89,8 @@ func TestReachingS3(t *testing.T) {
 	s.wantOnly(t, []backup{kept})
 
 	home := t.TempDir()
-	st.WriteFile(t, filepath.Join(home, ".aws", "config"), fmt.Sprintf("[profile etcd]\nregion = us-east-1\nca_bundle = %s\nendpoint_url = https://%s\n", s3(t).caFile, s3Address))
-	st.WriteFile(t, filepath.Join(home, ".aws", "credentials"), fmt.Sprintf("[etcd]\naws_access_key_id = %s\naws_secret_access_key = %s\n", accessKey, secretKey))
+	st.WriteFile(t, filepath.Join(home, ".aws", "config"), fmt.Sprintf("[profile etcd]\nregion = us-east-1\nca_bundle = %s\nendpoint_url = https://%s\n", s3(t).CAFile, rig.S3Address))
+	st.WriteFile(t, filepath.Join(home, ".aws", "credentials"), fmt.Sprintf("[etcd]\naws_access_key_id = %s\naws_secret_access_key = %s\n", rig.S3AccessKey, rig.S3SecretKey))
 	keyless.with("AWS_CA_BUNDLE=", "HOME="+home, "AWS_PROFILE=etcd", "AWS_ENDPOINT_URL=").run(t, "backup", "list", s.location).Want(t, 0, kept.File)
 	want(t, "requests for a role", asked.Load(), 0)
 

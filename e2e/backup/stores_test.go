@@ -13,7 +13,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -21,10 +20,8 @@ import (
 	"testing"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/quorate-etcd/quorate/e2e/rig"
-	"github.com/quorate-etcd/quorate/internal/sandbox"
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
@@ -65,65 +62,26 @@ func (d directory) remove(t *testing.T, name string) {
 	st.Check(t, os.Remove(filepath.Join(string(d), name)))
 }
 
-// The keys are those of docs/backup.md.
-const (
-	accessKey = "EXAMPLE-KEY"
-	secretKey = "EXAMPLE-SECRET"
-	s3Address = "127.0.0.1:9000"
-	prefix    = "prod/"
-)
-
-// An s3Server is MinIO, with a CA of its own.
-type s3Server struct {
-	*minio.Client
-	caFile    string
-	transport *http.Transport
-}
+const prefix = "prod/"
 
 var shared struct {
 	sync.Mutex
-	server *s3Server
+	server *rig.S3
 }
 
-// s3 returns the one server. It and its files end with the tests' namespaces.
-func s3(t *testing.T) *s3Server {
+// s3 returns the one server. Its files end with the tests' namespaces.
+func s3(t *testing.T) *rig.S3 {
 	t.Helper()
 	shared.Lock()
 	defer shared.Unlock()
-	if shared.server != nil {
-		return shared.server
+	if shared.server == nil {
+		shared.server = rig.StartS3(t, "/dev/shm/minio")
 	}
-	dir, err := os.MkdirTemp("/dev/shm", "minio")
-	st.Check(t, err)
-	pki, err := sandbox.NewPKI(filepath.Join(dir, "pki"))
-	st.Check(t, err)
-	pair, err := pki.Issue(sandbox.CertSpec{CommonName: "minio", Hosts: []string{"127.0.0.1"}})
-	st.Check(t, err)
-	st.WriteFile(t, filepath.Join(dir, "certs", "public.crt"), st.ReadFile(t, pair.CertFile))
-	st.WriteFile(t, filepath.Join(dir, "certs", "private.key"), st.ReadFile(t, pair.KeyFile))
-
-	cmd := exec.Command(st.Tool(t, "minio"), "server", "--address", s3Address, "--certs-dir", filepath.Join(dir, "certs"), filepath.Join(dir, "data"))
-	cmd.Env = []string{"HOME=" + dir, "MINIO_ROOT_USER=" + accessKey, "MINIO_ROOT_PASSWORD=" + secretKey, "MINIO_BROWSER=off", "MINIO_UPDATE=off"}
-	logFile := filepath.Join(dir, "minio.log")
-	_, err = sandbox.SpawnLogged(cmd, logFile)
-	st.Check(t, err)
-	defer st.LogTailOnFailure(t, "minio", logFile)
-
-	config, err := pair.ClientTLS()
-	st.Check(t, err)
-	server := &s3Server{caFile: pair.CAFile, transport: &http.Transport{TLSClientConfig: config}}
-	server.Client, err = minio.New(s3Address, &minio.Options{Creds: credentials.NewStaticV4(accessKey, secretKey, ""), Secure: true, Transport: server.transport, MaxRetries: 1})
-	st.Check(t, err)
-	st.Eventually(t, "MinIO", func() error {
-		_, err := server.ListBuckets(t.Context())
-		return err
-	})
-	shared.server = server
-	return server
+	return shared.server
 }
 
 type bucket struct {
-	*s3Server
+	*rig.S3
 	name string
 }
 
@@ -138,8 +96,7 @@ func inBucket(t *testing.T, name string) store {
 	t.Cleanup(func() {
 		st.Check(t, b.RemoveBucketWithOptions(context.Background(), name, minio.RemoveBucketOptions{ForceDelete: true}))
 	})
-	env := []string{"AWS_ACCESS_KEY_ID=" + accessKey, "AWS_SECRET_ACCESS_KEY=" + secretKey, "AWS_ENDPOINT_URL=https://" + s3Address, "AWS_CA_BUNDLE=" + b.caFile}
-	return store{user{env}, b, "s3://" + name + "/" + strings.TrimSuffix(prefix, "/")}
+	return store{user{b.Env()}, b, "s3://" + name + "/" + strings.TrimSuffix(prefix, "/")}
 }
 
 func (b bucket) names(t *testing.T) (names []string) {
@@ -173,8 +130,8 @@ type meddler func(w http.ResponseWriter, r *http.Request, onward http.Handler)
 
 // through returns the same bucket, reached by a proxy.
 func (s store) through(t *testing.T, meddle meddler) store {
-	onward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "https", Host: s3Address})
-	onward.Transport, onward.ErrorLog = s3(t).transport, log.New(io.Discard, "", 0)
+	onward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "https", Host: rig.S3Address})
+	onward.Transport, onward.ErrorLog = s3(t).Transport, log.New(io.Discard, "", 0)
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { meddle(w, r, onward) }))
 	t.Cleanup(proxy.Close)
 	s.user = s.with("AWS_ENDPOINT_URL=" + proxy.URL)
