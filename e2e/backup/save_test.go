@@ -112,10 +112,10 @@ func TestOnlyACurrentMemberIsSaved(t *testing.T) {
 	cp, s := st.Start(t, sandbox.Options{Flags: []string{"--strict-reconfig-check=false"}}), newDirectory(t)
 	etcd, ctx := cp.Main(), st.Context(t)
 	st.Check(t, etcd.MoveLeaderTo(ctx, "cp-2"))
-	alarm := func(action pb.AlarmRequest_AlarmAction, kind pb.AlarmType) {
+	alarm := func(kind pb.AlarmType) {
 		t.Helper()
 		_, err := pb.NewMaintenanceClient(etcd.Member("cp-2").Client().ActiveConnection()).
-			Alarm(ctx, &pb.AlarmRequest{Action: action, Alarm: kind, MemberID: uint64(etcd.Member("cp-3").ID())})
+			Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, Alarm: kind, MemberID: uint64(etcd.Member("cp-1").ID())})
 		st.Check(t, err)
 	}
 	put(t, etcd, "owner", "old")
@@ -123,11 +123,12 @@ func TestOnlyACurrentMemberIsSaved(t *testing.T) {
 	cp.Kill("cp-1")
 	revision := put(t, etcd, "owner", "new")
 
-	alarm(pb.AlarmRequest_ACTIVATE, pb.AlarmType_NOSPACE)
+	alarm(pb.AlarmType_NOSPACE)
 	good := s.save(t, cp)
 	want(t, "the revision", good.Revision, revision)
-	alarm(pb.AlarmRequest_ACTIVATE, pb.AlarmType_CORRUPT)
+	alarm(pb.AlarmType_CORRUPT)
 	s.run(t, s.saveArgs(cp, "--keep", "1")...).Want(t, 3, "CORRUPT", "no backup was saved", "Nothing was pruned")
+	s.run(t, append([]string{"remove", "cp-1", "--yes", "--no-lock", "--backup-to", s.location}, etcd.ConnectionFlags()...)...).Want(t, 1, "CORRUPT", "without --backup-to")
 
 	// This is the member that a cron job around etcdctl would go on saving.
 	cp.Kill("cp-2", "cp-3")

@@ -16,7 +16,7 @@ import (
 )
 
 // packages are those under internal whose checks can be disabled.
-var packages = []string{"membership", "planner", "deletion", "reconcile", "host"}
+var packages = []string{"membership", "planner", "deletion", "reconcile", "host", "backup/catalog"}
 
 // switchVariable selects a mutant by its line in the list.
 const switchVariable = "QUORATE_MUTANT"
@@ -33,12 +33,12 @@ func instrument(root string, mutants []mutant, switchboard string) (map[string]s
 	sources, found := map[string]string{}, map[mutant]int{}
 	for _, pkg := range packages {
 		dir := filepath.Join(root, "internal", pkg)
-		sources[filepath.Join(dir, "mutant.go")] = fmt.Sprintf("package %s\n\n%s\n", pkg, switchboard)
+		sources[filepath.Join(dir, "mutant.go")] = fmt.Sprintf("package %s\n\n%s\n", filepath.Base(pkg), switchboard)
 		entries, err := os.ReadDir(dir)
 		if err != nil {
 			return nil, err
 		}
-		own := slices.DeleteFunc(slices.Clone(mutants), func(m mutant) bool { return m.pkg != pkg })
+		own := slices.DeleteFunc(slices.Clone(mutants), func(m mutant) bool { return m.pkg != filepath.Base(pkg) })
 		for _, entry := range entries {
 			if path := filepath.Join(dir, entry.Name()); strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
 				if sources[path], err = instrumentFile(path, own, found); err != nil {

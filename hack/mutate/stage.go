@@ -24,9 +24,9 @@ type stage struct {
 // covers reports whether the stage can notice a mutant in that package.
 func (s stage) covers(pkg string) bool {
 	if s.apart {
-		return s.pkg == pkg
+		return filepath.Base(s.pkg) == pkg
 	}
-	return !slices.ContainsFunc(stages, func(other stage) bool { return other.apart && other.pkg == pkg })
+	return !slices.ContainsFunc(stages, func(other stage) bool { return other.apart && other.covers(pkg) })
 }
 
 // The quick stages come first.
@@ -36,6 +36,7 @@ var stages = []stage{
 	{pkg: "membership"},
 	{pkg: "reconcile"},
 	{pkg: "host", apart: true},
+	{pkg: "backup/catalog", apart: true},
 	{pkg: "planner", run: "TestEvery|TestOrder"},
 }
 
@@ -56,7 +57,7 @@ func runStages(ctx context.Context, dir string, m mutant) (verdict, error) {
 			continue
 		}
 		err := v.gather(s, 5*time.Minute, func(args ...string) *exec.Cmd {
-			cmd := exec.CommandContext(ctx, filepath.Join(dir, s.pkg+".test"), args...)
+			cmd := exec.CommandContext(ctx, filepath.Join(dir, filepath.Base(s.pkg)+".test"), args...)
 			cmd.Dir, cmd.Env = filepath.Join("internal", s.pkg), append(os.Environ(), switchVariable+"="+strconv.Itoa(m.line))
 			return cmd
 		})

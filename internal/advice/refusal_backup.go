@@ -13,3 +13,9 @@ func BackupRefusal(r *planner.Refusal) *Refusal {
 	}
 	return refusal
 }
+
+// WithoutBackup is the remedy when a change is refused its backup. The refusal's own
+// remedy may be that very change.
+func WithoutBackup() Remedy {
+	return Remedy{Text: "No voter was removed. To go on without a new backup, run this again without --backup-to"}
+}

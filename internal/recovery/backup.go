@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -55,6 +56,9 @@ func (s Saver) BackupBeforeRemoval(to store.Store, recipients backup.Recipients,
 		}
 		defer w.Close()
 		_, err = s.Backup(ctx, w, cluster)
+		if refusal, ok := errors.AsType[*advice.Refusal](err); ok {
+			refusal.Remedy = advice.WithoutBackup()
+		}
 		return err
 	})
 }
