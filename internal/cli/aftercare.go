@@ -13,19 +13,17 @@ import (
 // afterRemoval says what to do on a machine whose member was removed, and how it
 // gets a member again.
 func (a *app) afterRemoval(result reconcile.Result) {
-	removed, stillOut := false, false
+	stillOut := false
 	for i, step := range result.Steps {
 		if step.Action == planner.Remove && step.State == reconcile.Done {
 			addedAgain := slices.ContainsFunc(result.Steps[i:], func(later reconcile.Record) bool {
 				return later.Action == planner.AddLearner && later.Name == step.Name
 			})
-			removed, stillOut = true, stillOut || !addedAgain
+			stillOut = stillOut || !addedAgain
 		}
 	}
-	if removed {
-		a.note(render.Plain, result.View.Inventory.Platform.Aftercare)
-	}
 	if stillOut {
+		a.note(render.Plain, result.View.Inventory.Platform.Aftercare)
 		remedy := howToReturn(result.View)
 		a.report.Notes = append(a.report.Notes, remedy.String())
 		a.out.Remedy(0, remedy)

@@ -28,7 +28,7 @@ func TestRemovalSaysHowToComeBack(t *testing.T) {
 		if got := after(inv, removal, removal); strings.Count(got, want) != 1 {
 			t.Errorf("want %q once in %q", want, got)
 		}
-		if got := after(inv, removal, addition); strings.Contains(got, "To bring") {
+		if got := after(inv, removal, addition); got != "" {
 			t.Errorf("the machine is back already: %q", got)
 		}
 	}
