@@ -53,7 +53,7 @@ func needInventory(plane *controlplane.ControlPlane) error {
 		case inv.Source != membership.NoInventory:
 			return nil
 		case len(inv.Unseen) > 0:
-			return errors.New(inv.Unseen[0] + ". Without it, only status, remove, leave and check work")
+			return errors.New(inv.Unseen[0] + ". Run this on a host whose API server works, or pass -f FILE. Otherwise only status, remove, leave and check work")
 		}
 		if plane.Description != "" {
 			return errors.New("there is no inventory. Pass -f FILE, which quorate inventory can write, or on kubespray --ansible-inventory")

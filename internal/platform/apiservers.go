@@ -57,7 +57,8 @@ func chosenAPI(opts Options, timeout time.Duration) (*apiServers, error) {
 	return a, a.add(config, false)
 }
 
-// hostAPI has a way for each of the host's own kubeconfigs that can be read.
+// hostAPI has a way for each of the host's own kubeconfigs that can be read, and
+// one to its own API server, unless the host is only a mounted disk.
 func hostAPI(root layout.Root, l layout.Layout, timeout time.Duration) *apiServers {
 	a := &apiServers{timeout: timeout, peerPort: l.APIPort}
 	for _, path := range l.Kubeconfigs {
@@ -72,6 +73,11 @@ func hostAPI(root layout.Root, l layout.Layout, timeout time.Duration) *apiServe
 	}
 	if a.unusable == nil {
 		a.unusable = fmt.Errorf("the host has no %s; give --kubeconfig", strings.Join(l.Kubeconfigs, " or "))
+	}
+	// A load balancer may go on choosing an API server whose etcd is dead, and the
+	// other machines are known only from a list of Nodes.
+	if root == "" && len(l.SelfPeerURLs) > 0 {
+		a.addPeers([]membership.Machine{{Addresses: []string{membership.ParseAddress(l.SelfPeerURLs[0]).Host}}})
 	}
 	return a
 }
