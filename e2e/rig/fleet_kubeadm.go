@@ -22,8 +22,11 @@ import (
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-// KubeadmDataDir is where kubeadm's etcd has its data.
-const KubeadmDataDir = etcdHome
+// Where kubeadm's etcd has its data, and where each host has what kubeadm init was given.
+const (
+	KubeadmDataDir = etcdHome
+	KubeadmConfig  = "/etc/kubeadm.yaml"
+)
 
 // KubeadmFleet is three hosts on which kubeadm init and kubeadm join ran. systemd
 // runs containerd and the kubelet, and they run etcd 3.6 and Kubernetes' servers
@@ -87,7 +90,9 @@ var kubeadmScript string
 const (
 	// The checks that are left out want a kernel's configuration file, and two cores.
 	preflight = " --ignore-preflight-errors=SystemVerification,NumCPU"
-	// The version is pinned because kubeadm would otherwise look it up online.
+	// The version is pinned because kubeadm would otherwise look it up online. A kubelet
+	// waits for its API server, which waits for etcd, before it stops or starts etcd's
+	// Pod. With the default request-timeout that takes over half a minute each time.
 	clusterConfig = `apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
 kubernetesVersion: %s
@@ -95,6 +100,7 @@ controlPlaneEndpoint: %s
 encryptionAlgorithm: ECDSA-P256
 imageRepository: rig.invalid
 etcd: {local: {imageTag: 3.6.17}}
+apiServer: {extraArgs: [{name: request-timeout, value: 5s}]}
 dns: {disabled: true}
 proxy: {disabled: true}
 ---
@@ -107,7 +113,6 @@ imageGCHighThresholdPercent: 100
 makeIPTablesUtilChains: false
 oomScoreAdj: 0
 `
-	clusterConfigFile = "/etc/kubeadm.yaml"
 )
 
 func (f *Fleet) runKubeadm(t testing.TB) {
@@ -127,10 +132,12 @@ func (f *Fleet) runKubeadm(t testing.TB) {
 	}
 	first, kubeadm := f.Hosts()[0], HostTools+"/kubeadm"
 	version := release.FindString(first.Do(t, kubeadm+" version --output=short"))
-	first.WriteFile(t, clusterConfigFile, fmt.Sprintf(clusterConfig, version, f.endpoint()))
-	f.installKubernetes(t, strings.Fields(first.Do(t, kubeadm+" config images list --config "+clusterConfigFile)))
+	for _, h := range f.Hosts() {
+		h.WriteFile(t, KubeadmConfig, fmt.Sprintf(clusterConfig, version, f.endpoint()))
+	}
+	f.installKubernetes(t, strings.Fields(first.Do(t, kubeadm+" config images list --config "+KubeadmConfig)))
 
-	printed := first.Do(t, "kubeadm init --upload-certs --config "+clusterConfigFile+preflight)
+	printed := first.Do(t, "kubeadm init --upload-certs --config "+KubeadmConfig+preflight)
 	join := regexp.MustCompile(`(?s)kubeadm join .*?--certificate-key \w+`).FindString(printed)
 	for _, h := range f.Hosts()[1:] {
 		h.Do(t, join+preflight)
