@@ -252,6 +252,7 @@ linters:
             - github.com/quorate-etcd/quorate/internal/controlplane$
             - github.com/quorate-etcd/quorate/internal/datadir$
             - github.com/quorate-etcd/quorate/internal/etcdadmin$
+            - github.com/quorate-etcd/quorate/internal/history$
             - github.com/quorate-etcd/quorate/internal/host$
             - github.com/quorate-etcd/quorate/internal/kube$
             - github.com/quorate-etcd/quorate/internal/membership$

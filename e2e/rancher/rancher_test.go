@@ -33,6 +33,7 @@ func TestRKE2ShrinksFromThreeToOne(t *testing.T) {
 	c.api.Kubectl(t, "annotate", "node", "cp-2", "cp-3", "quorate/leave=true").Want(t, 0)
 	before := c.nodes()
 
+	quorate("rebuild", "--yes").Want(t, 3, "manages etcd's data itself", "--cluster-reset")
 	quorate("check", "destroy", "cp-2", "cp-3").Want(t, 3)
 	quorate("apply", "--yes").Want(t, 0, "rke2-killall.sh", "/var/lib/rancher/rke2/server/db")
 	quorate("check", "destroy", "cp-2", "cp-3").Want(t, 0)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -40,6 +41,22 @@ func TestKilledAfterEveryStep(t *testing.T) {
 			want(t, "the old data", s.oldData(), old)
 		})
 	}
+}
+
+// The next run must know the new data for that of its own snapshot.
+func TestKilledWhileGoingBackToASnapshot(t *testing.T) {
+	s := start(t, sandbox.Options{Plain: true})
+	s.crash()
+	snapshot := filepath.Join(t.TempDir(), "main.db")
+	st.Run(t, "snapshot", snapshot, "-f", s.inventory).Want(t, 0)
+	s.Kill(all...)
+	old, args := s.oldData(), []string{"rebuild", "--yes", "-f", s.inventory, "--snapshot", snapshot, "--over-data"}
+
+	want(t, "it recovered", strings.Contains(killAfter(t, 2, st.Command(t, args...)), "create the new main"), true)
+	want(t, "it started", strings.Contains(killAfter(t, 4, st.Command(t, args...)), "start the new main"), true)
+	st.Run(t, args...).Want(t, 0, "was not finished")
+	s.wantWhole(all...)
+	want(t, "the old data", s.oldData(), old)
 }
 
 // killAfter kills a run once it has taken that many steps, and before it begins the

@@ -62,6 +62,7 @@ func TestTheNewestDataWinsInEveryCluster(t *testing.T) {
 	}
 	s.refused("quorum-holds", s.inventory)
 	st.Run(t, "status", "-f", s.inventory).Want(t, 0)
+	st.Run(t, "history", "-o", "json", "-f", s.inventory).Want(t, 0, "made from cluster "+s.Main().ID.String())
 }
 
 func TestAClusterWithQuorumIsLeftAlone(t *testing.T) {
@@ -106,8 +107,33 @@ func TestTheNewestDataIsOnAMachineThatLeaves(t *testing.T) {
 	s.write()
 	s.crash("cp-2", "cp-3")
 	s.wipe("cp-3")
-	st.Run(t, "rebuild", "--yes", "-f", s.list(sandbox.Inventory{Present: []string{"cp-1", "cp-3"}, Leaving: []string{"cp-2"}})).Want(t, 0, "cp-2 has the newest data")
+	inventory := s.list(sandbox.Inventory{Present: []string{"cp-1", "cp-3"}, Leaving: []string{"cp-2"}})
+	st.Run(t, "rebuild", "--yes", "-f", inventory).Want(t, 0, "cp-2 has the newest data")
 	s.wantWhole("cp-1", "cp-3")
+}
+
+func TestWithAuthentication(t *testing.T) {
+	s := start(t, sandbox.Options{})
+	s.must(s.Main().EnableAuth(s.ctx(), "operator", "a secret"))
+	s.write()
+	s.crash("cp-1", "cp-3")
+	s.rebuild("--yes", "--user", "operator:a secret").Want(t, 0)
+	s.wantWhole(all...)
+}
+
+func TestTwoRunsAtOnce(t *testing.T) {
+	s := start(t, sandbox.Options{Plain: true})
+	s.crash(all...)
+	old := s.oldData()
+	other := st.Spawn(t, st.Command(t, "rebuild", "--yes", "-f", s.inventory))
+	s.rebuild("--yes")
+	other.Wait()
+	// Either may have stopped the other, at any point.
+	if last := s.rebuild("--yes"); last.Code != 0 {
+		last.Want(t, 3, "still has quorum")
+	}
+	s.wantWhole(all...)
+	want(t, "the old data", s.oldData(), old)
 }
 
 // Two members that lose their disks and start again make an empty cluster, under the

@@ -68,6 +68,14 @@ func RebuildBasis(c *planner.ClusterRebuild) string {
 	return text
 }
 
+// RebuildOrigin says what a new cluster was made of.
+func RebuildOrigin(r membership.RebuildRecord) string {
+	if r.SnapshotRevision != 0 {
+		return fmt.Sprintf("quorum was lost; made from a snapshot at revision %d", r.SnapshotRevision)
+	}
+	return fmt.Sprintf("quorum was lost; made from cluster %s at term %d, index %d", r.Origin.ClusterID, r.Origin.Last.Term, r.Origin.Last.Index)
+}
+
 // RebuildStep says what a step does.
 func RebuildStep(s planner.RebuildStep) string {
 	machine, cluster := s.Machine(), s.Cluster.Spec.Name

@@ -81,7 +81,7 @@ func (w rebuildWording) aboutMachines() bool {
 	case planner.PlatformOwnsEtcd:
 		w.say.out.Cluster = ""
 		w.say.refuse(CodeNativeProcedure, "this platform manages etcd's data itself, so quorate does not rebuild it").
-			advise("If the lost members cannot come back, " + cmp.Or(w.inv.Platform.RecoveryAdvice, "follow the platform's own recovery procedure"))
+			advise("If the lost members cannot come back, " + cmp.Or(w.inv.Platform.RecoveryAdvice, "follow the platform's own procedure, which `quorate status` prints on one of its servers"))
 	case planner.NoMachines:
 		w.say.fail(CodeMachineUnreached, "there is no machine on which %s could be rebuilt", name).
 			advise("Run this on a control-plane host, or pass -f with an inventory that lists at least one machine which is present")

@@ -43,6 +43,11 @@ func (s *Session) recorder(command string) func(reconcile.Record) {
 	}
 }
 
+// Remember adds to a cluster's history what a command has done outside the loop.
+func (s *Session) Remember(command string, r history.Record) {
+	s.Admins[r.Cluster].Record(identify(command).Sign(r))
+}
+
 // History reads a cluster's records, oldest first, from its most current voter. It also
 // says of each record that it cannot read why that is.
 func (s *Session) History(ctx context.Context, c *membership.Cluster) (records []history.Record, unread []string, err error) {

@@ -40,13 +40,16 @@ type Record struct {
 
 // Encode returns the record of a step that has just ended.
 func (a Actor) Encode(step reconcile.Record) []byte {
-	r := Record{
-		Version: version, Time: time.Now().UTC(), Actor: a,
-		Cluster: step.Cluster, Action: step.Action, Member: step.Member, Name: step.Name, Reason: advice.Reason(step.Step), State: step.State,
-	}
+	r := Record{Cluster: step.Cluster, Action: step.Action, Member: step.Member, Name: step.Name, Reason: advice.Reason(step.Step), State: step.State}
 	if step.Machine != nil {
 		r.Machine = step.Machine.Name
 	}
+	return a.Sign(r)
+}
+
+// Sign completes the record of what has just ended, and returns it as it is stored.
+func (a Actor) Sign(r Record) []byte {
+	r.Version, r.Time, r.Actor = version, time.Now().UTC(), a
 	data, _ := json.Marshal(r) // none of its fields can fail
 	return data
 }

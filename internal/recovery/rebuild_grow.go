@@ -8,6 +8,7 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/history"
 	"github.com/quorate-etcd/quorate/internal/host"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/planner"
@@ -39,9 +40,7 @@ func (r *rebuildRun) open() *controlplane.Session {
 	}
 	r.session = plane.Open(r.Command, r.ProbeTimeout)
 	r.session.Notify = r.Progress.Notify
-	r.session.Hosts = func(machine *membership.Machine, cluster string) reconcile.Host {
-		return r.Fleet.Host(machine, cluster)
-	}
+	r.session.UseHosts()
 	return r.session
 }
 
@@ -134,4 +133,16 @@ func (r *rebuildRun) awaitAPIServer(ctx context.Context, site host.Site, step pl
 		}
 		return problem, err
 	})
+}
+
+// finish also notes the rebuild in the new cluster's history, which has the old one's records.
+func (r *rebuildRun) finish(ctx context.Context, site host.Site, c *planner.ClusterRebuild) error {
+	if err := site.DropRecord(ctx); err != nil {
+		return err
+	}
+	r.open().Remember(r.Command, history.Record{
+		Cluster: c.Spec.Name, Action: "rebuild", Name: c.Settings().Name, Machine: c.Source.Machine.Name,
+		Reason: advice.RebuildOrigin(c.Record), State: reconcile.Done,
+	})
+	return nil
 }

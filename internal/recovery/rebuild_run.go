@@ -183,7 +183,7 @@ func (r *rebuildRun) take(ctx context.Context, step *StepRecord) (err error) {
 	case planner.CheckKubernetes:
 		return r.awaitAPIServer(ctx, site, step.RebuildStep)
 	case planner.DropRecord:
-		return site.DropRecord(ctx)
+		return r.finish(ctx, site, step.Cluster)
 	}
 	return fmt.Errorf("%q is not a step of a rebuild", step.Action)
 }

@@ -61,6 +61,8 @@ func providerOf(kind schema.GroupKind) (provider, bool) {
 	switch kind {
 	case schema.GroupKind{Group: controlPlaneGroup, Kind: kubeadmKind}:
 		platform.DataDir = "/var/lib/etcd"
+		platform.RecoveryAdvice = "set spec.paused on the Cluster, so that no Machine is replaced. Then run `quorate rebuild --ssh` " +
+			"as root on a surviving control-plane host, delete the lost Machines, and unset spec.paused"
 		return provider{
 			platform:      platform,
 			external:      []string{"spec", "kubeadmConfigSpec", "clusterConfiguration", "etcd", "external"},
