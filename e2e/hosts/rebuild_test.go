@@ -3,6 +3,7 @@
 package hosts_test
 
 import (
+	"regexp"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -77,30 +78,31 @@ func TestRebuildWhenSSHIsCut(t *testing.T) {
 	f := startFleet(t, rig.FleetOptions{Etcd: "etcd-3.5.36", Settings: noSettling})
 	behind, newest := f.Host("cp-1"), f.Host("cp-2")
 	newest.Lead(t)
-	behind.Do(t, "systemctl stop etcd")
 	writer := f.StartWriter(t, newest)
+	behind.Do(t, "systemctl stop etcd")
+	sandboxtest.Check(t, writer.WaitForWrites(sandboxtest.Context(t), 10))
 	f.Host("cp-3").Do(t, "systemctl stop etcd; rm -r "+rig.EtcdDataDir)
 	writer.Stop()
 	rebuild := []string{"rebuild", "--yes", "--ssh", "--endpoints", behind.ClientURL()}
 
 	for _, cut := range []struct {
-		steps  int
-		before string
+		steps int
+		fails string
 	}{
-		{1, "recover"}, {2, "move-aside"}, {2, "start"}, {2, "add-members"}, {1, "start"}, {1, "add-members"}, {4, "finish"},
+		{1, "create"}, {2, "move"}, {2, "start"}, {2, "add"}, {1, "add"}, {1, "add"}, {3, "mark"},
 	} {
 		result := f.QuorateInterrupted(t, cut.steps, func() {
 			for _, h := range f.Hosts() {
 				h.CutSSH(t)
 			}
 		}, rebuild...)
-		if t.Log(result); result.Code != 1 && result.Code != 3 {
-			t.Fatalf("without ssh from %s on: %v", cut.before, result)
+		if result.Want(t, 1); !regexp.MustCompile(`failed +` + cut.fails).MatchString(result.Stdout) {
+			t.Fatalf("want %q to fail in %v", cut.fails, result)
 		}
 		for _, h := range f.Hosts() {
 			h.RestoreSSH(t)
 		}
-		if cut.before == "recover" {
+		if cut.fails == "create" {
 			// The fence outlasts a reboot, and whatever tries to start etcd.
 			behind.PowerOff(t)
 			behind.PowerOn(t)
