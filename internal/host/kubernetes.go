@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
 	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/platform/kubeadm"
 	"github.com/quorate-etcd/quorate/internal/platform/layout"
@@ -41,11 +44,26 @@ func (k kubernetes) stop(ctx context.Context) error {
 		}
 	}
 	for _, p := range k.pods {
-		if err := await(ctx, "the kubelet has yet to stop "+p.Pod, func() (bool, error) { return p.idle(ctx) }); err != nil {
+		err := await(ctx, "the kubelet has yet to stop "+p.Pod, func() (bool, error) {
+			left, err := p.processes()
+			killAPIServer(left)
+			return len(left) == 0, err
+		})
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// killAPIServer ends one that has no etcd, and so nothing to finish. While it hangs, the
+// kubelet waits half a minute for it over each Pod that has gone, and stops no other.
+func killAPIServer(processes procfs.Procs) {
+	for _, process := range processes {
+		if name, _ := process.Comm(); name == "kube-apiserver" {
+			_ = unix.Kill(process.PID, unix.SIGKILL) // if this fails, the kubelet gets there
+		}
+	}
 }
 
 func (k kubernetes) start(ctx context.Context) error {

@@ -117,17 +117,23 @@ func (p *staticPod) idle(context.Context) (bool, error) {
 	if p.InPlace() {
 		return false, nil
 	}
+	left, err := p.processes()
+	return err == nil && len(left) == 0, err
+}
+
+// processes returns all that run in the Pod.
+func (p *staticPod) processes() (procfs.Procs, error) {
 	proc, err := procfs.NewFS(p.root.Path("/proc"))
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	all, err := proc.AllProcs()
 	uids := p.uids()
-	return err == nil && !slices.ContainsFunc(all, func(process procfs.Proc) bool {
+	return slices.DeleteFunc(all, func(process procfs.Proc) bool {
 		groups, _ := process.Cgroups() // a process may end at any point
-		return slices.ContainsFunc(groups, func(g procfs.Cgroup) bool {
+		return !slices.ContainsFunc(groups, func(g procfs.Cgroup) bool {
 			return slices.ContainsFunc(uids, func(uid string) bool { return strings.Contains(g.Path, uid) })
-		}) || p.isEtcd(process)
+		}) && !p.isEtcd(process)
 	}), err
 }
 
