@@ -142,7 +142,7 @@ func TestRebuildOnKubeadm(t *testing.T) {
 		t.Fatalf("%v still run", left)
 	}
 
-	t.Log(first.Shell(t).Run(command).Want(t, 0, "Detected kubeadm host cp-1", "check that the API server on cp-3"))
+	first.Shell(t).Run(command).Want(t, 0, "Detected kubeadm host cp-1", "check that the API server on cp-3")
 	// The API servers serve already.
 	after, err := configMaps.Get(sandboxtest.Context(t), before.Name, metav1.GetOptions{})
 	if err != nil || after.UID != before.UID {
