@@ -9,17 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
 const (
 	lockFile = ".quorate-lock"
 	// partialFile is the one file that the holder of the lock is writing.
-	partialFile  = ".quorate-partial"
-	syncInterval = 100 * time.Millisecond
+	partialFile = ".quorate-partial"
 )
 
 // A Dir is a store in a directory. What it creates only its owner can read.
@@ -83,7 +80,10 @@ func (d Dir) Create(name string, fill func(*os.File) error) error {
 	if err != nil {
 		return err
 	}
-	if err = cmp.Or(fillDurably(f, fill), f.Close()); err == nil {
+	if err = fill(f); err == nil {
+		err = f.Sync()
+	}
+	if err = cmp.Or(err, f.Close()); err == nil {
 		err = os.Rename(partial, d.Locate(name))
 	}
 	if err != nil {
@@ -91,32 +91,6 @@ func (d Dir) Create(name string, fill func(*os.File) error) error {
 		return err
 	}
 	return d.sync()
-}
-
-// fillDurably syncs while fill writes. Gigabytes that are synced only at the end take
-// longer, and hold up the log of an etcd on the same disk.
-func fillDurably(f *os.File, fill func(*os.File) error) error {
-	filled := make(chan struct{})
-	var syncer errgroup.Group
-	syncer.Go(func() error {
-		for {
-			select {
-			case <-filled:
-				return nil
-			case <-time.After(syncInterval):
-				// The kernel reports a failed write to only one sync.
-				if err := f.Sync(); err != nil {
-					return err
-				}
-			}
-		}
-	})
-	err := fill(f)
-	close(filled)
-	if err = cmp.Or(err, syncer.Wait()); err != nil {
-		return err
-	}
-	return f.Sync()
 }
 
 func (d Dir) sync() error {
