@@ -24,7 +24,7 @@ const (
 )
 
 // upkeepSeeds have each of those commands once.
-var upkeepSeeds = []uint64{1, 2, 3}
+var upkeepSeeds = []uint64{7, 17, 21}
 
 // TestUpkeep has a round for every fifth seed of [TestChaos], with the same faults.
 func TestUpkeep(t *testing.T) {

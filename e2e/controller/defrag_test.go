@@ -75,7 +75,7 @@ func TestDefragUnderAnAPIServer(t *testing.T) {
 	sandboxtest.Check(t, err)
 	sandboxtest.Eventually(t, "the space to be unused", func() error {
 		sandboxtest.Check(t, rewrite(0))
-		if out := sandboxtest.Run(t, status...); strings.Count(out.Stdout, "unused-space") < 3 {
+		if out := sandboxtest.Run(t, status...); strings.Count(out.Stdout, "is not in use") < 3 {
 			return fmt.Errorf("%v", out)
 		}
 		return nil

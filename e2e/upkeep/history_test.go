@@ -15,8 +15,8 @@ import (
 )
 
 type record struct {
-	Time                                             time.Time
-	Command, User, Host, Action, Name, Reason, State string
+	Time                                                      time.Time
+	Cluster, Command, User, Host, Action, Name, Reason, State string
 }
 
 func (s site) history(args ...string) []record {
@@ -61,6 +61,25 @@ func TestHistory(t *testing.T) {
 	s.run("remove cp-4 --yes --no-lock "+user).Want(t, 0)
 	st.WantVoters(t, s.ControlPlane, "cp-2", "cp-3")
 	want(t, "records", s.history(user), records)
+}
+
+func TestHistoryOfCommandsThatActOnMachines(t *testing.T) {
+	s := start(t, sandbox.Options{Plain: true, Clusters: twoClusters})
+	hooks := st.Hooks(t, s.ControlPlane)
+	file := st.WriteInventory(t, s.ControlPlane, sandbox.Inventory{Present: []string{"cp-1", "cp-2", "cp-3"}, Hooks: hooks})
+	st.Run(t, "check", "stop", "cp-2", "-f", file, "--", "false").Want(t, 1)
+	st.Run(t, "restart", "cp-2", "--yes", "--hold=1ms", "-f", file).Want(t, 0)
+	st.Run(t, "replace", "cp-3", "--cluster=events", "--yes", "-f", file).Want(t, 0)
+
+	var report struct{ Result struct{ Records []record } }
+	st.Run(t, "history", "-o", "json", "-f", file).Want(t, 0).JSON(t, &report)
+	var all []string
+	for _, r := range report.Result.Records {
+		all = append(all, strings.Join([]string{r.Cluster, r.Command, r.Action, r.State}, " "))
+	}
+	wantText(t, strings.Join(all, "\n"),
+		"main quorate check stop stop failed\nmain quorate restart restart done\nevents quorate check stop stop failed\nevents quorate restart restart done\nevents quorate replace remove done",
+		"events quorate replace promote done")
 }
 
 func TestInventory(t *testing.T) {

@@ -69,6 +69,8 @@ func Reason(step planner.Step) string {
 		return fmt.Sprintf("its machine is at %s, not %s", step.PeerURL, strings.Join(step.Subject.PeerURLs, ","))
 	case planner.RoomAgain:
 		return "once every database is below its quota"
+	case planner.Cleared:
+		return "it was cleared for the operator's command"
 	case planner.TakesWrites:
 		return "the alarm must stay off"
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/advice"
@@ -41,6 +42,9 @@ type Record struct {
 // Encode returns the record of a step that has just ended.
 func (a Actor) Encode(step reconcile.Record) []byte {
 	r := Record{Cluster: step.Cluster, Action: step.Action, Member: step.Member, Name: step.Name, Reason: advice.Reason(step.Step), State: step.State}
+	if i := slices.IndexFunc(step.Resting, func(m *membership.MemberState) bool { return m.Ref().Cluster == step.Cluster }); i >= 0 {
+		r.Member = step.Resting[i].ID
+	}
 	if step.Machine != nil {
 		r.Machine = step.Machine.Name
 	}

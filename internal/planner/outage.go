@@ -34,6 +34,16 @@ type Verdict struct {
 	Routes Routes
 }
 
+// Stops describes, as steps, what somebody does who acts on the yes.
+func (verdict *Verdict) Stops() (steps []Step) {
+	for _, margin := range verdict.Margins {
+		for _, m := range margin.Stopped {
+			steps = append(steps, newStep(margin.Cluster.Roster(), Stop, m, Cleared))
+		}
+	}
+	return steps
+}
+
 // Margin is how one cluster stands during an outage.
 type Margin struct {
 	Cluster *membership.Cluster

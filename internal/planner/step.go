@@ -45,6 +45,7 @@ const (
 	NewAddress
 	RoomAgain
 	TakesWrites
+	Cleared
 )
 
 // Wait is what must happen to a member before a step can be taken.

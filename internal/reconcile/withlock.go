@@ -83,6 +83,11 @@ func (h *holding) holdRound(ctx context.Context) *ending {
 
 func (h *holding) do(ctx context.Context, verdict planner.Verdict) *ending {
 	lost, err := h.watchLock(ctx, h.Do)
+	if h.Temporary && h.Ended != nil {
+		for _, step := range verdict.Stops() {
+			h.Ended(Record{step, map[bool]State{true: Done, false: Failed}[err == nil]})
+		}
+	}
 	if err != nil && ctx.Err() != nil {
 		if h.Temporary {
 			h.warnings = []advice.Finding{advice.ReturnUnknown(context.Cause(ctx))}
