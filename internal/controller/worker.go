@@ -177,7 +177,7 @@ func (w *worker) look(ctx context.Context) (view *membership.View, err error) {
 	if err = w.connect(ctx); err == nil {
 		view, err = w.session.Look(ctx, func(view *membership.View) membership.Concern {
 			concern := new(w.schedule(view)).Concern()
-			concern.Quotas = len(view.Members(func(m *membership.MemberState) bool { return m.Status.DBSize > smallDatabase })) > 0
+			concern.Quotas = w.Defrag || len(view.Members(func(m *membership.MemberState) bool { return m.Status.DBSize > smallDatabase })) > 0
 			return concern
 		})
 	}
