@@ -90,7 +90,8 @@ func (f *Fleet) destination(ctx context.Context, m *membership.Machine) (string,
 	destination := m.SSHHost
 	if len(m.Addresses) > 0 {
 		// A loopback address beside an sshHost is the near end of a tunnel.
-		if own, loopback := isOwn(ctx, m.Addresses[0]); own && !(loopback && f.SSH() && m.SSHHost != "") {
+		own, loopback := isOwn(ctx, m.Addresses[0])
+		if tunnel := loopback && f.SSH() && m.SSHHost != ""; own && !tunnel {
 			return "", nil
 		}
 		if destination == "" {
