@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -79,9 +80,15 @@ func TestCheckDataHasNoFalseAlarm(t *testing.T) {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()
+	// On a starved host, a run can take longer to hash three members than a revision
+	// lasts. Its answer is then rightly "not known", so each run gets only so many.
+	var compactionsLeft atomic.Int32
 	compactions := 0
 	background.Go(func() {
 		for tick := time.Tick(150 * time.Millisecond); ctx.Err() == nil; <-tick {
+			if compactionsLeft.Add(-1) < 0 {
+				continue
+			}
 			_, _ = client.Put(ctx, "doomed", "value") // a restart can cost a call
 			if reply, err := client.Delete(ctx, "doomed"); err == nil {
 				if _, err := client.Compact(ctx, reply.Header.Revision); err == nil {
@@ -92,6 +99,7 @@ func TestCheckDataHasNoFalseAlarm(t *testing.T) {
 	})
 
 	for run := range *dataRuns {
+		compactionsLeft.Store(10)
 		var restart sync.WaitGroup
 		if run%10 == 5 {
 			restart.Go(func() {
