@@ -16,10 +16,7 @@ import (
 // in which all machines stay. Before each step in turn, quorate is killed and run
 // again, or a member dies, is cut off or comes back.
 func TestEveryRunOnHosts(t *testing.T) {
-	endings := explore(t, *runSize+1, func(s state, tally map[ending]int) error {
-		if s.inv.Source != membership.Declared || len(s.newcomers()) > 0 || s.count(s.goes) > 0 {
-			return nil
-		}
+	wantEndings(t, []ending{replaced, restarted, stopsShort}, func(s state, tally map[ending]int) error {
 		var errs []error
 		for _, s := range s.withHosts() {
 			goals := []planner.Goal{{Kind: planner.RestartEach}}
@@ -40,11 +37,6 @@ func TestEveryRunOnHosts(t *testing.T) {
 		}
 		return errors.Join(errs...)
 	})
-	for _, end := range []ending{replaced, restarted, stopsShort} {
-		if endings[end] == 0 && !t.Failed() {
-			t.Errorf("no runs %s", end)
-		}
-	}
 }
 
 const (
@@ -67,73 +59,15 @@ func (s state) withHosts() []state {
 	return all
 }
 
-// A hostRun is one run, at some step.
-type hostRun struct {
-	state
-	first             state
-	req               planner.Request
-	killed, disturbed bool
-	tally             map[ending]int
-}
+// A hostRun is a run of restart or replace.
+type hostRun playedRun
 
 func (r hostRun) play() error {
-	if !r.killed && !r.disturbed {
-		if err := r.interfere(); err != nil {
-			return err
-		}
-	}
-	view := r.look(r.req.Concern)
-	plan := planner.Make(view, r.req)
-	if r.req.Confirmed == nil {
-		r.req.Confirmed = &plan
-	}
-	if len(plan.Steps) == 0 || plan.Steps[0].Waits() {
-		return r.judgeEnd(plan)
-	}
-	step := plan.Steps[0]
-	err := errors.Join(r.checkHostStep(step), verified(view, plan))
-	if len(r.req.Done) > 4*len(r.first.Members)+4 {
-		err = errors.New("the run does not end")
-	}
-	if err == nil {
-		r.state, r.req.Done = r.after(step), append(slices.Clip(r.req.Done), step)
-		err = r.play()
-	}
-	if err != nil {
-		return fmt.Errorf("%s; %w", step, err)
-	}
-	return nil
+	return playedRun(r).play(func(now playedRun) runJudge { return hostRun(now) })
 }
 
-// interfere plays the rest of the run after each thing that can befall it now.
-func (r hostRun) interfere() error {
-	if n := len(r.req.Done); n > 0 && r.req.Done[n-1].Action != planner.Promote { // that is the last step
-		again := r
-		again.killed, again.req.Progress = true, planner.Progress{}
-		if err := again.play(); err != nil {
-			return fmt.Errorf("killed; %w", err)
-		}
-	}
-	for _, m := range r.Members {
-		for _, condition := range []model.Condition{model.Up, model.Down, model.Isolated} {
-			if condition == m.Condition || condition != model.Up && !m.Working() || r.Hosts[m.Name].MemberID != m.ID {
-				continue
-			}
-			other := r
-			other.disturbed, other.state = true, r.with(m.ID, condition)
-			host := other.Hosts[m.Name]
-			host.Stopped = condition == model.Down
-			other.Hosts[m.Name] = host
-			if err := other.play(); err != nil {
-				return fmt.Errorf("%s is %s; %w", m.Name, condition, err)
-			}
-		}
-	}
-	return nil
-}
-
-// checkHostStep returns the rule that a step breaks.
-func (r hostRun) checkHostStep(step planner.Step) error {
+// checkStep returns the rule that a step breaks.
+func (r hostRun) checkStep(step planner.Step, _ planner.Plan) error {
 	var host model.Host
 	if step.Machine != nil {
 		host = r.Hosts[step.Machine.Name]

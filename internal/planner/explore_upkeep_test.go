@@ -77,80 +77,11 @@ func TestEveryMove(t *testing.T) {
 	})
 }
 
-func wantEndings(t *testing.T, wanted []ending, visit func(state, map[ending]int) error) {
-	t.Helper()
-	endings := explore(t, *runSize+1, func(s state, tally map[ending]int) error {
-		if s.inv.Source != membership.Declared || len(s.newcomers()) > 0 || s.count(s.goes) > 0 {
-			return nil
-		}
-		return visit(s, tally)
-	})
-	for _, end := range wanted {
-		if endings[end] == 0 && !t.Failed() {
-			t.Errorf("no runs %s", end)
-		}
-	}
-}
-
-// An upkeepRun is one run, at some step.
-type upkeepRun struct {
-	state
-	first             state
-	req               planner.Request
-	killed, disturbed bool
-	tally             map[ending]int
-}
+// An upkeepRun is a run of defrag, or of apply where a member has moved.
+type upkeepRun playedRun
 
 func (r upkeepRun) play() error {
-	if !r.killed && !r.disturbed {
-		if err := r.interfere(); err != nil {
-			return err
-		}
-	}
-	view := r.look(r.req.Concern)
-	plan := planner.Make(view, r.req)
-	if r.req.Confirmed == nil {
-		r.req.Confirmed = &plan
-	}
-	if len(plan.Steps) == 0 || plan.Steps[0].Waits() {
-		return r.judgeEnd(plan)
-	}
-	step := plan.Steps[0]
-	err := errors.Join(r.checkStep(step, plan), verified(view, plan))
-	if len(r.req.Done) > 4*len(r.Members)+4 {
-		err = errors.New("the run does not end")
-	}
-	if err == nil {
-		r.state, r.req.Done = r.after(step), append(slices.Clip(r.req.Done), step)
-		err = r.play()
-	}
-	if err != nil {
-		return fmt.Errorf("%s; %w", step, err)
-	}
-	return nil
-}
-
-func (r upkeepRun) interfere() error {
-	if len(r.req.Done) > 0 {
-		again := r
-		again.killed, again.req.Progress = true, planner.Progress{}
-		if err := again.play(); err != nil {
-			return fmt.Errorf("killed; %w", err)
-		}
-	}
-	for _, m := range r.Members {
-		for _, condition := range []model.Condition{model.Up, model.Down, model.Isolated} {
-			if condition == m.Condition || condition != model.Up && !m.Working() {
-				continue
-			}
-			other := r
-			other.disturbed, other.state = true, r.with(m.ID, condition)
-			if err := other.play(); err != nil {
-				return fmt.Errorf("%s is %s; %w", m.Name, condition, err)
-			}
-		}
-	}
-	return nil
+	return playedRun(r).play(func(now playedRun) runJudge { return upkeepRun(now) })
 }
 
 // checkStep returns the rule that a step breaks.

@@ -103,8 +103,15 @@ func (p *planner) admitHost(r membership.Roster, m *membership.MemberState, host
 // startOnHost has a machine take a Start step itself.
 func (p *planner) startOnHost(step *Step, m *membership.MemberState) {
 	host, _ := p.host(m.Machine, m.Cluster) // ready has refused if there is no report
-	if step.Settings != nil && host.Supervisor != membership.InventoryHooks && membership.HasSocket(host.PeerURLs, m.PeerURLs[0]) {
-		step.Settings.AdvertiseClientURLs = "" // it is set up for this address, perhaps with more URLs than one
+	if step.Settings != nil {
+		keepClientURLs(step.Settings, host, m.PeerURLs[0])
 	}
 	step.Hosts = []HostWork{{step.Cluster, host, step.Settings}}
+}
+
+// keepClientURLs leaves an etcd that is set up for that address its own, which may be several.
+func keepClientURLs(settings *membership.Settings, host membership.Host, peerURL string) {
+	if host.Supervisor != membership.InventoryHooks && membership.HasSocket(host.PeerURLs, peerURL) {
+		settings.AdvertiseClientURLs = ""
+	}
 }

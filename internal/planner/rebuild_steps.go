@@ -95,9 +95,7 @@ func (c *ClusterRebuild) Settings() *membership.Settings {
 		InitialAdvertisePeerURLs: strings.Join(c.Record.PeerURLs, ","),
 		AdvertiseClientURLs:      c.Spec.ClientURL(c.Source.Machine),
 	}
-	if host.Supervisor != membership.InventoryHooks && membership.HasSocket(host.PeerURLs, c.Record.PeerURLs[0]) {
-		settings.AdvertiseClientURLs = "" // it is set up for this address, perhaps with more URLs than one
-	}
+	keepClientURLs(settings, host, c.Record.PeerURLs[0])
 	return settings
 }
 
