@@ -54,3 +54,12 @@ func TestDetect(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParse(f *testing.F) {
+	f.Add(`{"etcd": {"hosts": ["a"], "children": ["etcd"]}, "_meta": {"hostvars": {"a": {"ip": "192.0.2.1"}}}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if l, err := kubespray.Parse(document.File{Name: "list", Data: []byte(text)}); err == nil && len(l.Machines) == 0 {
+			t.Error("a listing without machines would make every member unwanted")
+		}
+	})
+}

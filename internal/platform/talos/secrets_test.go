@@ -59,3 +59,12 @@ func TestMint(t *testing.T) {
 		}
 	}
 }
+
+func FuzzMint(f *testing.F) {
+	f.Add("certs: {etcd: {crt: YQ==, key: YQ==}}\n---\nspec: 'cluster: {etcd: {ca: []}}'")
+	f.Fuzz(func(t *testing.T, text string) {
+		if minted, err := talos.Mint(document.File{Name: "secrets.yaml", Data: []byte(text)}); err == nil && !minted.CA.IsCA {
+			t.Error("a certificate was minted without a CA")
+		}
+	})
+}
