@@ -59,7 +59,8 @@ func (r *Rebuild) examine(ctx context.Context, machines []membership.Machine, kn
 			c.Sites = append(c.Sites, site)
 			if known != nil {
 				if old := seq.Find(known[i].Sites, func(s *membership.Site) bool { return s.Machine.Name == site.Machine.Name }); old != nil {
-					site.Problem, site.Host, site.Examination = old.Problem, old.Host, old.Examination
+					*site = *old
+					site.Machine = &machines[m]
 					continue
 				}
 			}
