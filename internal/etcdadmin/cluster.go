@@ -47,6 +47,8 @@ type Config struct {
 	Dial DialFunc
 	// ClientURLs, if set, replaces the client URLs that a member advertises.
 	ClientURLs func(membership.Member) []string
+	// HashTogether hashes all voters at once, which stalls every write meanwhile.
+	HashTogether bool
 	// ProbeTimeout is DefaultProbeTimeout if zero.
 	ProbeTimeout time.Duration
 }

@@ -9,6 +9,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
@@ -45,24 +46,35 @@ func (c *Cluster) hashAll(ctx context.Context, voters []voter) membership.Compar
 	return membership.Comparison{Thorough: true, Problem: problem.Error()}
 }
 
-// hashOnce hashes one voter at a time, since that stalls the writes through it. The
+// hashOnce as a rule hashes one voter at a time, since that stalls the writes through it. The
 // revision is one that each has been asked to reach, by a linearizable read.
 func (c *Cluster) hashOnce(ctx context.Context, voters []voter) (membership.Comparison, error) {
 	earlier, later, err := c.revisionsTwice(ctx, voters)
 	if err != nil {
 		return membership.Comparison{}, err
 	}
-	comparison := membership.Comparison{Thorough: true, Revision: slices.Max(earlier)}
-	var compactions []int64
+	comparison := membership.Comparison{Thorough: true, Revision: slices.Max(earlier), Copies: make([]membership.Copy, len(voters))}
+	group, ctx := errgroup.WithContext(ctx)
+	if !c.cfg.HashTogether {
+		group.SetLimit(1)
+	}
 	for i, v := range voters {
-		data := membership.Copy{Member: v.id, Revision: later[i]}
+		data := &comparison.Copies[i]
+		if *data = (membership.Copy{Member: v.id, Revision: later[i]}); data.Revision >= comparison.Revision {
+			group.Go(func() (err error) {
+				data.Digest, err = v.freshDigest(ctx, comparison.Revision, data.Revision)
+				return err
+			})
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return comparison, err
+	}
+	var compactions []int64
+	for _, data := range comparison.Copies {
 		if data.Revision >= comparison.Revision {
-			if data.Digest, err = v.freshDigest(ctx, comparison.Revision, data.Revision); err != nil {
-				return comparison, err
-			}
 			compactions = append(compactions, data.Digest.Compacted)
 		}
-		comparison.Copies = append(comparison.Copies, data)
 	}
 	if len(slices.Compact(slices.Clone(compactions))) > 1 {
 		return comparison, fmt.Errorf("%w, but to %d", errCompacting, compactions)

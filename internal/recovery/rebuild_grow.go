@@ -36,6 +36,7 @@ func (r *rebuildRun) open() *controlplane.Session {
 		// The old endpoints may be gone, or be another machine's by now.
 		cfg := r.connection(c.Spec.Name)
 		cfg.Endpoints, cfg.Dial = []string{c.Spec.ClientURL(c.Source.Machine)}, trustRefusals(cfg.Dial)
+		cfg.HashTogether = true // the outage is not over yet
 		plane.Connections = append(plane.Connections, cfg)
 	}
 	r.session = plane.Open(r.Command, r.ProbeTimeout)
