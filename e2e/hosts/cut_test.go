@@ -3,12 +3,15 @@
 package hosts_test
 
 import (
+	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/quorate-etcd/quorate/e2e/rig"
 )
+
+// lostConnection matches the error for a session that ends, and for one that is refused.
+var lostConnection = regexp.MustCompile(`the\s+connection\s+ended|ssh`)
 
 // cutAfter runs quorate and cuts these hosts' ssh once it has taken that many steps.
 // It restores ssh when the run has ended, and reports whether it failed for the cut.
@@ -25,8 +28,8 @@ func cutAfter(t *testing.T, f *rig.Fleet, steps int, hosts []*rig.Host, args ...
 	if result.Code == 0 {
 		return false
 	}
-	if result.Want(t, 1); !strings.Contains(result.Stdout+result.Stderr, "ssh") {
-		t.Errorf("want ssh named as the cause by %v", result)
+	if result.Want(t, 1); !lostConnection.MatchString(result.Stderr) {
+		t.Errorf("want the connection named as the cause by %v", result)
 	}
 	return true
 }
