@@ -56,7 +56,7 @@ func TestSaveAndPruneEveryCluster(t *testing.T) {
 		s.wantOnly(t, append(second, third.Backups...), others...)
 
 		mainOnly := save(0, "--keep", "1", "--cluster", "main").Result.Backups
-		kept := append(mainOnly, second[1], third.Backups[1])
+		kept := []backup{mainOnly[0], second[1], third.Backups[1]}
 		s.wantOnly(t, kept, others...)
 
 		// One cluster's trouble leaves the other saved, and prunes neither.
