@@ -30,9 +30,10 @@ var upkeepSeeds = []uint64{7, 17, 21}
 func TestUpkeep(t *testing.T) {
 	sandboxtest.Quorate(t)
 	seeds, label := chooseSeeds(t)
-	if *seedList == "ci" {
+	switch *seedList {
+	case "ci":
 		seeds, label = upkeepSeeds, fmt.Sprint(upkeepSeeds)
-	} else if *seedList == "" {
+	case "":
 		seeds = seeds[:(len(seeds)+4)/5]
 	}
 	totals := &tally{counts: map[string]int{}}
@@ -79,12 +80,14 @@ func (r *round) playUpkeep() {
 	sandboxtest.Check(t, writer.WaitForWrites(sandboxtest.Context(t), 1))
 	args, victim := []string{"defrag", "--compact", "--yes", "-o", "json"}, main.Member(r.named[0])
 	var err error
-	if r.command == rescue {
+	switch r.command {
+	case rescue:
 		_, err = pb.NewMaintenanceClient(victim.Client().ActiveConnection()).
 			Alarm(sandboxtest.Context(t), &pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, Alarm: pb.AlarmType_NOSPACE, MemberID: uint64(victim.ID())})
-	} else if r.command == mend {
+	case mend:
 		args = r.applyArgs()
 		_, err = victim.Client().MemberUpdate(sandboxtest.Context(t), uint64(victim.ID()), []string{strings.Replace(victim.PeerURL, victim.Machine.Address, "127.255.0.1", 1)})
+	default:
 	}
 	sandboxtest.Check(t, err)
 

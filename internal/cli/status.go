@@ -93,7 +93,7 @@ func (t *target) watch(ctx context.Context, interval time.Duration) error {
 	for {
 		view, err := s.Look(ctx, withQuotas)
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // that is how a watch ends
+			return nil // that is how a watch ends
 		}
 		screen.Show(fmt.Sprintf("As of %s. Every %s, until Ctrl-C.", time.Now().Format(time.DateTime), interval), func(p *render.Printer) {
 			if t.report.Outcome = advice.Failed; err != nil {

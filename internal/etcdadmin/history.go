@@ -104,7 +104,7 @@ func (c *Cluster) appendRecord(key string, record []byte) error {
 	for i := 0; err == nil && i < len(all.Kvs)-historyLength; i++ {
 		_, err = kv.Delete(ctx, string(all.Kvs[i].Key))
 	}
-	return nil //nolint:nilerr // the record is written, and the next one deletes the rest
+	return nil // the record is written, and the next one deletes the rest
 }
 
 // StoredRecord is one entry of a cluster's history.
