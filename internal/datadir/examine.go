@@ -85,8 +85,8 @@ func examineDamaged(ctx context.Context, dataDir, walDir string, damage error) m
 		db.roster.describe(&disk)
 	}
 	// A start that failed leaves a blank database, and no log.
-	blank := db.applied.index == 0 && db.revision <= 1
-	disk.EndUnknown = disk.EndUnknown && !(blank && errors.Is(logErr, ErrNoData)) || db.applied.index > disk.Last.Index
+	blank := db.applied.index == 0 && db.revision <= 1 && errors.Is(logErr, ErrNoData)
+	disk.EndUnknown = disk.EndUnknown && !blank || db.applied.index > disk.Last.Index
 	disk.Unwritten = disk.Unwritten && db.revision <= 1
 	return disk
 }
