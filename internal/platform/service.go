@@ -60,6 +60,7 @@ type PassedOver struct{ Reason error }
 
 func (e PassedOver) Error() string { return e.Reason.Error() }
 
+// Is makes it an [ErrNotDetected].
 func (PassedOver) Is(target error) bool { return target == ErrNotDetected }
 
 // guessService opens the host's etcd, unless the operator may well mean another. Then
