@@ -97,7 +97,7 @@ func (e *Etcd) answer(url string, list []membership.Member) membership.Answer {
 		}
 		return membership.Answer{
 			URL: url, Reach: membership.Answered, ClusterID: cluster, MemberID: self.ID,
-			Status: membership.Status{Version: e.Version, Leader: self.ID, Revision: 1 - m.Missing}, Members: []membership.Member{self}, Linearizable: true,
+			Status: membership.Status{Version: e.Version, Leader: self.ID, Revision: 1 - m.Missing, AppliedIndex: uint64(1 - m.Missing)}, Members: []membership.Member{self}, Linearizable: true,
 		}
 	case Up, Isolated:
 		index := e.Committed - min(m.Lag, e.Committed)
