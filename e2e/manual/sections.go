@@ -49,6 +49,8 @@ var (
 	EtcdRestart    = section("docs/etcd.md", "Restart a machine", 1)
 	EtcdJoin       = section("docs/etcd.md", "Starting etcd on a new machine", 5)
 
+	HostsReaching = section("docs/hosts.md", "Reaching a machine", 0, "yaml")
+
 	Inventory = section("docs/inventory.md", "The inventory file", 0, "yaml")
 
 	RancherNoRestart = section("docs/k3s-rke2.md", "1. Keep it from restarting", 4)
