@@ -163,7 +163,8 @@ func (r *round) runUnderFaults(args []string) {
 func (r *round) applyArgs() []string {
 	if r.command == restart {
 		return r.restartArgs()
-	} else if r.command == replace {
+	}
+	if r.command == replace {
 		return []string{"replace", r.named[0], "--yes", "-o", "json"}
 	}
 	return []string{"apply", "--yes", "-o", "json", fmt.Sprintf("--replace-all=%t", r.replacesAll())}

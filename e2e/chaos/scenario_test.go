@@ -152,11 +152,12 @@ func (s *scenario) aim(d dice) {
 	order := d.shuffled(s.founders)
 	goes, a, b := order[0], order[1], order[2]
 	s.kept = without(s.founders, goes)
-	if s.stops() {
+	switch {
+	case s.stops():
 		s.kept, s.named = s.founders, order
-	} else if s.keepsAll() {
+	case s.keepsAll():
 		s.kept, s.named = s.founders, order[:1]
-	} else if s.command == remove {
+	case s.command == remove:
 		s.named = order[:1]
 	}
 	switch trap := d.IntN(4); {
