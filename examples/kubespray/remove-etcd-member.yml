@@ -58,9 +58,12 @@
           changed_when: (removal.stdout | from_json).steps | selectattr('state', 'eq', 'done') | list | length > 0
           when: not ansible_check_mode
 
-        - name: Check that the hosts hold no member
-          ansible.builtin.command:
-            argv: "{{ ['quorate', 'check', 'destroy', '-f', '-'] + departing }}"
-            stdin: "{{ listing | to_json }}"
-          changed_when: false
-          when: not ansible_check_mode
+    # A host that was taken out of group etcd too early still holds its member.
+    - name: Check that the hosts hold no member
+      delegate_to: "{{ quorate_host }}"
+      become: true
+      ansible.builtin.command:
+        argv: "{{ ['quorate', 'check', 'destroy', '-f', '-'] + named }}"
+        stdin: "{{ listing | to_json }}"
+      changed_when: false
+      when: not ansible_check_mode

@@ -13,6 +13,12 @@ func (c *Cluster) match(all []*Machine) {
 	for _, m := range c.Members {
 		c.matchMember(m, all)
 	}
+	// Where names say nothing, one wrong address makes a machine seem to have no member.
+	if vacant := seq.Filter(all, func(machine *Machine) bool { return len(c.MaybeOn(machine)) == 0 }); c.Spec.Naming.ByAddress && len(vacant) > 0 {
+		for _, m := range seq.Filter(c.Members, func(m *MemberState) bool { return m.Machine == nil && m.Suspects == nil && !m.ProvedDown }) {
+			m.setAmbiguous(vacant, "no machine has its address, and that of %s may be wrong", machineNames(vacant))
+		}
+	}
 	for _, machine := range all {
 		rivals := c.MaybeOn(machine)
 		if len(rivals) < 2 {

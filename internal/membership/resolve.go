@@ -82,7 +82,7 @@ func (m *MemberState) fitsAnother(word string) bool {
 }
 
 func (m *MemberState) mightBeCalled(word string) bool {
-	return word != "" && strings.EqualFold(word, m.Name) || m.isAt(word) ||
+	return word != "" && strings.EqualFold(word, m.Name) || m.isAt(word) || m.Machine != nil && m.Machine.IsCalled(word) ||
 		slices.ContainsFunc(m.Suspects, func(s *Machine) bool { return s.IsCalled(word) || s.IsAt(word) })
 }
 

@@ -58,7 +58,10 @@ func readKubespray(ctx context.Context, opts Options) (l layout.Layout, evidence
 			return l, "", errors.New("this is not one of kubespray's etcd hosts, so pass --endpoints, or --ansible-inventory with hosts that have the variable ip")
 		}
 		// The variable may be set where the listing does not show it, as with -e.
-		wanted = wanted || anyListens(ctx, opts, hosts, kubespray.EventsPort)
+		if wanted = wanted || anyListens(ctx, opts, hosts, kubespray.EventsPort); !wanted {
+			l.Notes = append(l.Notes, fmt.Sprintf("Not covered: an events cluster. None answers at port %d of %s. If there is one, run quorate on an etcd host",
+				kubespray.EventsPort, strings.Join(hosts, ", ")))
+		}
 	}
 	if wanted && len(l.Clusters) == 1 {
 		kubespray.AddEvents(&l)

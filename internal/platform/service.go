@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -77,7 +78,7 @@ func guessService(ctx context.Context, opts Options, undetected error) (*control
 		return nil, PassedOver{err}
 	case opts.File != nil && !listsHost(opts.File, etcd.Settings):
 		return nil, undetected
-	case opts.File == nil && usualPortTaken(ctx, opts, etcd.Settings):
+	case opts.File == nil && usualPortTaken(ctx, opts, etcd):
 		return nil, PassedOver{fmt.Errorf("they are for %s, and something else listens on localhost. To use them, pass --platform %s", etcd.Settings.ClientListeners(), Etcd)}
 	}
 	return openService(ctx, opts, etcd, l)
@@ -94,8 +95,10 @@ func listsHost(file *inventory.File, settings layout.Settings) bool {
 
 // usualPortTaken reports whether etcdctl, told nothing, would reach something other than
 // this etcd, such as a tunnel or a container's port.
-func usualPortTaken(ctx context.Context, opts Options, settings layout.Settings) bool {
-	if _, ours := settings.ListensOn(packaged.UsualPort); ours {
+func usualPortTaken(ctx context.Context, opts Options, etcd packaged.Etcd) bool {
+	// Only root can tell which process is that etcd's.
+	running := etcd.PID != 0 || os.Geteuid() != 0 && len(etcd.Root.Processes("etcd")) > 0
+	if _, ours := etcd.Settings.ListensOn(packaged.UsualPort); ours && running {
 		return false
 	}
 	return anyListens(ctx, opts, []string{"127.0.0.1"}, packaged.UsualPort)
@@ -105,7 +108,8 @@ func usualPortTaken(ctx context.Context, opts Options, settings layout.Settings)
 // server. evidence is empty if this is none of them.
 func openWithoutNodes(ctx context.Context, opts Options, l layout.Layout, evidence string) (*controlplane.ControlPlane, error) {
 	if opts.Kubeconfig != "" || opts.Context != "" {
-		l.Notes = append(l.Notes, "--kubeconfig and --context are not used: this etcd's hosts need not be Nodes")
+		// They may name another cluster than this one.
+		return nil, fmt.Errorf("--kubeconfig and --context cannot apply to platform %s, whose hosts need not be Nodes. Leave them out, or choose another with --platform", opts.Platform)
 	}
 	s := &site{opts: opts, name: opts.Platform, root: layout.Root(opts.Root), onHost: evidence != "", layout: l, api: &apiServers{unusable: layout.ErrExternal}}
 	s.canStart = true
