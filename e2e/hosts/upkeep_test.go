@@ -26,10 +26,18 @@ func TestUpkeepOnHosts(t *testing.T) {
 
 	t.Run("a full disk stops defrag at that member", func(t *testing.T) {
 		f.Host("cp-1").Lead(t)
-		for i := range 8 {
-			_, err := cp2.Etcd(t).Put(sandboxtest.Context(t), fmt.Sprint("bulk-", i), strings.Repeat("x", 1<<20))
+		etcd := cp2.Etcd(t)
+		for i := range 256 {
+			_, err := etcd.Put(sandboxtest.Context(t), fmt.Sprint("bulk-", i), strings.Repeat("x", 32<<10))
 			sandboxtest.Check(t, err)
 		}
+		// etcd exits if its last batch does not fit.
+		sandboxtest.Eventually(t, "the writes to reach the database", func() error {
+			if size := cp2.Status(t).DbSizeInUse; size < 8<<20 {
+				return fmt.Errorf("it has %d bytes", size)
+			}
+			return nil
+		})
 		restore := cp2.LimitDisk(t, "/var/lib/etcd", 4<<20)
 		f.Quorate(t, "defrag", "cp-2", "cp-3", "--yes", "-f", inventory).
 			Want(t, 1, "not done defragment cp-3").WantStderr(t, "could not defragment cp-2", "no space left")
