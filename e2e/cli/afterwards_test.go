@@ -129,7 +129,7 @@ func TestClosedPeerPortsLeaveAHealthyClusterWorkable(t *testing.T) {
 	for _, r := range p.peer {
 		r.closeToNewcomers()
 	}
-	st.Run(t, p.direct("status")...).Want(t, 0, "No findings")
+	wantNoFindings(t, p.direct("status")...)
 	st.Run(t, p.direct("check", "stop", "cp-1")...).Want(t, 0, "Safe", "Not checked: the peer URL and peer certificate of cp-1, cp-2, cp-3")
 	st.Run(t, p.direct("remove", "cp-1", "--yes")...).Want(t, 0, "Not checked")
 }

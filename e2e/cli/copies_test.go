@@ -82,7 +82,7 @@ func TestNoFalseAlarmUnderWrites(t *testing.T) {
 	w := p.Main().StartWriter(t.Context(), sandbox.WriterOptions{Writers: 4})
 	p.must(w.WaitForWrites(p.ctx(), 20))
 	for range 10 {
-		want(t, "findings", st.RunJSON(t, 0, p.direct("status")...).Findings, []st.ReportedFinding{})
+		wantNoFindings(t, p.direct("status")...)
 	}
 	p.must(w.Verify(p.ctx()))
 }

@@ -44,7 +44,7 @@ func TestScriptingPage(t *testing.T) {
 		return entry["health"] != nil && entry["name"] != "cp-1" || entry["use"] != nil && entry["name"] != "CN=cp-1-server"
 	})
 	varying := cmp.FilterPath(func(path cmp.Path) bool {
-		return slices.Contains([]string{`["version"]`, `["dbSize"]`, `["dbSizeInUse"]`, `["notBefore"]`, `["notAfter"]`, `["lag"]`}, path.Last().String())
+		return slices.Contains([]string{`["version"]`, `["dbSize"]`, `["dbSizeInUse"]`, `["dbSizeQuota"]`, `["notBefore"]`, `["notAfter"]`, `["lag"]`}, path.Last().String())
 	}, cmp.Comparer(func(a, b any) bool { return reflect.TypeOf(a) == reflect.TypeOf(b) }))
 	if diff := cmp.Diff(shown, printed, unshown, varying); diff != "" {
 		t.Errorf("the document (-shown +printed):\n%s", diff)

@@ -75,7 +75,8 @@ func TestStaleMembersLeaveEveryCluster(t *testing.T) {
 	want(t, "steps", report.Done(), []string{"remove cp-4", "remove events-cp-4", "remove events-cp-5"})
 	want(t, "clusters reported", len(report.Clusters), 2)
 	p.wantMembers(0, "cp-1", "cp-2", "cp-3")
-	st.Run(t, "status", "-f", file).Want(t, 0, "1 more can fail", "No findings")
+	st.Run(t, "status", "-f", file).Want(t, 0, "1 more can fail")
+	wantNoFindings(t, "status", "-f", file)
 	st.Run(t, "plan", "-f", file, "--detailed-exitcode").Want(t, 0, "Nothing to do")
 }
 

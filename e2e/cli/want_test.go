@@ -28,6 +28,16 @@ func wantText(t *testing.T, text string, phrases ...string) {
 	}
 }
 
+// wantNoFindings allows only the advice to upgrade an old release of etcd.
+func wantNoFindings(t *testing.T, args ...string) {
+	t.Helper()
+	for _, f := range st.RunJSON(t, 0, args...).Findings {
+		if f.Code != "known-faults" {
+			t.Fatalf("want no finding, got %+v", f)
+		}
+	}
+}
+
 func wantNoPanic(t *testing.T, logFile string) {
 	t.Helper()
 	if _, after, found := strings.Cut(st.ReadFile(t, logFile), "panic: "); found {
