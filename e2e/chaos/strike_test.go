@@ -31,8 +31,9 @@ func (r *round) faults() []fault {
 }
 
 // resetShows is how long etcd may take to report a link between followers as lost.
-// They use it only for a heartbeat, every 1.7 s.
-const resetShows = 5 * time.Second
+// They use it only for a heartbeat, every 1.7 s. One more may arrive, and the reader
+// may then notice nothing until its timeout of 5 s. The rest is for a busy host.
+const resetShows = 9 * time.Second
 
 func (r *round) strikeStanding() {
 	r.began = time.Now()
