@@ -164,6 +164,7 @@ linters:
             - github.com/quorate-etcd/quorate/internal/platform/kubeadm$
             - github.com/quorate-etcd/quorate/internal/platform/layout$
             - github.com/quorate-etcd/quorate/internal/platform/rancher$
+            - github.com/quorate-etcd/quorate/internal/reconcile$
             - github.com/quorate-etcd/quorate/internal/seq$
             - github.com/quorate-etcd/quorate/internal/shell$
           deny: *upward
@@ -200,7 +201,6 @@ linters:
           allow:
             - github.com/quorate-etcd/quorate/internal/history$
             - github.com/quorate-etcd/quorate/internal/etcdadmin$
-            - github.com/quorate-etcd/quorate/internal/host$
             - github.com/quorate-etcd/quorate/internal/inventory$
             - github.com/quorate-etcd/quorate/internal/membership$
             - github.com/quorate-etcd/quorate/internal/reconcile$

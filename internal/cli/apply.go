@@ -40,7 +40,7 @@ func (c *change) converge(ctx context.Context) error {
 	}
 	defer s.Close()
 	if s.plane.SSH != nil {
-		s.UseHosts()
+		s.fleet.Serve(s.Loop)
 	}
 	return c.execute(ctx, s)
 }

@@ -52,8 +52,8 @@ copies each member's database, one at a time, to a temporary file in $TMPDIR.`,
 		if err != nil {
 			return err
 		}
-		s.plane.Hosts().OnlyRestarts = true
-		examiner := upgrade.Examiner{Session: s.Session, Hosts: s.plane.Hosts(), Began: func(m *membership.MemberState) func(done, total uint64) {
+		s.fleet.OnlyRestarts = true
+		examiner := upgrade.Examiner{Session: s.Session, Hosts: s.fleet, Began: func(m *membership.MemberState) func(done, total uint64) {
 			t.log.Textf(0, render.Strong, "-> read the database of %s in %s", m.Label(), m.Ref().Cluster)
 			return render.NewMeter(t.log).Update
 		}}

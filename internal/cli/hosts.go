@@ -43,6 +43,13 @@ func (o hostOptions) apply(plane *controlplane.ControlPlane) error {
 	return nil
 }
 
+// fleetOf returns the way to act on the machines. Hooks and SSH must be settled by then.
+func fleetOf(plane *controlplane.ControlPlane) *host.Fleet {
+	fleet := host.NewFleet(plane.Specs, plane.Hooks, plane.SSH)
+	fleet.NoShell = plane.NoShell
+	return fleet
+}
+
 // hostAgentCommand is what quorate runs on the far side of ssh or sudo.
 func (a *app) hostAgentCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: host.AgentCommand, Short: "Carry out another quorate's requests on this machine", Hidden: true, Args: noArgs}

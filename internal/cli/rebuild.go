@@ -89,12 +89,12 @@ func (r *rebuilding) rebuild(ctx context.Context) error {
 	if err := cmp.Or(r.hosts.apply(plane), knownClusters(job.Request.Clusters...)(plane), plane.Hooks.Check()); err != nil {
 		return err
 	}
-	job.Plane, job.Fleet, job.Command, job.ProbeTimeout = plane, plane.Hosts(), r.cmd.CommandPath(), r.probeTimeout
+	job.Plane, job.Fleet, job.Command, job.ProbeTimeout = plane, fleetOf(plane), r.cmd.CommandPath(), r.probeTimeout
 	job.Progress = render.RebuildProgress{Progress: render.NewProgress(r.log)}
 	if r.snapshot != "" {
 		job.OpenSnapshot = r.openSnapshot
 	}
-	defer plane.Close()
+	defer job.Fleet.Close()
 	defer job.Close()
 
 	plan, err := r.propose(ctx)

@@ -43,7 +43,7 @@ It needs the list of machines, and a way to act on this one: run it there, pass
 			return err
 		}
 		defer s.Close()
-		s.UseHosts()
+		s.fleet.Serve(s.Loop)
 		return c.execute(ctx, s)
 	})
 	return cmd

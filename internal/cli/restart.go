@@ -82,8 +82,8 @@ func (c *change) restart(ctx context.Context, command []string) error {
 			return c.runCommand(ctx, command, inventory.Environment(os.Environ(), step))
 		}
 	} else {
-		s.plane.Hosts().OnlyRestarts = true
-		s.UseHosts()
+		s.fleet.OnlyRestarts = true
+		s.fleet.Serve(s.Loop)
 	}
 	if err := c.execute(ctx, s); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/host"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/render"
 )
@@ -18,6 +19,13 @@ type session struct {
 	*controlplane.Session
 	*target
 	plane *controlplane.ControlPlane
+	fleet *host.Fleet
+}
+
+// Close drops the connections to etcd and to machines.
+func (s *session) Close() {
+	s.Session.Close()
+	s.fleet.Close()
 }
 
 // open reads the flags and opens the control plane, which the caller must close.
@@ -36,7 +44,7 @@ func (t *target) open(ctx context.Context, adjust ...func(*controlplane.ControlP
 			return nil, err
 		}
 	}
-	s := &session{Session: plane.Open(t.cmd.CommandPath(), t.probeTimeout), target: t, plane: plane}
+	s := &session{Session: plane.Open(t.cmd.CommandPath(), t.probeTimeout), target: t, plane: plane, fleet: fleetOf(plane)}
 	s.Notify = render.NewProgress(t.log).Notify
 	return s, nil
 }

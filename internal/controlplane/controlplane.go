@@ -1,6 +1,6 @@
 // Package controlplane ties an inventory to the connections that reach its etcd
 // clusters. Every source of machines ends in a [ControlPlane], and the command
-// line and the controller open it in the same way.
+// line, the controller and package quorate open it in the same way.
 package controlplane
 
 import (
@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
-	"github.com/quorate-etcd/quorate/internal/host"
 	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
@@ -44,24 +43,6 @@ type ControlPlane struct {
 	// Notes, if set, returns what the operator should know of how the clusters
 	// were reached, such as through a tunnel.
 	Notes func() []string
-
-	hosts *host.Fleet
-}
-
-// Hosts returns the way to act on the machines. Hooks and SSH must be settled by then.
-func (cp *ControlPlane) Hosts() *host.Fleet {
-	if cp.hosts == nil {
-		cp.hosts = host.NewFleet(cp.Specs, cp.Hooks, cp.SSH)
-		cp.hosts.NoShell = cp.NoShell
-	}
-	return cp.hosts
-}
-
-// Close drops the connections to machines.
-func (cp *ControlPlane) Close() {
-	if cp.hosts != nil {
-		cp.hosts.Close()
-	}
 }
 
 // Amend has every inventory pass through change, which may reject it.
@@ -90,8 +71,6 @@ type Session struct {
 	*reconcile.Loop
 	// Admins are the loop's clusters, by name.
 	Admins map[string]*etcdadmin.Cluster
-
-	plane *ControlPlane
 }
 
 // Open returns a session on behalf of command, such as "quorate apply", which is
@@ -105,7 +84,6 @@ func (cp *ControlPlane) Open(command string, probeTimeout time.Duration) *Sessio
 	s := &Session{
 		Loop:   &reconcile.Loop{Inventory: list, Hook: cp.Hooks.Run, Holder: holder(command), Clusters: map[string]reconcile.Cluster{}},
 		Admins: map[string]*etcdadmin.Cluster{},
-		plane:  cp,
 	}
 	s.Ended = s.recorder(command)
 	for _, cfg := range cp.Connections {
@@ -116,18 +94,11 @@ func (cp *ControlPlane) Open(command string, probeTimeout time.Duration) *Sessio
 	return s
 }
 
-// UseHosts lets the session's plans stop and start etcd, and move its data aside.
-func (s *Session) UseHosts() {
-	fleet := s.plane.Hosts()
-	s.Hosts = func(machine *membership.Machine, cluster string) reconcile.Host { return fleet.Host(machine, cluster) }
-}
-
 // Close drops the session's connections.
 func (s *Session) Close() {
 	for _, admin := range s.Admins {
 		admin.Close()
 	}
-	s.plane.Close()
 }
 
 func holder(command string) string {

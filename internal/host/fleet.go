@@ -12,6 +12,7 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/reconcile"
 )
 
 var (
@@ -59,6 +60,11 @@ func (f *Fleet) Host(machine *membership.Machine, cluster string) Host {
 		DataDir:      strings.ReplaceAll(spec.DataDir, "{name}", machine.Name),
 		OnlyRestarts: f.OnlyRestarts,
 	}}
+}
+
+// Serve lets a loop's plans stop and start etcd on these machines, and move its data aside.
+func (f *Fleet) Serve(loop *reconcile.Loop) {
+	loop.Hosts = func(machine *membership.Machine, cluster string) reconcile.Host { return f.Host(machine, cluster) }
 }
 
 // Close ends every connection, which leaves no copy of quorate behind.

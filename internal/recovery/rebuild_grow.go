@@ -41,7 +41,7 @@ func (r *rebuildRun) open() *controlplane.Session {
 	}
 	r.session = plane.Open(r.Command, r.ProbeTimeout)
 	r.session.Notify = r.Progress.Notify
-	r.session.UseHosts()
+	r.Fleet.Serve(r.session.Loop)
 	return r.session
 }
 
