@@ -35,7 +35,7 @@ clusterAPI:
   namespaces: []
 
 image:
-  repository: quorate
+  repository: ghcr.io/quorate-etcd/quorate
   # The default is the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent

@@ -4,6 +4,7 @@
 package install_test
 
 import (
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -52,7 +53,7 @@ func TestGoInstall(t *testing.T) {
 
 func TestRelease(t *testing.T) {
 	dist := t.TempDir()
-	st.Tool(t, "helm")
+	helm := st.Tool(t, "helm")
 	run(t, st.Root(t), []string{"DIST=" + dist, "VERSION=1.2.3", "PLATFORMS=linux/" + runtime.GOARCH}, "hack/dist").Want(t, 0)
 	archive, deb := "quorate_1.2.3_linux_"+runtime.GOARCH, "quorate_1.2.3_"+runtime.GOARCH+".deb"
 	run(t, dist, nil, "sha256sum", "--check", "SHA256SUMS").Want(t, 0, archive+".tar.gz: OK", deb+": OK", "quorate-1.2.3.tgz: OK")
@@ -64,4 +65,18 @@ func TestRelease(t *testing.T) {
 	run(t, dist, nil, "ls", archive+"/systemd/quorate-backup.timer", "root/usr/lib/systemd/system/quorate-backup.timer", "root/usr/lib/systemd/system/quorate-backup.service").Want(t, 0)
 	path := "PATH=" + filepath.Join(dist, "root", "usr", "bin")
 	run(t, dist, []string{path}, st.Tool(t, "kubectl"), "quorate", "version").Want(t, 0, "quorate v1.2.3")
+
+	st.Tool(t, "buildah")
+	image := run(t, st.Root(t), []string{"DIST=" + dist}, "hack/image", "1.2.3", filepath.Join(dist, "image.tar")).Want(t, 0).Stdout
+	run(t, dist, nil, helm, "template", "quorate-1.2.3.tgz").Want(t, 0, fmt.Sprintf("image: %q", strings.TrimSpace(image)))
+	// The largest blob is the one layer.
+	run(t, dist, nil, "sh", "-ec", `tar -xf image.tar
+		tar -xzf "$(ls -S blobs/sha256/* | head -n 1)" etc/ssl/certs/ca-certificates.crt quorate
+		cmp quorate "$0/quorate"`, archive).Want(t, 0)
+}
+
+func TestATagMustMatchTheChart(t *testing.T) {
+	// It has no network, in case it goes on to publish.
+	run(t, st.Root(t), []string{"DIST=" + t.TempDir(), "PLATFORMS=linux/" + runtime.GOARCH}, "unshare", "--net", "hack/publish", "v0.0.1").
+		Want(t, 1).WantStderr(t, "set version to 0.0.1 in deploy/chart/Chart.yaml")
 }
