@@ -38,11 +38,17 @@ func openAPI(t testing.TB, kubeconfig string) API {
 	return API{Kubeconfig: kubeconfig, Config: config, Client: client}
 }
 
-// Kubectl runs kubectl against the API.
+// Kubectl runs kubectl against the API, to its end.
 func (a API) Kubectl(t testing.TB, args ...string) sandboxtest.Result {
 	t.Helper()
+	return a.StartKubectl(t, args...).Wait()
+}
+
+// StartKubectl starts kubectl against the API.
+func (a API) StartKubectl(t testing.TB, args ...string) *sandboxtest.Program {
+	t.Helper()
 	args = append([]string{"--kubeconfig", a.Kubeconfig, "--cache-dir", filepath.Join(filepath.Dir(a.Kubeconfig), "cache")}, args...)
-	return sandboxtest.Spawn(t, exec.Command(sandboxtest.Tool(t, "kubectl"), args...)).Wait()
+	return sandboxtest.Spawn(t, exec.Command(sandboxtest.Tool(t, "kubectl"), args...))
 }
 
 // Shell returns a new shell whose kubeconfig is this API's, and which has kubectl.

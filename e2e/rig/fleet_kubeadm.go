@@ -30,9 +30,13 @@ const (
 
 // KubeadmFleet is three hosts on which kubeadm init and kubeadm join ran. systemd
 // runs containerd and the kubelet, and they run etcd 3.6 and Kubernetes' servers
-// as static Pods. That takes a minute, so tests share it. The zero value is ready.
+// as static Pods. Other Pods reach the hosts and the Service "kubernetes", but no
+// other Service and no Pod of another host. Starting it takes a minute, so tests
+// share it. The zero value is ready.
 type KubeadmFleet struct {
-	borrowers atomic.Int32
+	// users counts the tests that are yet to end, and borrowers those that return it.
+	users     atomic.Int32
+	borrowers sync.WaitGroup
 
 	turn  sync.Mutex
 	fleet *Fleet
@@ -43,11 +47,28 @@ type KubeadmFleet struct {
 func (k *KubeadmFleet) Borrow(t *testing.T) *Fleet {
 	t.Helper()
 	k.borrowers.Add(1)
+	t.Cleanup(k.borrowers.Done)
+	k.users.Add(1)
 	t.Parallel()
+	return k.take(t)
+}
+
+// Keep is [KubeadmFleet.Borrow] for the one test that does not leave the fleet
+// whole. Its turn is the last, so -parallel must let all the others run beside it.
+func (k *KubeadmFleet) Keep(t *testing.T) *Fleet {
+	t.Helper()
+	k.users.Add(1)
+	t.Parallel()
+	k.borrowers.Wait()
+	return k.take(t)
+}
+
+func (k *KubeadmFleet) take(t *testing.T) *Fleet {
+	t.Helper()
 	k.turn.Lock()
 	t.Cleanup(func() {
 		defer k.turn.Unlock()
-		if f := k.fleet; (k.borrowers.Add(-1) == 0 || t.Failed()) && f != nil {
+		if f := k.fleet; (k.users.Add(-1) == 0 || t.Failed()) && f != nil {
 			k.fleet = nil
 			f.close(t)
 		}
@@ -171,14 +192,19 @@ func (f *Fleet) installKubernetes(t testing.TB, tags []string) {
 		}
 	}
 	sandboxtest.Tool(t, "containerd")
-	archive := imageArchive(t, images...)
-	var installs []*sandboxtest.Program
+	f.feedHosts(t, imageArchive(t, images...), "sh", "-ec", kubeadmScript, "host_kubeadm.sh", pause, f.endpoint())
+}
+
+// feedHosts runs a command on all hosts at once, each with the same input.
+func (f *Fleet) feedHosts(t testing.TB, input []byte, program string, args ...string) {
+	t.Helper()
+	var runs []*sandboxtest.Program
 	for _, h := range f.Hosts() {
-		cmd := h.Command(t, "sh", "-ec", kubeadmScript, "host_kubeadm.sh", pause)
-		cmd.Stdin = bytes.NewReader(archive)
-		installs = append(installs, sandboxtest.Spawn(t, cmd))
+		cmd := h.Command(t, program, args...)
+		cmd.Stdin = bytes.NewReader(input)
+		runs = append(runs, sandboxtest.Spawn(t, cmd))
 	}
-	for _, install := range installs {
-		install.Wait().Want(t, 0)
+	for _, run := range runs {
+		run.Wait().Want(t, 0)
 	}
 }

@@ -1,0 +1,98 @@
+//go:build e2e
+
+package hosts_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/quorate-etcd/quorate/e2e/rig"
+	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+)
+
+// The release's image runs under the chart, on the control plane that it looks after.
+// The steps build on each other, and all but the last leave three healthy machines.
+func TestChartOnKubeadm(t *testing.T) {
+	f := kubeadm.Keep(t)
+	f.ShowPodsOnFailure(t)
+	image := f.LoadImage(t)
+	step := func(name string, test func(t *testing.T)) {
+		if !t.Run(name, test) {
+			t.FailNow()
+		}
+	}
+
+	step("the chart's defaults run the release's image", func(t *testing.T) {
+		f.InstallChart(t, "deadAfter=5s")
+
+		pods := controllerPods(t, f)
+		if len(pods) != 2 || pods[0].Spec.NodeName == pods[1].Spec.NodeName {
+			t.Fatalf("want two Pods on two Nodes, not %v", pods)
+		}
+		if got := pods[0].Spec.Containers[0].Image; got != image {
+			t.Errorf("the chart runs %s, but a release makes %s", got, image)
+		}
+		leader := leadingPod(t, f)
+		sandboxtest.Eventually(t, "the metrics of three healthy voters", func() error {
+			const want = `quorate_healthy_voters{control_plane="local",etcd_cluster="main"} 3`
+			scrape := f.Host(leader.Spec.NodeName).Run(t, "bash", "-c",
+				`exec <>"/dev/tcp/$0/9746" && printf 'GET /metrics HTTP/1.0\r\n\r\n' >&0 && grep ^quorate_`, leader.Status.PodIP)
+			if !strings.Contains(scrape.Stdout, want) {
+				return fmt.Errorf("they are %v", scrape)
+			}
+			return nil
+		})
+	})
+
+	step("the member goes with the machine on which the controller led", func(t *testing.T) {
+		lost := f.Host(leadingPod(t, f).Spec.NodeName)
+		left := slices.DeleteFunc(f.Hosts(), func(h *rig.Host) bool { return h == lost })
+		writer := f.StartWriter(t, left...)
+
+		lost.PowerOff(t)
+		// The load balancer's first answer may be a broken connection.
+		sandboxtest.Eventually(t, "the Node to be deleted", func() error {
+			if result := f.API.Kubectl(t, "delete", "node", lost.Name, "--ignore-not-found"); result.Code != 0 {
+				return fmt.Errorf("%v", result)
+			}
+			return nil
+		})
+
+		wantWhole(t, f, writer, left[0].Name, left[1].Name)
+		sandboxtest.Eventually(t, "the Event", func() error {
+			events := f.API.Kubectl(t, "get", "events", "--all-namespaces", "--field-selector=source=quorate,reason=MemberRemoved")
+			if !strings.Contains(events.Stdout, "remove "+lost.Name+" from main") {
+				return fmt.Errorf("there is only %v", events)
+			}
+			return nil
+		})
+	})
+}
+
+// controllerPods lists the controller's Pods, but for those that are being deleted.
+func controllerPods(t *testing.T, f *rig.Fleet) []corev1.Pod {
+	t.Helper()
+	pods, err := f.API.Client.CoreV1().Pods(metav1.NamespaceSystem).List(sandboxtest.Context(t), metav1.ListOptions{LabelSelector: rig.ChartPods})
+	sandboxtest.Check(t, err)
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+}
+
+// leadingPod waits until one of [controllerPods] holds the Lease.
+func leadingPod(t *testing.T, f *rig.Fleet) (leader corev1.Pod) {
+	t.Helper()
+	sandboxtest.Eventually(t, "a Pod to hold the Lease", func() error {
+		holder := f.API.Kubectl(t, "get", "lease", "quorate", "--namespace=kube-system", "--output=jsonpath={.spec.holderIdentity}")
+		for _, leader = range controllerPods(t, f) {
+			if strings.HasPrefix(holder.Stdout, leader.Name+"_") {
+				return nil
+			}
+		}
+		return fmt.Errorf("its holder is %v", holder)
+	})
+	return leader
+}
