@@ -44,7 +44,7 @@ versions:
 	done
 
 e2e-tools:
-	hack/install-tools etcd kubernetes containerd hosts helm cluster-api ansible backup
+	hack/install-tools etcd kubernetes containerd hosts helm buildah cluster-api ansible backup
 
 # Needs Linux and root: it makes namespaces of its own for kubeadm and kubelet. It runs the
 # tests that `go test` leaves out, but for the chaos. They mostly wait, so two packages run at once.

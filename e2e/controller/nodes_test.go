@@ -30,6 +30,7 @@ func TestOwnCluster(t *testing.T) {
 	})
 	setUp, retire := page.Commands(manual.ControllerInstall), page.Commands(manual.ControllerRetire)
 	shell := adminShell(t, api)
+	shell.StandIn("make", `test "$1" = dist`) // e2e/install makes a release
 	shell.StandIn("docker", `case $1 in build) test -f "$3" ;; push) printf %s "$2" ;; esac`)
 	pushed := shell.Run(setUp[0]).Want(t, 0).Stdout
 	shell.Run(setUp[1]).Want(t, 0)
