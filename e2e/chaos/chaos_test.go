@@ -54,6 +54,27 @@ func TestChaos(t *testing.T) {
 	}
 }
 
+// sideRounds plays a fifth as many rounds as [TestChaos], or for CI those of its own seeds.
+func sideRounds(t *testing.T, title string, forCI []uint64, play func(*testing.T, uint64, *tally)) {
+	t.Helper()
+	sandboxtest.Quorate(t)
+	seeds, label := chooseSeeds(t)
+	switch *seedList {
+	case "ci":
+		seeds, label = forCI, fmt.Sprint(forCI)
+	case "":
+		seeds = seeds[:(len(seeds)+4)/5]
+	}
+	totals := &tally{counts: map[string]int{}}
+	t.Cleanup(func() { t.Logf("%s, of seeds %s:\n%v", title, label, totals) })
+	for _, seed := range seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			play(t, seed, totals)
+		})
+	}
+}
+
 func chooseSeeds(t *testing.T) (seeds []uint64, label string) {
 	t.Helper()
 	if *seedList == "ci" {

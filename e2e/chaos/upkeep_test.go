@@ -3,7 +3,6 @@
 package chaos
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -28,25 +27,12 @@ var upkeepSeeds = []uint64{7, 17, 21}
 
 // TestUpkeep has a round for every fifth seed of [TestChaos], with the same faults.
 func TestUpkeep(t *testing.T) {
-	sandboxtest.Quorate(t)
-	seeds, label := chooseSeeds(t)
-	switch *seedList {
-	case "ci":
-		seeds, label = upkeepSeeds, fmt.Sprint(upkeepSeeds)
-	case "":
-		seeds = seeds[:(len(seeds)+4)/5]
-	}
-	totals := &tally{counts: map[string]int{}}
-	t.Cleanup(func() { t.Logf("upkeep, of seeds %s:\n%v", label, totals) })
-	for _, seed := range seeds {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
-			s := newUpkeepScenario(seed)
-			t.Log(s)
-			startRound(t, s, totals).playUpkeep()
-			totals.add("rounds passed: "+string(s.command), 1)
-		})
-	}
+	sideRounds(t, "upkeep", upkeepSeeds, func(t *testing.T, seed uint64, totals *tally) {
+		s := newUpkeepScenario(seed)
+		t.Log(s)
+		startRound(t, s, totals).playUpkeep()
+		totals.add("rounds passed: "+string(s.command), 1)
+	})
 }
 
 func newUpkeepScenario(seed uint64) scenario {

@@ -71,6 +71,10 @@ var (
 	PlatformsPlaces      = section("docs/platforms.md", "Finding the control plane", 3)
 	PlatformsPortForward = section("docs/platforms.md", "Port-forward", 0, "")
 
+	RebootsReserve = section("docs/reboots.md", "Reserve a machine", 3)
+	RebootsDaemon  = section("docs/reboots.md", "A reboot daemon", 1)
+	RebootsAnsible = section("docs/reboots.md", "Ansible", 1)
+
 	RecoveryRebuild    = section("docs/recovery.md", "Rebuild", 1)
 	RecoveryStatus     = section("docs/recovery.md", "1. See who is left", 1)
 	RecoverySnapshot   = section("docs/recovery.md", "2. Take a snapshot", 1)

@@ -42,6 +42,7 @@ const (
 	CodeNearQuota              Code = "near-quota"
 	CodeUnusedSpace            Code = "unused-space"
 	CodeMixedVersions          Code = "mixed-versions"
+	CodeReserved               Code = "reserved"
 	CodeKnownFaults            Code = "known-faults"
 )
 

@@ -43,7 +43,7 @@ func Findings(v *membership.View) []Finding {
 	for _, c := range a.Clusters {
 		all = append(all, a.clusterFindings(c)...)
 	}
-	all = slices.Concat(all, a.certificateFindings(), a.disagreement(), seq.Map(a.Inventory.HostFaults, hostFinding))
+	all = slices.Concat(all, a.reservationFindings(), a.certificateFindings(), a.disagreement(), seq.Map(a.Inventory.HostFaults, hostFinding))
 	for _, unseen := range a.Inventory.Unseen {
 		all = append(all, Finding{
 			Code: CodeInventoryIncomplete, Severity: Warning, Message: unseen,
@@ -143,12 +143,18 @@ func (a adviser) shapeFindings(r membership.Roster, planned bool) []Finding {
 	}
 
 	var all []Finding
-	unhealthy := r.Unhealthy()
+	unhealthy := r.Unavailable()
 	intolerant := func(severity Severity, remedy Remedy, why string) {
 		all = append(all, finding(c, CodeNoTolerance, severity, remedy, "%s %s no fault tolerance: %s", c.Spec.Name, has, why))
 	}
 	switch {
 	case t.Tolerance() > 0:
+	case t.Reserved > 0 && t.Healthy >= t.Quorum():
+		severity := Critical
+		if t.Healthy == t.Voters && t.HasMajority() {
+			severity = Info // it is planned, and nothing is broken
+		}
+		intolerant(severity, a.revive(unhealthy), fmt.Sprintf("it needs %d of its %d voters, but %s", t.Quorum(), t.Voters, conditions(unhealthy)))
 	case !t.HasMajority():
 		intolerant(Critical, Remedy{Text: "Fix those members, or run quorate where it can reach them"}, "too few voters are proved healthy; not proved: "+labels(unhealthy))
 	case len(unhealthy) > 0:

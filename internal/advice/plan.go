@@ -204,6 +204,8 @@ func describeGap(g planner.Gap) string {
 		return fmt.Sprintf("whether the leader of %s still hears from %s (%s); only its silence from here shows that it is dead", name, who, g.Members[0].Unwitnessed)
 	case planner.LockGap:
 		return fmt.Sprintf("whether somebody holds the lock of %s (%s)", name, cmp.Or(g.Cluster.Observation.Testimony.Lock, &membership.LockState{Problem: "not asked"}).Problem)
+	case planner.ReservationGap:
+		return fmt.Sprintf("whether a machine is reserved in %s (%s)", name, g.Cluster.ReservationsUnread)
 	case planner.ProcessGap:
 		return fmt.Sprintf("that %s really restarts (%s); a command must not return before etcd has stopped", who, g.Members[0].ProcessReport().Problem)
 	case planner.NewPeerURLGap:

@@ -53,6 +53,12 @@ func (w wording) aboutCluster() bool {
 		w.refuse(CodeLockUnavailable, "the lock of %s cannot be taken under its %s alarm", name, c.Alarms[0].Type).
 			because("Taking the lock is a write, and the alarm blocks writes").
 			advise("Make sure that nobody else is changing the membership, and run this again with --no-lock")
+	case planner.CannotReserve:
+		w.refuse(CodeLockUnavailable, "no machine can be reserved while %s has a %s alarm", name, c.Alarms[0].Type).
+			because("A reservation is a write, and the alarm blocks writes").remedy(w.freeSpace(c))
+	case planner.ReservationsUnread:
+		w.fail(CodeUnreachable, "the reservations of %s cannot be read", name).because("etcd says: %s", c.ReservationsUnread).
+			advise("Use an etcd user who may read and write the keys under /quorate/")
 	case planner.LockHeld:
 		w.refuse(CodeLockHeld, "somebody else is working on %s", name).
 			because("Its lock is held by %s, which may soon stop or remove another member", c.Observation.Testimony.Lock.Holder).

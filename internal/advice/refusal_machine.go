@@ -18,7 +18,7 @@ func (w wording) aboutNewcomer() bool {
 	}
 	switch w.Cause {
 	case planner.VoterDown:
-		unhealthy := w.Before.Unhealthy()
+		unhealthy := w.Before.Unavailable()
 		w.refuse(CodeVoterDown, "etcd will not add %s to %s without %s", newcomer, name, labels(unhealthy)).
 			because("It has %s, but %s", Plural(w.Before.Tally().Voters, "voter"), conditions(unhealthy)).remedy(w.revive(unhealthy))
 	case planner.NoPeerURL:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/planner"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 func (w wording) aboutRemoval() bool {
@@ -15,8 +16,13 @@ func (w wording) aboutRemoval() bool {
 	switch w.Cause {
 	case planner.NoMajority:
 		w.refuse(CodeUnprovedQuorum, "too few voters of %s are proved healthy to change it", name).
-			because("It has %s and needs %s, but %s", Plural(before.Voters, "voter"), need(before), conditions(w.Before.Unhealthy())).
+			because("It has %s and needs %s, but %s", Plural(before.Voters, "voter"), need(before), conditions(w.Before.Unavailable())).
 			advise("Fix those members, or run quorate where it can reach them, with credentials that they accept")
+		w.blameReservations()
+	case planner.PromotesReserved:
+		w.refuse(CodeWouldLoseQuorum, "promoting %s could leave %s without quorum", m.Label(), name).
+			because("It would have %s and need %s, but %s", Plural(after.Voters, "voter"), need(after), conditions(w.After.Unavailable())).
+			remedy(w.awaitRelease(seq.Filter(w.After.Unavailable(), (*membership.MemberState).Reserved)))
 	case planner.LastVoter:
 		is := "is"
 		if w.Cluster.Tally().Voters > 1 {
@@ -27,11 +33,11 @@ func (w wording) aboutRemoval() bool {
 			advise("Add another member first. To delete the whole control plane, stop etcd instead")
 	case planner.RemovalLosesQuorum:
 		w.refuse(CodeWouldLoseQuorum, "removing %s would leave %s without quorum", m.Label(), name).
-			because("It would have %s (%s) and need %s, but %s", Plural(after.Voters, "voter"), labels(w.After.Voters()), need(after), conditions(w.After.Unhealthy())).
-			remedy(w.revive(w.After.Unhealthy()))
+			because("It would have %s (%s) and need %s, but %s", Plural(after.Voters, "voter"), labels(w.After.Voters()), need(after), conditions(w.After.Unavailable())).
+			remedy(w.revive(w.After.Unavailable()))
 	case planner.RemovalBelowTolerance:
 		w.refuse(CodeMinTolerance, "removing %s would lower the fault tolerance of %s from %d to %d", m.Label(), name, before.Tolerance(), after.Tolerance()).
-			because("It would have %s, %d healthy, and --min-tolerance is %d", Plural(after.Voters, "voter"), after.Healthy, w.Limit).
+			because("It would have %s, %d healthy, and --min-tolerance is %d", Plural(after.Voters, "voter"), after.Available(), w.Limit).
 			advise("Add or fix a member first, or lower --min-tolerance")
 	case planner.RemovalCannotElect:
 		w.cannotElect("removing "+m.Label(), w.After.Survivors())
@@ -103,6 +109,7 @@ func (w wording) aboutStop() bool {
 	switch w.Cause {
 	case planner.StopUnproved:
 		w.refuse(CodeUnprovedQuorum, "too few voters of %s are proved healthy", name).tooFew(during)
+		w.blameReservations()
 	case planner.StopLosesQuorum:
 		w.refuse(CodeWouldLoseQuorum, "stopping %s would leave %s without quorum", labels(w.Others), name).tooFew(during)
 	case planner.StopBelowTolerance:
@@ -126,7 +133,8 @@ func (w wording) aboutStop() bool {
 // tooFew gives the arithmetic of an outage, and the way out.
 func (w wording) tooFew(during membership.Tally) {
 	arithmetic := fmt.Sprintf("It has %s and needs %s; %d would be up", Plural(during.Voters, "voter"), need(during), during.Healthy)
-	before, unhealthy := w.Before.Tally(), w.Before.Unhealthy()
+	before := w.Before.Tally()
+	unhealthy := seq.Filter(w.Before.Unavailable(), func(m *membership.MemberState) bool { return !slices.Contains(w.Others, m) })
 	if len(unhealthy) > 0 {
 		arithmetic += ", as " + conditions(unhealthy)
 	}
@@ -135,6 +143,8 @@ func (w wording) tooFew(during membership.Tally) {
 		w.advise("Add members first, if the cluster must stay up meanwhile")
 	case len(unhealthy) == 0:
 		w.advise("Stop fewer machines at a time, or add members first")
+	case slices.ContainsFunc(unhealthy, (*membership.MemberState).Reserved):
+		w.remedy(w.awaitRelease(seq.Filter(unhealthy, (*membership.MemberState).Reserved)))
 	case before.HasMajority() && (membership.Tally{Voters: before.Healthy, Healthy: during.Healthy}).HasMajority():
 		w.remedy(w.revive(unhealthy)) // without them the outage would be safe
 	case !slices.ContainsFunc(unhealthy, func(m *membership.MemberState) bool { return m.Health != membership.Unverified }):

@@ -64,8 +64,13 @@ func (a adviser) removal(members ...*membership.MemberState) string {
 	return a.command(words...)
 }
 
-// revive is the way out when members that are not healthy stand in the way.
+// revive is the way out when members that are not available stand in the way.
 func (a adviser) revive(unhealthy []*membership.MemberState) Remedy {
+	// A reserved member that is down is meant to be, and is not to be removed for it.
+	if reserved := seq.Filter(unhealthy, (*membership.MemberState).Reserved); len(reserved) == len(unhealthy) {
+		return a.awaitRelease(reserved)
+	}
+	unhealthy = seq.Filter(unhealthy, func(m *membership.MemberState) bool { return !m.Reserved() })
 	dead := seq.Filter(unhealthy, func(m *membership.MemberState) bool { return m.ProvedDown })
 	switch names := seq.Join(dead, ", ", (*membership.MemberState).Handle); len(dead) {
 	case 0:

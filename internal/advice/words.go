@@ -40,6 +40,8 @@ func conditions(members []*membership.MemberState) string { return seq.Join(memb
 
 func predicate(m *membership.MemberState) string {
 	switch {
+	case m.Healthy() && m.Reserved():
+		return "is " + Tenure(m.Reservations[0])
 	case m.Healthy():
 		return "is healthy"
 	case m.Health == membership.Unstarted && m.ProvedDown:

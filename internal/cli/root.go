@@ -72,6 +72,8 @@ lost, 5 timed out or interrupted (run the command again to continue).`,
 	group("Keep etcd healthy",
 		a.restartCommand(),
 		a.defragCommand(),
+		a.reserveCommand(),
+		a.releaseCommand(),
 	)
 	group("Back up, and recover from lost quorum",
 		a.backupCommand(),

@@ -1,12 +1,14 @@
 package etcdadmin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -157,7 +159,8 @@ func (l *memberConn) identify(ctx context.Context, a *membership.Answer) error {
 	return nil
 }
 
-// prove makes the linearizable read that health rests on (rule 1).
+// prove makes the linearizable read that health rests on (rule 1), and beside it reads
+// the reservations (rule 16).
 func (l *memberConn) prove(ctx context.Context, a *membership.Answer) error {
 	// 3.4 ignores the flag below, but after a linearizable Range its list is current.
 	if v, err := semver.NewVersion(a.Status.Version); err == nil && v.LessThan(semver.Version{Major: 3, Minor: 5}) {
@@ -165,8 +168,17 @@ func (l *memberConn) prove(ctx context.Context, a *membership.Answer) error {
 			return err
 		}
 	}
+	var (
+		reading      sync.WaitGroup
+		reservations []membership.Reservation
+		unread       error
+	)
+	reading.Go(func() { reservations, unread = l.readReservations(ctx, a.Status.Leader == a.MemberID) })
 	list, err := pb.NewClusterClient(l).MemberList(ctx, &pb.MemberListRequest{Linearizable: true})
-	if err != nil {
+	if reading.Wait(); denied(unread) {
+		a.ReservationsUnread, unread = status.Convert(unread).Message(), nil
+	}
+	if err = cmp.Or(err, unread); err != nil {
 		return err
 	}
 	header := list.GetHeader()
@@ -180,7 +192,7 @@ func (l *memberConn) prove(ctx context.Context, a *membership.Answer) error {
 		a.Detail = "different members answer at " + l.url
 		return nil
 	}
-	a.Members, a.Linearizable = convertMembers(list.GetMembers()), true
+	a.Members, a.Reservations, a.Linearizable = convertMembers(list.GetMembers()), reservations, true
 	l.cluster.authority.set(l)
 	return nil
 }

@@ -197,7 +197,7 @@ func (c *Cluster) inquiry(concern Concern) Inquiry {
 		q.Quotas = respondents(seq.Filter(c.Members, func(m *MemberState) bool { return m.URL != "" && m.Status.Quota == 0 }))
 	}
 	q.Processes = respondents(seq.Filter(c.Members, func(m *MemberState) bool {
-		return m.URL != "" && m.ProcessReport().Member == 0 && slices.Contains(concern.Restarting, m.Ref())
+		return m.URL != "" && m.ProcessReport().Member == 0 && (m.mayBeBack() || slices.Contains(concern.Restarting, m.Ref()))
 	}))
 	if known.Lock == nil && concern.Lock && len(voters) > 0 {
 		q.Lock = voters[0].URL
@@ -217,7 +217,7 @@ func (c *Cluster) inquiry(concern Concern) Inquiry {
 	q.PeerURLs = seq.Filter(q.PeerURLs, func(url string) bool { return c.ListenerAt(url).Reach == "" })
 	// A read through a follower proves its link to the leader, so the others matter
 	// only once that leader is gone.
-	succession := len(voters) > 1 && c.Tally().Voters > 2 && (lost(c.Leader) || slices.ContainsFunc(voters, lost) && !c.Leader.CanReconnect())
+	succession := len(voters) > 1 && c.Tally().Voters > 2 && (lost(c.Leader) || slices.ContainsFunc(voters, lost) && (c.Leader.Reserved() || !c.Leader.CanReconnect()))
 	if known.Links == nil && (succession || len(voters) > 1 && slices.ContainsFunc(voters, (*MemberState).mayNotListen)) {
 		q.Links = respondents(voters)
 	}

@@ -100,6 +100,9 @@ type Answer struct {
 	// Linearizable is set if Members came from a linearizable read through this
 	// member alone, under the IDs above.
 	Linearizable bool
+	// Reservations were read with them, unless ReservationsUnread says why etcd denied that.
+	Reservations       []Reservation
+	ReservationsUnread string
 }
 
 // Status is a member's account of itself.

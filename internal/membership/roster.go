@@ -42,16 +42,17 @@ func (r Roster) Voters() []*MemberState {
 	return seq.Filter(r.Members, func(m *MemberState) bool { return !m.Learner })
 }
 
-// Unhealthy returns the voters that are not proved healthy.
-func (r Roster) Unhealthy() []*MemberState {
-	return seq.Filter(r.Members, func(m *MemberState) bool { return !m.Learner && !m.Healthy() })
+// Unavailable returns the voters that are reserved, or not proved healthy.
+func (r Roster) Unavailable() []*MemberState {
+	return seq.Filter(r.Members, func(m *MemberState) bool { return !m.Learner && !m.Available() })
 }
 
 // Tally counts the voters.
 func (r Roster) Tally() Tally {
 	return Tally{
-		Voters:  seq.Count(r.Members, func(m *MemberState) bool { return !m.Learner }),
-		Healthy: seq.Count(r.Members, (*MemberState).HealthyVoter),
+		Voters:   seq.Count(r.Members, func(m *MemberState) bool { return !m.Learner }),
+		Healthy:  seq.Count(r.Members, (*MemberState).HealthyVoter),
+		Reserved: seq.Count(r.Members, func(m *MemberState) bool { return m.HealthyVoter() && m.Reserved() }),
 	}
 }
 
@@ -61,11 +62,11 @@ func (r Roster) FragileZones() []string {
 	var zones []string
 	for _, m := range r.Members {
 		zone := m.Zone()
-		if zone == "" || !m.HealthyVoter() || slices.Contains(zones, zone) {
+		if zone == "" || !m.Available() || slices.Contains(zones, zone) {
 			continue
 		}
-		lost := seq.Count(r.Members, func(other *MemberState) bool { return other.HealthyVoter() && other.Zone() == zone })
-		if t.Healthy-lost < t.Quorum() {
+		lost := seq.Count(r.Members, func(other *MemberState) bool { return other.Available() && other.Zone() == zone })
+		if t.Available()-lost < t.Quorum() {
 			zones = append(zones, zone)
 		}
 	}
@@ -76,14 +77,14 @@ func (r Roster) FragileZones() []string {
 // Survivors are what a cluster has left once healthy voters are removed or stopped.
 // That it works now, with them, does not show that it will then (rule 18).
 type Survivors struct {
-	// Up are the healthy voters that are left, and Quorum is how many must work.
+	// Up are the available voters that are left, and Quorum is how many must work.
 	Up     []*MemberState
 	Quorum int
 }
 
-// Survivors returns the roster's healthy voters, less those that stop.
+// Survivors returns the roster's available voters, less those that stop.
 func (r Roster) Survivors(stopped ...*MemberState) Survivors {
-	up := seq.Filter(r.Members, func(m *MemberState) bool { return m.HealthyVoter() && !slices.Contains(stopped, m) })
+	up := seq.Filter(r.Members, func(m *MemberState) bool { return m.Available() && !slices.Contains(stopped, m) })
 	return Survivors{up, r.Tally().Quorum()}
 }
 

@@ -50,6 +50,10 @@ type Cluster struct {
 	Alarms []Alarm
 	// ForeignClusters are the other clusters that answered at this one's addresses.
 	ForeignClusters []ForeignCluster
+	// Reservations are those of StoredReservations that are in force. ReservationsUnread
+	// says why there may be more.
+	Reservations, StoredReservations []Reservation
+	ReservationsUnread               string
 
 	// View is the one that the cluster is part of, and Observation its evidence.
 	View        *View
@@ -74,6 +78,8 @@ type MemberState struct {
 	// Lag is how many committed entries the member has yet to apply.
 	Lag         uint64
 	Certificate Certificate
+	// Reservations are those that make it count as down (rule 16).
+	Reservations []Reservation
 
 	// Machine is nil if the member matches none, or if there is Ambiguity.
 	Machine *Machine
@@ -116,6 +122,7 @@ func Assess(inv Inventory, observations []Observation) *View {
 		}
 		c.assess()
 		c.match(v.Machines())
+		c.assessReservations()
 		v.Clusters = append(v.Clusters, c)
 	}
 	v.rejectTwins()
@@ -244,7 +251,7 @@ func (m *MemberState) Zone() string {
 // Healthy reports whether the member is proved to work.
 func (m *MemberState) Healthy() bool { return m.Health == Healthy }
 
-// HealthyVoter reports whether the member counts towards quorum.
+// HealthyVoter reports whether the member is part of the quorum now.
 func (m *MemberState) HealthyVoter() bool { return m.Healthy() && !m.Learner }
 
 // Leads reports whether the member is its cluster's leader.

@@ -46,6 +46,18 @@ func (p *planner) admitRemoval(r membership.Roster, m *membership.MemberState) *
 	return &Refusal{Cause: cause, Cluster: r.Cluster, Member: m, Before: r, After: rest, Limit: p.req.MinTolerance}
 }
 
+// admitPromotion checks making a voter of m. With a majority before, one more that is
+// available keeps it after; one that is reserved may not (rules 2 and 16).
+func (p *planner) admitPromotion(r membership.Roster, m *membership.MemberState) *Refusal {
+	if refusal := p.admitAny(r); refusal != nil {
+		return refusal
+	}
+	if after := r.Promoted(m); !after.Tally().HasMajority() {
+		return &Refusal{Cause: PromotesReserved, Cluster: r.Cluster, Member: m, Before: r, After: after}
+	}
+	return nil
+}
+
 // admitLearner checks adding a learner at peerURL to r, and returns the members
 // through which etcd would accept it (rules 6 and 18).
 func (p *planner) admitLearner(r membership.Roster, machine *membership.Machine, peerURL string) ([]*membership.MemberState, *Refusal) {
@@ -69,7 +81,7 @@ func (p *planner) admitLearner(r membership.Roster, machine *membership.Machine,
 	case p.admitAny(r) != nil:
 		return nil, p.admitAny(r)
 	case len(via) == 0:
-		return refuse(VoterDown, r.Unhealthy()[0])
+		return refuse(VoterDown, r.Unavailable()[0])
 	case learner != nil && p.req.Kind != Join:
 		return refuse(LearnerInTheWay, learner)
 	}
@@ -95,10 +107,14 @@ func admitsLearner(version string, t membership.Tally) bool {
 }
 
 // gaps says what a yes for these survivors, and for the return of those that stop,
-// could not check (rule 18).
+// could not check (rules 16 and 18).
 func gaps(c *membership.Cluster, s membership.Survivors, stopped ...*membership.MemberState) []Gap {
+	var unread []Gap
+	if c.ReservationsUnread != "" {
+		unread = []Gap{{Kind: ReservationGap, Cluster: c}}
+	}
 	if s.Quorum == 1 {
-		return nil
+		return unread
 	}
 	voters := seq.Filter(s.Up, func(m *membership.MemberState) bool { return !m.Planned })
 	blind := seq.Filter(slices.Concat(voters, stopped), func(m *membership.MemberState) bool { return m.Listener.Reach != membership.Answered })
@@ -107,5 +123,5 @@ func gaps(c *membership.Cluster, s membership.Survivors, stopped ...*membership.
 		_, given := m.LinkReport()
 		return !given && !slices.Contains(s.Up, c.Leader)
 	})
-	return seq.Filter([]Gap{{PeerPortGap, c, blind}, {LinkGap, c, mute}}, func(g Gap) bool { return len(g.Members) > 0 })
+	return append(seq.Filter([]Gap{{PeerPortGap, c, blind}, {LinkGap, c, mute}}, func(g Gap) bool { return len(g.Members) > 0 }), unread...)
 }

@@ -44,7 +44,10 @@ func (p *planner) arrivals() []move {
 
 // newcomer stands for a machine's member before it is added.
 func newcomer(c *membership.Cluster, machine *membership.Machine) *membership.MemberState {
-	return &membership.MemberState{Member: membership.Member{Learner: true}, Health: membership.Unstarted, ProvedDown: true, Machine: machine, Cluster: c}
+	return &membership.MemberState{
+		Member: membership.Member{Learner: true}, Health: membership.Unstarted, ProvedDown: true, Machine: machine, Cluster: c,
+		Reservations: seq.Filter(c.ReservationsOf(machine), func(r membership.Reservation) bool { return !r.EndsOnReturn() }),
+	}
 }
 
 // begun reports whether an arriving machine is in some cluster already.
@@ -74,8 +77,7 @@ func (p *planner) arrive(from position, a move) (position, []Step, *Refusal) {
 		if p.req.AddOnly {
 			continue
 		}
-		// With a majority before, one more healthy voter keeps it after.
-		if refusal := p.admitAny(*r); refusal != nil {
+		if refusal := p.admitPromotion(*r, m); refusal != nil {
 			return nil, nil, refusal
 		}
 		if p.unlaunched(*r, m) {

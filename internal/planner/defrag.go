@@ -177,7 +177,7 @@ func (p *planner) whyFull(m *membership.MemberState) Cause {
 func (p *planner) confineToRoutine() {
 	unwell := p.view.Members(func(m *membership.MemberState) bool {
 		faults, _ := ReleaseOf(m).Faults()
-		return !m.HealthyVoter() || len(m.Cluster.Alarms) > 0 || slices.Contains(faults, DivergesAfterDefragCrash)
+		return !m.Available() || len(m.Cluster.Alarms) > 0 || slices.Contains(faults, DivergesAfterDefragCrash)
 	})
 	going := slices.ContainsFunc(p.view.Machines(), func(m *membership.Machine) bool { return m.State == membership.Leaving || m.Deletion != nil })
 	had := slices.ContainsFunc(p.req.Done, func(s Step) bool { return s.Action == Defrag })

@@ -150,7 +150,7 @@ func (s *search) covered(d move, pending []int) bool {
 func (s *search) shape(m move) string {
 	return seq.Join(slices.Concat(m.leavers, m.joiners), ",", func(o *membership.MemberState) string {
 		cut := seq.Filter(o.Cluster.Members, o.CutFrom)
-		return fmt.Sprintf("%q %q %s %t %t %t %t %v", o.Cluster.Spec.Name, o.Zone(), o.Health, o.Learner, o.Leads(), o.Odd, o.CanReconnect(), membership.IDs(cut))
+		return fmt.Sprintf("%q %q %s %t %t %t %t %t %v", o.Cluster.Spec.Name, o.Zone(), o.Health, o.Learner, o.Leads(), o.Odd, o.Reserved(), o.CanReconnect(), membership.IDs(cut))
 	})
 }
 

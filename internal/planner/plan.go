@@ -96,7 +96,7 @@ func routes(v *membership.View, goes func(*membership.MemberState) bool) Routes 
 	return routes
 }
 
-// helpers returns the healthy voters: first those that stay, and among them first
+// helpers returns the available voters: first those that stay, and among them first
 // the leader, which has been connected to the rest for longer than any newcomer.
 func helpers(r membership.Roster, goes func(*membership.MemberState) bool) []*membership.MemberState {
 	voters := r.Survivors().Up

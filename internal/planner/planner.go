@@ -68,6 +68,8 @@ func Verify(v *membership.View, plan Plan, step Step, policy Policy) (verified S
 	safe := p.admitAny(c.Roster()) == nil
 	if m := c.Member(step.Member); step.Action == Remove {
 		safe = !m.Leads() && p.admitRemoval(c.Roster(), m) == nil
+	} else if step.Action == Promote && m != nil {
+		safe = p.admitPromotion(c.Roster(), m) == nil
 	}
 	return step, safe && len(step.Via) > 0
 }

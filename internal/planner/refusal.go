@@ -45,6 +45,8 @@ const (
 	LockUnavailable
 	LockHeld
 	LockUnread
+	ReservationsUnread
+	CannotReserve
 	NotAdmitted // etcd keeps turning Step down
 	NoSnapshotSource
 	UnclearSnapshotSource
@@ -75,6 +77,7 @@ const (
 	// Causes that lie in adding Machine, to the membership Before.
 
 	VoterDown
+	PromotesReserved // Member
 	NoPeerURL
 	PeerURLTaken    // Member has the URLs
 	NoRouteToVoters // Member is one
@@ -150,7 +153,8 @@ type GapKind int
 
 // What can be left unchecked: the members' peer URLs and certificates, their links,
 // whether the leader hears them, who holds the lock, whether their process is new,
-// whether their data is still there, and whether they listen at their new peer URL.
+// whether their data is still there, whether they listen at their new peer URL, and
+// whether any machine is reserved.
 const (
 	PeerPortGap GapKind = iota + 1
 	LinkGap
@@ -159,4 +163,5 @@ const (
 	ProcessGap
 	DataGap
 	NewPeerURLGap
+	ReservationGap
 )

@@ -86,7 +86,7 @@ func (p *planner) turn(at position, g *membership.Group, later []*membership.Gro
 			step.Reason, step.Downtime = NoSpare, true
 		}
 		if m == first {
-			step.After.Healthy, step.FragileZones = len(rest.Up), nil
+			step.After.Healthy, step.After.Reserved, step.FragileZones = len(rest.Up), 0, nil
 		}
 		step.Resting = append(step.Resting, m)
 		if !m.Learner && !m.Healthy() {

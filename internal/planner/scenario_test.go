@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/deletion"
@@ -117,6 +118,17 @@ func (s *scenario) ask(t *testing.T, question string) string {
 			}
 		}
 		out.verdict(advice.ExplainStop(view, verdict))
+	case "reserve":
+		claim := planner.Claim{Holder: "me", For: time.Hour, UntilReleased: words.Flag("until-released"), MinTolerance: words.Int("min-tolerance")}
+		claim.Machine = words.Next()
+		out.claim(s.world.Look(planner.Check(claim.Check).Concern), claim)
+	case "release":
+		holder := words.Value("holder")
+		holdings, refusals := planner.ToRelease(s.view, words.Next(), holder)
+		for _, h := range holdings {
+			out.line("%s in %s, through %s", h.Key, h.In.Spec.Name, h.Via)
+		}
+		out.refusals(advice.ExplainAll(s.view, refusals))
 	case "snapshot":
 		if source, refusal := planner.SnapshotSource(s.view.Clusters[0]); refusal != nil {
 			out.line("%v", advice.SnapshotError(refusal))
@@ -201,6 +213,9 @@ func (o *output) members(v *membership.View) {
 			} else if m == c.Leader {
 				text += " leader"
 			}
+			if m.Reserved() {
+				text += " reserved"
+			}
 			if m.Machine != nil {
 				text += " on " + m.Machine.Name
 			}
@@ -240,6 +255,23 @@ func (o *output) verdict(verdict advice.Verdict) {
 		o.unchecked(verdict.Unchecked)
 	}
 	o.refusals(verdict.Refusals)
+}
+
+func (o *output) claim(view *membership.View, claim planner.Claim) {
+	verdict := claim.Check(view)
+	for _, step := range verdict.HandOvers {
+		o.line("first %s: %s", step, advice.Reason(step))
+	}
+	for _, c := range view.Clusters {
+		if len(verdict.Refusals) == 0 {
+			r := claim.Reservation(c)
+			o.line("%s (member %q) is %s in %s. %s", r.Machine, r.Member, advice.Tenure(r), c.Spec.Name, advice.Ending(r))
+		}
+	}
+	if claim.Obstacle(view) != nil {
+		o.line("worth waiting")
+	}
+	o.verdict(advice.ExplainStop(view, verdict))
 }
 
 func (o *output) unchecked(gaps []string) {

@@ -147,7 +147,7 @@ func obstruct(c *membership.Cluster, o Obstacle, at func(*membership.MemberState
 func (u Upgrade) stateObstacles(c *membership.Cluster) []Obstacle {
 	downgrading := obstruct(c, Obstacle{Kind: DowngradeUnderWay}, func(m *membership.MemberState) bool { return m.Status.DowngradeTo != "" })
 	return slices.Concat(
-		obstruct(c, Obstacle{Kind: NotHealthy}, func(m *membership.MemberState) bool { return !m.Healthy() }),
+		obstruct(c, Obstacle{Kind: NotHealthy}, func(m *membership.MemberState) bool { return !m.Healthy() || m.Reserved() }),
 		obstruct(c, Obstacle{Kind: UnknownRelease}, func(m *membership.MemberState) bool {
 			_, known := upgradeRules[ReleaseOf(m).Series()]
 			return m.Healthy() && !known

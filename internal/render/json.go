@@ -57,6 +57,27 @@ type clusterJSON struct {
 	tallyJSON
 	Members      []memberJSON      `json:"members"`
 	Certificates []certificateJSON `json:"certificates"`
+	Reservations []ReservationJSON `json:"reservations"`
+}
+
+// ReservationJSON is a reservation in one cluster.
+type ReservationJSON struct {
+	Cluster string              `json:"cluster"`
+	Machine string              `json:"machine"`
+	Member  membership.MemberID `json:"member"`
+	Holder  string              `json:"holder"`
+	// Until is empty if it is not known.
+	Until         string `json:"until"`
+	UntilReleased bool   `json:"untilReleased"`
+}
+
+// Reservation returns the JSON of a cluster's reservation.
+func Reservation(c *membership.Cluster, r membership.Reservation) ReservationJSON {
+	doc := ReservationJSON{Cluster: c.Spec.Name, Machine: r.Machine, Member: r.Member, Holder: r.Holder, UntilReleased: !r.EndsOnReturn()}
+	if !r.Until.IsZero() {
+		doc.Until = membership.FormatTime(r.Until)
+	}
+	return doc
 }
 
 type certificateJSON struct {
@@ -74,6 +95,7 @@ type memberJSON struct {
 	Leader      bool                `json:"leader"`
 	Health      membership.Health   `json:"health"`
 	Detail      string              `json:"detail"`
+	Reserved    bool                `json:"reserved"`
 	Machine     string              `json:"machine"`
 	Zone        string              `json:"zone"`
 	PeerURLs    []string            `json:"peerURLs"`
@@ -141,9 +163,10 @@ func clusterToJSON(c *membership.Cluster) clusterJSON {
 		Certificates: each(c.Certificates(), func(cert membership.UsedCertificate) certificateJSON {
 			return certificateJSON{cert.Use, cert.Member, cert.Name, membership.FormatTime(cert.NotBefore), membership.FormatTime(cert.NotAfter)}
 		}),
+		Reservations: each(c.Reservations, func(r membership.Reservation) ReservationJSON { return Reservation(c, r) }),
 		Members: each(c.Members, func(m *membership.MemberState) memberJSON {
 			member := memberJSON{
-				ID: m.ID, Name: m.Name, Learner: m.Learner, Leader: m == c.Leader, Health: m.Health, Detail: m.Detail,
+				ID: m.ID, Name: m.Name, Learner: m.Learner, Leader: m == c.Leader, Health: m.Health, Detail: m.Detail, Reserved: m.Reserved(),
 				Zone: m.Zone(), PeerURLs: orEmpty(m.PeerURLs), ClientURLs: orEmpty(m.ClientURLs),
 				Lag: m.Lag, Version: m.Status.Version, DBSize: m.Status.DBSize, DBSizeInUse: m.Status.DBSizeInUse, DBSizeQuota: m.Status.Quota,
 			}

@@ -31,7 +31,7 @@ func (p *Printer) Plan(view *membership.View, plan planner.Plan, words advice.Pl
 		}
 		t.Rows = append(t.Rows, []Cell{
 			{strconv.Itoa(i + 1), Faint}, action, {Text: step.Cluster}, {Text: step.Name},
-			{Text: fmt.Sprintf("%d of %d", step.After.Healthy, step.After.Voters)}, tolerance(step, zoned), {Text: advice.Reason(step)},
+			{Text: fmt.Sprintf("%d of %d", step.After.Available(), step.After.Voters)}, tolerance(step, zoned), {Text: advice.Reason(step)},
 		})
 	}
 	p.Textf(0, Strong, "Plan: %s. HEALTHY and CAN FAIL count the voters after each step.", advice.Plural(len(plan.Steps), "step"))

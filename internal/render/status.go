@@ -54,6 +54,10 @@ func memberTable(c *membership.Cluster) Table {
 		case m.Learner:
 			role.Text = "learner"
 		}
+		health := Cell{string(m.Health), healthTone(m.Health)}
+		if m.Reserved() {
+			health.Text += " (reserved)"
+		}
 		lag, size, inUse := none, none, none
 		if m.URL != "" {
 			size, inUse = advice.Size(m.Status.DBSize), advice.Size(m.Status.DBSizeInUse)
@@ -63,7 +67,7 @@ func memberTable(c *membership.Cluster) Table {
 		}
 		t.Rows = append(t.Rows, []Cell{
 			{Text: m.Label()}, {m.ID.String(), Faint}, machine, {Text: cmp.Or(m.Zone(), none)}, role,
-			{string(m.Health), healthTone(m.Health)}, {Text: lag}, {Text: cmp.Or(m.Status.Version, none)}, {Text: size}, {Text: inUse},
+			health, {Text: lag}, {Text: cmp.Or(m.Status.Version, none)}, {Text: size}, {Text: inUse},
 		})
 	}
 	return t
@@ -122,7 +126,11 @@ func margin(c *membership.Cluster) (Tone, string) {
 	case membership.HasQuorum:
 	}
 	t := c.Tally()
-	text := fmt.Sprintf("%d of %s healthy. Quorum needs %d, so ", t.Healthy, advice.Plural(t.Voters, "voter"), t.Quorum())
+	text := fmt.Sprintf("%d of %s healthy", t.Healthy, advice.Plural(t.Voters, "voter"))
+	if t.Reserved > 0 {
+		text += fmt.Sprintf(", %d of them reserved", t.Reserved)
+	}
+	text += fmt.Sprintf(". Quorum needs %d, so ", t.Quorum())
 	if t.Tolerance() == 0 {
 		return Warn, text + "no more can fail."
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/planner"
@@ -116,6 +117,9 @@ type Etcd struct {
 	// NoMetrics and NoReads are set if quorate cannot read the metrics, or any key.
 	NoMetrics, NoReads bool
 	LockHolder         string
+	// Forbidden is set if quorate may not read the Reservations.
+	Reservations []membership.Reservation
+	Forbidden    bool
 	// Hosts are by machine. See [Etcd.Furnish].
 	Hosts map[string]Host
 }
@@ -177,6 +181,14 @@ func (e *Etcd) Commit() {
 			e.Members[i].Lag++
 		}
 	}
+}
+
+// Reserve stores a reservation of a machine, whose member's ID may be zero.
+func (e *Etcd) Reserve(machine string, member membership.MemberID) *membership.Reservation {
+	e.Reservations = append(slices.Clip(e.Reservations), membership.Reservation{
+		Key: machine + "/ops", Cluster: e.ID, Machine: machine, Member: member, Holder: "ops", Until: Epoch.Add(time.Hour),
+	})
+	return &e.Reservations[len(e.Reservations)-1]
 }
 
 // ErrTooFewStarted is etcd's refusal to go on with too few started members.

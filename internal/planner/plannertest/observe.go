@@ -111,6 +111,11 @@ func (e *Etcd) answer(url string, list []membership.Member) membership.Answer {
 		if !m.Learner {
 			a.Members, a.Linearizable = list, m.Working() && e.HasQuorum()
 		}
+		if a.Linearizable && e.Forbidden {
+			a.ReservationsUnread = "permission denied"
+		} else if a.Linearizable {
+			a.Reservations = e.Reservations
+		}
 		// A learner never stands for election, so it never forgets its leader.
 		if a.Linearizable || m.Learner && !m.Leaderless {
 			a.Status.Leader = e.Leader

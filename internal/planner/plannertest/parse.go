@@ -141,6 +141,10 @@ func (w *World) parseCluster(head *Words, members []*Words) {
 	}
 	e.NoMetrics, e.NoReads, e.LockHolder = head.Flag("no-metrics"), head.Flag("no-reads"), head.Value("locked")
 	e.StrictAdd, e.Quota = e.Version == "3.5.21", head.megabytes("quota")
+	e.Forbidden = head.Flag("forbidden")
+	if machine := head.Value("reserved"); machine != "" {
+		e.Reserve(machine, 0)
+	}
 	if departed := head.Hex("nospace"); departed != 0 {
 		e.Alarms = append(e.Alarms, membership.Alarm{Type: membership.NoSpace, Member: membership.MemberID(departed)})
 	}
@@ -190,6 +194,20 @@ func (e *Etcd) parseMember(words *Words, spec membership.ClusterSpec, firstID ui
 	}
 	if also := words.Value("also-at"); also != "" {
 		m.AlsoAt = []string{url(also, spec.ClientPort)}
+	}
+	m.Runs = words.Int("runs")
+	switch how := words.Value("reserved"); how {
+	case "":
+	case "running":
+		e.Reserve(machine, m.ID).Process = 1
+	case "down":
+		e.Reserve(machine, m.ID).WasDown = true
+	case "until-released":
+		e.Reserve(machine, m.ID)
+	case "before-recovery":
+		e.Reserve(machine, m.ID).Cluster++
+	default:
+		words.t.Fatalf("unknown reservation %q", how)
 	}
 	if words.Flag("leader") {
 		e.Leader = m.ID

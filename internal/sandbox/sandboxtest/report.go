@@ -3,6 +3,7 @@ package sandboxtest
 import (
 	"slices"
 	"testing"
+	"time"
 )
 
 // Report is what the tests read of the document of -o json. It shares no type with
@@ -25,7 +26,11 @@ type ReportedCluster struct {
 	Name, ID string
 	Quorum   bool
 	ReportedTally
-	Members []ReportedMember
+	Members      []ReportedMember
+	Reservations []struct {
+		Holder string
+		Until  time.Time
+	}
 }
 
 // ReportedMember is one entry of [ReportedCluster.Members].
