@@ -49,7 +49,7 @@ func (w wording) aboutRemoval() bool {
 			because("%s would join at once. There would then be more managers than members, and they would evict any one member", w.Machine.Name).
 			advise(fmt.Sprintf("Stop %s and let its manager expire, then run this again. Start it only after %s is removed and stopped", w.Machine.Name, m.Label()))
 	case planner.NotConfirmed:
-		w.refuse(CodeNotConfirmed, "removing %s from %s was not in the plan that was confirmed", m.Label(), name).
+		w.refuse(CodeNotConfirmed, "%s was not in the plan that was confirmed", w.unconfirmed()).
 			because("The control plane changed during the run").advise("Run the same command again to see the new plan")
 	case planner.Unverified:
 		unwanted := "is not in the inventory"
@@ -68,6 +68,13 @@ func (w wording) aboutRemoval() bool {
 		return false
 	}
 	return true
+}
+
+func (w wording) unconfirmed() string {
+	if w.Member == nil {
+		return fmt.Sprintf("making %s a voter of %s", w.Machine.Name, w.cluster())
+	}
+	return fmt.Sprintf("removing %s from %s", w.Member.Label(), w.cluster())
 }
 
 func (w wording) ambiguous() {

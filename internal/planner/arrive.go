@@ -61,6 +61,9 @@ func (p *planner) arrive(from position, a move) (position, []Step, *Refusal) {
 	at := slices.Clone(from)
 	var steps []Step
 	for _, m := range a.joiners {
+		if !p.confirmsArrival(m) {
+			return nil, nil, &Refusal{Cause: NotConfirmed, Cluster: m.Cluster, Machine: m.Machine}
+		}
 		r := at.of(m.Cluster)
 		readying, refusal := p.ready(*r, m)
 		if refusal != nil {
@@ -86,6 +89,14 @@ func (p *planner) arrive(from position, a move) (position, []Step, *Refusal) {
 		steps = append(steps, p.promote(r, m))
 	}
 	return at, steps, nil
+}
+
+// confirmsArrival reports whether the confirmed plan, if it binds arrivals, has what m still needs.
+func (p *planner) confirmsArrival(m *membership.MemberState) bool {
+	return !p.req.Exact || p.req.Confirmed == nil || slices.ContainsFunc(p.req.Confirmed.Steps, func(s Step) bool {
+		needed := s.Action == AddLearner || s.Action == Promote && m.ID != 0 && s.Member == m.ID
+		return needed && s.Cluster == m.Ref().Cluster && s.Machine.Name == m.Machine.Name
+	})
 }
 
 func (p *planner) addLearner(r *membership.Roster, m *membership.MemberState) (Step, *Refusal) {

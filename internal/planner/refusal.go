@@ -61,7 +61,7 @@ const (
 	RemovalCannotElect
 	LeaderUnreachable
 	NewcomerRunning // on Machine
-	NotConfirmed
+	NotConfirmed    // or, with no Member, adding Machine
 	Unverified
 	Ambiguous // if Machine is set, whether Member is its member
 	Namesake  // Member has the Name of this machine, and not its URLs

@@ -65,6 +65,8 @@ type Policy struct {
 	IgnoreNotFound bool
 	// ReplaceAll says that it is meant that no member matches a machine.
 	ReplaceAll bool
+	// Exact holds additions and promotions to [Progress.Confirmed], as removals always are.
+	Exact bool
 	// NoLock says that the steps will be sent without the lock.
 	NoLock bool
 	// AllowDowntime lets a cluster of one or two voters be without quorum during a turn.

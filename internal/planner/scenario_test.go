@@ -170,7 +170,7 @@ func (s *scenario) request(t *testing.T, verb string, words *plannertest.Words) 
 		Goal: planner.Goal{Clusters: strings.Fields(words.Value("cluster")), AddOnly: words.Flag("add-only")},
 		Policy: planner.Policy{
 			MinTolerance: words.Int("min-tolerance"), IgnoreNotFound: words.Flag("ignore-not-found"), ReplaceAll: words.Flag("replace-all"),
-			AllowDowntime: words.Flag("allow-downtime"), NoLock: words.Flag("no-lock"), DeadAfter: words.Duration("dead-after"),
+			AllowDowntime: words.Flag("allow-downtime"), NoLock: words.Flag("no-lock"), DeadAfter: words.Duration("dead-after"), Exact: words.Flag("exact"),
 		},
 		Progress: planner.Progress{Absences: s.absences},
 	}
