@@ -58,6 +58,11 @@ func Launcher(t testing.TB) sandbox.Process {
 	if self == "" {
 		t.Fatal("this package's TestMain must call sandboxtest.Main")
 	}
+	return OwnEtcd()
+}
+
+// OwnEtcd runs members as processes of the test binary. It is for examples, which have no testing.TB.
+func OwnEtcd() sandbox.Process {
 	// Dozens run at once. Left to themselves they spend a third of the CPU time on
 	// waking threads and collecting small heaps.
 	return sandbox.Process{Path: self, Env: []string{beEtcd + "=1", "GOMAXPROCS=1", "GOGC=300"}}
