@@ -315,6 +315,20 @@ linters:
           list-mode: lax
           deny:
             - {pkg: github.com/quorate-etcd/quorate/internal/sandbox, desc: the sandbox is for the demo and the tests}
+        quorate:
+          files: ["**/*.go", "!**/internal/**", "!**/cmd/**", "!**/e2e/**", "!**/bench/**", "!**/hack/**", "!**/examples/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/quorate-etcd/quorate/internal/advice$
+            - github.com/quorate-etcd/quorate/internal/controlplane$
+            - github.com/quorate-etcd/quorate/internal/deletion$
+            - github.com/quorate-etcd/quorate/internal/inventory$
+            - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/planner$
+            - github.com/quorate-etcd/quorate/internal/reconcile$
+            - github.com/quorate-etcd/quorate/internal/seq$
+            - github.com/quorate-etcd/quorate/internal/shell$
         one-way-to-etcd:
           files: ["**/internal/**/*.go", "!**/internal/etcdadmin/*.go", "!**/internal/sandbox/**", "!$test"]
           list-mode: lax

@@ -33,6 +33,8 @@ type Connection struct {
 	ServerName string
 	// Minted, if set, is used in place of CACert, Cert and Key.
 	Minted *Minted
+	// TLS, if set, is used in place of all else that is said of TLS.
+	TLS *tls.Config
 }
 
 // Minted is a client certificate that has no files, and the CA that signed it.
@@ -48,7 +50,7 @@ func (c Connection) Or(fallback Connection) Connection {
 	}
 	c.CACert, c.Cert, c.Key = cmp.Or(c.CACert, fallback.CACert), cmp.Or(c.Cert, fallback.Cert), cmp.Or(c.Key, fallback.Key)
 	c.User, c.Password = cmp.Or(c.User, fallback.User), cmp.Or(c.Password, fallback.Password)
-	c.Minted = cmp.Or(c.Minted, fallback.Minted)
+	c.Minted, c.TLS = cmp.Or(c.Minted, fallback.Minted), cmp.Or(c.TLS, fallback.TLS)
 	c.Secure, c.SkipVerify = c.Secure || fallback.Secure, c.SkipVerify || fallback.SkipVerify
 	return c
 }
@@ -61,7 +63,7 @@ func (c Connection) Resolve(cluster string) (etcdadmin.Config, membership.Cluste
 	}
 	cfg := etcdadmin.Config{Cluster: cluster, CertificateFile: c.Cert, CAFile: c.CACert, KeyFile: c.Key, User: c.User, Password: c.Password}
 	spec := membership.ClusterSpec{Name: cluster, ClientScheme: "http", ClientPort: defaultClientPort, EtcdctlFlags: c.etcdctlFlags()}
-	if c.HasCertificates() || c.Secure || c.SkipVerify {
+	if c.HasCertificates() || c.Secure || c.SkipVerify || c.TLS != nil {
 		spec.ClientScheme = "https"
 	}
 	for _, endpoint := range c.Endpoints {
@@ -97,6 +99,9 @@ func ParseEndpoint(text, defaultScheme string) (string, error) {
 func (c Connection) HasCertificates() bool { return c.CACert != "" || c.Cert != "" || c.Minted != nil }
 
 func (c Connection) loadTLS() (*tls.Config, error) {
+	if c.TLS != nil {
+		return c.TLS.Clone(), nil
+	}
 	cfg := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: c.ServerName, InsecureSkipVerify: c.SkipVerify}
 	if c.Minted != nil {
 		cfg.RootCAs, cfg.Certificates = x509.NewCertPool(), []tls.Certificate{c.Minted.Client}

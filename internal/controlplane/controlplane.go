@@ -4,9 +4,11 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
@@ -55,6 +57,26 @@ func (cp *ControlPlane) Amend(change func(*membership.Inventory) error) {
 		}
 		return inv, err
 	}
+}
+
+// PinnedTo returns a copy for a session that goes on from another's view. It accepts
+// only the clusters that the view has, and finds them even if the endpoints have left.
+func (cp ControlPlane) PinnedTo(view *membership.View) *ControlPlane {
+	cp.Connections = slices.Clone(cp.Connections)
+	for i, conn := range cp.Connections {
+		cp.Connections[i].Members = nil
+		for _, m := range view.Cluster(conn.Cluster).Members {
+			cp.Connections[i].Members = append(cp.Connections[i].Members, m.Member)
+		}
+	}
+	cp.Amend(func(inv *membership.Inventory) error {
+		inv.Clusters = slices.Clone(inv.Clusters)
+		for i, spec := range inv.Clusters {
+			inv.Clusters[i].ID = cmp.Or(spec.ID, view.Cluster(spec.Name).ID)
+		}
+		return nil
+	})
+	return &cp
 }
 
 // ClusterNames lists the control plane's etcd clusters.

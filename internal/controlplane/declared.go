@@ -42,22 +42,42 @@ func Declared(file *inventory.File, flags, ambient Connection) (*ControlPlane, e
 		return nil, errors.New("--endpoints cannot stand for several clusters; give each its endpoints in the inventory")
 	}
 
-	cp := &ControlPlane{Hooks: file.Hooks, SSH: file.SSH}
+	var notes func() []string
 	if len(clusters) > 1 && len(ambient.Endpoints) > 0 {
 		ambient.Endpoints = nil
-		cp.Notes = func() []string {
+		notes = func() []string {
 			return []string{"ETCDCTL_ENDPOINTS and ETCDCTL_DISCOVERY_SRV cannot stand for several clusters, so only the inventory's addresses are used"}
 		}
 	}
-	inv := membership.Inventory{Source: membership.Declared, Platform: membership.Platform{QuorateAdds: true}}
-	file.Hooks.Announce(&inv.Platform)
 	addressed := slices.ContainsFunc(file.Machines, func(m inventory.Machine) bool { return len(m.Addresses) > 0 })
+	var conns []Connection
 	for _, c := range clusters {
 		conn := flags.Or(connectionOf(c.Endpoints, c.TLS)).Or(ambient).Or(connectionOf(nil, clusters[0].TLS))
 		if len(conn.Endpoints) == 0 && !addressed {
 			conn.Endpoints = []string{localEndpoint}
 		}
-		cfg, spec, err := conn.Resolve(c.Name)
+		conns = append(conns, conn)
+	}
+	whole := *file
+	whole.Clusters = clusters
+	cp, err := New(&whole, conns)
+	if err == nil {
+		cp.Notes = notes
+	}
+	return cp, err
+}
+
+// New returns the control plane of an inventory, given a connection for each of its
+// clusters. If it lists no machines, they are unknown.
+func New(file *inventory.File, conns []Connection) (*ControlPlane, error) {
+	cp := &ControlPlane{Hooks: file.Hooks, SSH: file.SSH}
+	inv := membership.Inventory{Platform: membership.Platform{QuorateAdds: true}}
+	if len(file.Machines) > 0 {
+		inv.Source = membership.Declared
+	}
+	file.Hooks.Announce(&inv.Platform)
+	for i, c := range file.Clusters {
+		cfg, spec, err := conns[i].Resolve(c.Name)
 		if err != nil {
 			return nil, fmt.Errorf("cluster %s: %w", c.Name, err)
 		}
