@@ -17,6 +17,7 @@ import (
 	"github.com/quorate-etcd/quorate/e2e/manual"
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/platform/clusterapi"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
@@ -24,7 +25,8 @@ import (
 // Cluster API's real Machine controller deletes the Machines of a workload cluster
 // whose API server is stored in the etcd that changes.
 func TestMachineController(t *testing.T) {
-	management := rig.InstallClusterAPI(t, rig.StartAPIServer(t, startEtcd(t, 1)).API)
+	store := startEtcd(t, 1)
+	management := rig.InstallClusterAPI(t, rig.StartAPIServer(t, store).API)
 	management.StartManager(t, "capi-manager", 9443)
 	etcd := startEtcd(t, 3)
 	server := rig.StartAPIServer(t, etcd)
@@ -123,7 +125,8 @@ func TestMachineController(t *testing.T) {
 
 	r.stop(t)
 	sandboxtest.Check(t, etcd.Main().Member("cp-2").Restart(sandboxtest.Context(t)))
-	sandboxtest.Check(t, etcd.Main().Remove(sandboxtest.Context(t), etcd.Main().Member("cp-4").ID()))
+	sandboxtest.Run(t, "remove", "cp-4", "--yes", "--platform", "cluster-api", "--kubeconfig", w.Kubeconfig, "--probe-timeout=10s").Want(t, 0)
+	waitEvent(t, w.API, "prod-cp-4", "MemberRemoved", "Done by quorate remove")
 	r = startReplica(t, w.API, pod)
 	step(t, "a controller that stopped after the removal releases the Machine", func(t *testing.T) {
 		destroyAfterMember(t, "cp-4")
@@ -165,8 +168,29 @@ func TestMachineController(t *testing.T) {
 		w.waitHook(t, membership.Hooked, "cp-1")
 	})
 	r.stop(t)
+	step(t, "a renewed Secret is picked up", func(t *testing.T) { renewSecret(t, w, pod) })
+	step(t, "the workload is watched while the management cluster is down", func(t *testing.T) { loseManagement(t, w, pod, store, etcd) })
 	uninstall(t, w.API, "Released Machine default/prod-cp-1")
 	w.waitHook(t, membership.Unhooked, "cp-1")
+
+	step(t, "hooks that were moved to a cluster without a controller are released", func(t *testing.T) {
+		// clusterctl creates a paused Cluster and its Machines, with their metadata and no status.
+		moved := newWorkload(t, management, "moved", "paused: true")
+		for _, node := range []string{"cp-1", "cp-2"} {
+			moved.addMachine(t, node, "192.0.2.1", "a", fmt.Sprintf("annotations: {%s: quorate, other: kept}\n  finalizers: [quorate.test/held]", clusterapi.HookAnnotation))
+		}
+		moved.deleteMachines(t, "cp-2")
+		shell := sandboxtest.NewShell(t)
+		shell.Link("target.conf", w.Kubeconfig)
+		release := page.Commands(manual.ClusterAPIMove)[0]
+		shell.Run(release).Want(t, 0, "Released Machine default/moved-cp-1.\n", "moved-cp-2. Its deletion now goes on")
+		for _, node := range []string{"cp-1", "cp-2"} {
+			m := moved.machine(node)
+			moved.waitFor(t, m, "to lose only the hook", func() bool { return len(m.Annotations) == 1 && m.Annotations["other"] == "kept" })
+		}
+		shell.Run(release).Want(t, 0, "No Machine had the hook")
+		moved.patch(t, moved.cluster, unlabel)
+	})
 
 	r = startReplica(t, w.API, install(t, w.API, "platform=cluster-api", "clusterAPI.namespaces={default}", "clusterAPI.selector=shard!=other"))
 	step(t, "the last Machine is held, but deleting the Cluster finishes without etcd", func(t *testing.T) {

@@ -15,6 +15,12 @@ import (
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
+const (
+	// ofMain is the labels of the cluster's own etcd, and leading the Lease's series. A value follows each.
+	ofMain  = `{control_plane="local",etcd_cluster="main"} `
+	leading = `leader_election_master_status{name="quorate"} `
+)
+
 // The API server is stored in the very etcd that the controller changes.
 func TestOwnCluster(t *testing.T) {
 	etcd := startEtcd(t, 5)
@@ -41,7 +47,6 @@ func TestOwnCluster(t *testing.T) {
 	start := func(t *testing.T, flags ...string) *replica {
 		return startReplica(t, api, pod, append(flags, etcd.ClientCert.ClientFlags()...)...)
 	}
-	const main = `{control_plane="local",etcd_cluster="main"} `
 
 	step(t, "a member whose Node goes while it reboots is kept", func(t *testing.T) {
 		r := start(t, "--dead-after=1h", "--dry-run=false")
@@ -49,7 +54,7 @@ func TestOwnCluster(t *testing.T) {
 		api.DeleteNode(t, "cp-3")
 		waitEvent(t, api, "kube-system", "OrphanMember", "due for removal once that has lasted 1h")
 		sandboxtest.Check(t, etcd.Main().Member("cp-3").Restart(sandboxtest.Context(t)))
-		r.waitMetrics(t, "quorate_healthy_voters"+main+"5", "quorate_orphan_members"+main+"1")
+		r.waitMetrics(t, "quorate_healthy_voters"+ofMain+"5", "quorate_orphan_members"+ofMain+"1")
 		r.stop(t)
 	})
 
@@ -61,7 +66,7 @@ func TestOwnCluster(t *testing.T) {
 		api.DeleteNode(t, "cp-5")
 		waitEvent(t, api, "kube-system", "DryRun", "Would remove cp-5 from main")
 		adminShell(t, api).Run(setUp[2]).Want(t, 0, "DryRun")
-		r.waitMetrics(t, "quorate_fault_tolerance"+main+"0")
+		r.waitMetrics(t, "quorate_fault_tolerance"+ofMain+"0")
 		r.stop(t)
 		sandboxtest.WantVoters(t, etcd, "cp-1", "cp-2", "cp-3", "cp-4", "cp-5")
 	})
@@ -79,15 +84,18 @@ func TestOwnCluster(t *testing.T) {
 		waitEvent(t, api, "kube-system", "MemberRemoved", "remove cp-5 from main")
 		// cp-3 has been without a Node all along, but it answers.
 		sandboxtest.WantVoters(t, etcd, "cp-1", "cp-2", "cp-3")
-		r.waitMetrics(t, "quorate_voters"+main+"3", "quorate_fault_tolerance"+main+"1",
+		r.waitMetrics(t, "quorate_voters"+ofMain+"3", "quorate_fault_tolerance"+ofMain+"1",
 			`quorate_steps_total{action="remove",control_plane="local",etcd_cluster="main",state="done"} 2`)
 		r.stop(t)
 		createNode(t, api, etcd.Machine("cp-3"))
 	})
 
+	step(t, "renewed certificates are picked up", func(t *testing.T) { renewCertificates(t, api, pod, etcd) })
+	step(t, "lost quorum is exported, also after a restart, and nothing is changed", func(t *testing.T) { loseQuorum(t, api, pod, etcd) })
+
 	step(t, "a third member can restart, and a leaver waits for it", func(t *testing.T) {
 		leader := start(t)
-		leader.waitMetrics(t, "quorate_healthy_voters"+main+"3")
+		leader.waitMetrics(t, leading+"1", "quorate_healthy_voters"+ofMain+"3")
 		standby := start(t)
 		etcd.Kill("cp-3")
 		api.WaitWritable(t)
@@ -110,13 +118,27 @@ func TestOwnCluster(t *testing.T) {
 		watch.WaitForStdout("MemberRemoved")
 		sandboxtest.WantVoters(t, etcd, "cp-2", "cp-3")
 		api.WaitWritable(t)
-		standby.waitMetrics(t, fmt.Sprint("quorate_voters", main, 2))
+		standby.waitMetrics(t, fmt.Sprint("quorate_voters", ofMain, 2))
 		standby.stop(t)
 	})
 
 	step(t, "the chart's CronJob saves a backup", func(t *testing.T) {
 		adminShell(t, api).Run(manual.Open(t, nil).Commands(manual.BackupChart)[0]).Want(t, 0)
 		runBackupJob(t, api, metav1.NamespaceSystem, "s3://backups/prod", etcd.ClientCert.ClientFlags()...)
+	})
+
+	step(t, "a removal from the command line leaves an Event, if it may", func(t *testing.T) {
+		remove := func(node, kubeconfig string) sandboxtest.Result {
+			createNode(t, api, sandboxtest.AddMachine(t, etcd, node, "c"))
+			defer api.DeleteNode(t, node)
+			_, _, err := etcd.Main().AddLearner(sandboxtest.Context(t), node)
+			sandboxtest.Check(t, err)
+			flags := append(etcd.ClientCert.ClientFlags(), "--platform=kubeadm", "--kubeconfig", kubeconfig, "--probe-timeout=10s")
+			return sandboxtest.Run(t, append(flags, "remove", node, "--yes")...).Want(t, 0)
+		}
+		remove("cp-6", api.Kubeconfig)
+		waitEvent(t, api, "cp-6", "MemberRemoved", "Done by quorate remove (root@")
+		remove("cp-7", api.ServiceAccountKubeconfig(t, metav1.NamespaceSystem, "quorate-backup")).WantStderr(t, "no Event")
 	})
 
 	step(t, "it also runs outside the cluster", func(t *testing.T) {

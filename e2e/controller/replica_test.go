@@ -21,8 +21,16 @@ import (
 
 // runPod starts a Pod's command with its account's rights. Later flags win.
 func runPod(t *testing.T, api rig.API, pod corev1.Pod, flags ...string) *sandboxtest.Program {
+	return runContainer(t, podArgs(t, api, pod, flags...))
+}
+
+func podArgs(t *testing.T, api rig.API, pod corev1.Pod, flags ...string) []string {
 	kubeconfig := api.ServiceAccountKubeconfig(t, pod.Namespace, pod.Spec.ServiceAccountName)
-	program := sandboxtest.Spawn(t, sandboxtest.Command(t, slices.Concat(pod.Spec.Containers[0].Args, flags, []string{"--kubeconfig", kubeconfig})...))
+	return slices.Concat(pod.Spec.Containers[0].Args, flags, []string{"--kubeconfig", kubeconfig})
+}
+
+func runContainer(t *testing.T, args []string) *sandboxtest.Program {
+	program := sandboxtest.Spawn(t, sandboxtest.Command(t, args...))
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("quorate said:\n%s", program.Output())
@@ -34,6 +42,8 @@ func runPod(t *testing.T, api rig.API, pod corev1.Pod, flags ...string) *sandbox
 // replica is a running controller.
 type replica struct {
 	*sandboxtest.Program
+	container       corev1.Container
+	args            []string
 	metrics, health string
 }
 
@@ -42,18 +52,37 @@ var ports atomic.Int32
 func startReplica(t *testing.T, api rig.API, pod corev1.Pod, flags ...string) *replica {
 	t.Helper()
 	port := 9800 + ports.Add(2)
-	r := &replica{metrics: fmt.Sprint("127.0.0.1:", port), health: fmt.Sprint("127.0.0.1:", port+1)}
-	r.Program = runPod(t, api, pod, append(flags, "--probe-timeout=10s", "--metrics-bind-address="+r.metrics, "--health-probe-bind-address="+r.health)...)
-	for _, probe := range []*corev1.Probe{pod.Spec.Containers[0].LivenessProbe, pod.Spec.Containers[0].ReadinessProbe} {
-		sandboxtest.Eventually(t, probe.HTTPGet.Path, func() error {
-			if !r.Running() {
-				t.Fatal(r.Wait())
-			}
-			_, err := sandboxtest.Fetch(t, "http://"+r.health+probe.HTTPGet.Path, nil)
-			return err
-		})
+	r := &replica{container: pod.Spec.Containers[0], metrics: fmt.Sprint("127.0.0.1:", port), health: fmt.Sprint("127.0.0.1:", port+1)}
+	flags = slices.Concat([]string{"--probe-timeout=10s"}, flags, []string{"--metrics-bind-address=" + r.metrics, "--health-probe-bind-address=" + r.health})
+	if slices.Contains(r.container.Args, "--state-dir=/state") {
+		flags = append(flags, "--state-dir="+t.TempDir())
 	}
+	r.args = podArgs(t, api, pod, flags...)
+	r.startContainer(t)
+	r.waitProbe(t, r.container.ReadinessProbe)
 	return r
+}
+
+// startContainer needs no API server, as a kubelet needs none to restart a container.
+func (r *replica) startContainer(t *testing.T) {
+	t.Helper()
+	r.Program = runContainer(t, r.args)
+	r.waitProbe(t, r.container.LivenessProbe)
+}
+
+func (r *replica) probe(t *testing.T, probe *corev1.Probe) error {
+	_, err := sandboxtest.Fetch(t, "http://"+r.health+probe.HTTPGet.Path, nil)
+	return err
+}
+
+func (r *replica) waitProbe(t *testing.T, probe *corev1.Probe) {
+	t.Helper()
+	sandboxtest.Eventually(t, probe.HTTPGet.Path, func() error {
+		if !r.Running() {
+			t.Fatal(r.Wait())
+		}
+		return r.probe(t, probe)
+	})
 }
 
 // stop ends the controller as a kubelet would, and checks that its role sufficed.

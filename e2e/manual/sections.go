@@ -35,6 +35,7 @@ var (
 	BackupChart   = section("docs/backup.md", "With the chart", 1)
 
 	ClusterAPISetUp = section("docs/cluster-api.md", "Cluster API", 4)
+	ClusterAPIMove  = section("docs/cluster-api.md", "Moving Clusters", 1)
 	ClusterAPIHeld  = section("docs/cluster-api.md", "When a Machine is held", 2)
 
 	ControllerInstall = section("docs/controller.md", "Install", 5)

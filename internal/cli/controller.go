@@ -38,6 +38,7 @@ removed safely.`,
 	f.BoolVar(&c.DryRun, "dry-run", false, "report in logs, Events and metrics, but do not change etcd or Machines")
 	f.StringVar(&c.MetricsAddress, "metrics-bind-address", ":9746", "`ADDRESS` of /metrics, or 0 for none")
 	f.StringVar(&c.HealthAddress, "health-probe-bind-address", ":9747", "`ADDRESS` of /healthz and /readyz, or 0 for none")
+	f.StringVar(&c.StateDir, "state-dir", "", "`DIR` in which to keep the members' addresses, for a restart while the API server is down")
 	c.bind(f)
 
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {

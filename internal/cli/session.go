@@ -20,12 +20,15 @@ type session struct {
 	*target
 	plane *controlplane.ControlPlane
 	fleet *host.Fleet
+
+	finishEvents func()
 }
 
 // Close drops the connections to etcd and to machines.
 func (s *session) Close() {
 	s.Session.Close()
 	s.fleet.Close()
+	s.finishEvents()
 }
 
 // open reads the flags and opens the control plane, which the caller must close.
@@ -46,6 +49,7 @@ func (t *target) open(ctx context.Context, adjust ...func(*controlplane.ControlP
 	}
 	s := &session{Session: plane.Open(t.cmd.CommandPath(), t.probeTimeout), target: t, plane: plane, fleet: fleetOf(plane)}
 	s.Notify = render.NewProgress(t.log).Notify
+	s.finishEvents = s.announceRemovals(ctx)
 	return s, nil
 }
 

@@ -1,31 +1,31 @@
-// Package controller runs the planner and its loop for ever, under
-// controller-runtime. It decides nothing: [deletion.NewSchedule] does.
+// Package controller runs the planner and its loop for ever. It decides nothing:
+// [deletion.NewSchedule] does.
 //
 // Each control plane has a [worker], a goroutine that looks at its etcd and acts
 // on it. Reconcilers only start, wake and stop workers and keep hooks in place;
 // they never wait for etcd, so no cluster can hold up another.
+//
+// Every replica looks and exports metrics, with or without the API server: that is
+// often stored in the etcd that has failed. Only acting needs the Lease. This is why
+// there is no controller-runtime manager, which ends when it loses the Lease.
 package controller
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/quorate-etcd/quorate/internal/platform"
 	"github.com/quorate-etcd/quorate/internal/platform/clusterapi"
@@ -51,7 +51,9 @@ type Options struct {
 	LeaseName string
 	// MetricsAddress and HealthAddress are where to listen; "0" is nowhere.
 	MetricsAddress, HealthAddress string
-	Log                           *slog.Logger
+	// StateDir, if set, keeps the members' addresses for a restart without the API server.
+	StateDir string
+	Log      *slog.Logger
 }
 
 // Policy is how every control plane is looked after.
@@ -67,106 +69,105 @@ type Policy struct {
 	DryRun bool
 }
 
-// Run runs the controller until ctx ends or it loses its leadership.
-func Run(ctx context.Context, opts Options) error {
-	mgr, err := newManager(opts)
-	if err != nil {
-		return err
-	}
-	recorder, stop, err := newRecorder(mgr)
-	if err != nil {
-		return err
-	}
-	defer stop()
-	pool := newPool(opts.Policy, opts.Platform.ProbeTimeout, recorder, opts.Log)
-	if err := errors.Join(mgr.Add(pool), ctrlmetrics.Registry.Register(pool.metrics)); err != nil {
-		return fmt.Errorf("set up the controller: %w", err)
-	}
-
-	if opts.Platform.Platform.ManagesClusters() {
-		err = watchFleet(ctx, mgr, pool, opts)
-	} else {
-		err = watchNodes(ctx, mgr, pool, opts)
-	}
-	if err != nil {
-		return err
-	}
-	opts.Log.Info("starting", "platform", opts.Platform.Platform, "deadAfter", opts.DeadAfter.String(), "dryRun", opts.DryRun)
-	return mgr.Start(ctx)
+// A controller is what lasts as long as the process.
+type controller struct {
+	Options
+	// api is the way to the API server.
+	api      *rest.Config
+	recorder record.EventRecorder
+	metrics  *metrics
+	// members and credentials are those of the cluster's own etcd, and empty for a fleet.
+	members     *addressBook
+	credentials []string
+	// listed is set once a first listing of Nodes or Clusters is complete.
+	listed atomic.Bool
 }
 
-func newManager(opts Options) (manager.Manager, error) {
-	logger := logr.FromSlogHandler(opts.Log.Handler())
+// Run runs the controller until ctx ends. It fails only for a fault in its setup.
+func Run(ctx context.Context, opts Options) (err error) {
+	c := &controller{Options: opts, api: opts.apiConfig(), metrics: newMetrics()}
+	if !opts.Platform.Platform.ManagesClusters() {
+		if err := c.prepareOwnPlane(ctx); err != nil {
+			return err
+		}
+	}
+	var stopEvents func()
+	if c.recorder, stopEvents, err = newRecorder(c.api); err != nil {
+		return err
+	}
+	defer stopEvents()
+	if err := ctrlmetrics.Registry.Register(c.metrics); err != nil {
+		return fmt.Errorf("set up metrics: %w", err)
+	}
+	lease, err := newLease(c.api, opts)
+	if err != nil {
+		return err
+	}
+
+	opts.Log.Info("starting", "platform", opts.Platform.Platform, "deadAfter", opts.DeadAfter.String(), "dryRun", opts.DryRun)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return serve(ctx, "metrics", opts.MetricsAddress, metricsHandler()) })
+	group.Go(func() error { return serve(ctx, "health probes", opts.HealthAddress, c.probesHandler()) })
+	group.Go(func() error {
+		terms, resign := lease.campaign(ctx)
+		defer resign()
+		return c.follow(ctx, terms)
+	})
+	return group.Wait()
+}
+
+// apiConfig also has the Kubernetes libraries write to the controller's log.
+func (o *Options) apiConfig() *rest.Config {
+	logger := logr.FromSlogHandler(o.Log.Handler())
 	ctrllog.SetLogger(logger)
 	klog.SetLogger(logger)
-	scheme, err := clusterapi.NewScheme()
-	if err != nil {
-		return nil, err
-	}
-	config := rest.CopyConfig(opts.Platform.REST)
+	config := rest.CopyConfig(o.Platform.REST)
 	config.UserAgent, config.QPS = "quorate", -1 // the API server's own fairness does the limiting
-
-	cached := cache.Options{DefaultTransform: trim}
-	for _, namespace := range opts.Namespaces {
-		if cached.DefaultNamespaces == nil {
-			cached.DefaultNamespaces = map[string]cache.Config{}
-		}
-		cached.DefaultNamespaces[namespace] = cache.Config{}
-	}
-	if opts.Platform.Platform.ManagesClusters() {
-		if cached.ByObject, err = fleetCache(config); err != nil {
-			return nil, err
-		}
-	}
-	mgr, err := manager.New(config, manager.Options{
-		Scheme: scheme, Logger: logger, Cache: cached,
-		Client:         client.Options{Cache: &client.CacheOptions{Unstructured: true}},
-		LeaderElection: opts.LeaseNamespace != "", LeaderElectionNamespace: opts.LeaseNamespace, LeaderElectionID: opts.leaseName(),
-		LeaderElectionReleaseOnCancel: true,
-		Metrics:                       metricsserver.Options{BindAddress: opts.MetricsAddress},
-		HealthProbeBindAddress:        opts.HealthAddress,
-	})
-	if err != nil {
-		return nil, fmt.Errorf("set up the controller: %w", err)
-	}
-	return mgr, errors.Join(mgr.AddHealthzCheck("running", healthz.Ping), mgr.AddReadyzCheck("watching", synced(mgr.GetCache())))
+	return config
 }
 
-// leaseName keeps shards from waiting for each other, and a dry run from
-// displacing the controller that does the work.
-func (o *Options) leaseName() string {
-	if o.LeaseName != "" {
-		return o.LeaseName
+// follow begins each term with new caches and new workers, so that nothing is done on
+// what was seen before it. When the term ends they go on, and only look.
+func (c *controller) follow(ctx context.Context, terms <-chan term) error {
+	var current term
+	if c.LeaseNamespace == "" {
+		current = <-terms
 	}
-	name := "quorate"
-	if o.Platform.Platform.ManagesClusters() {
-		name += "-" + clusterapi.Name
-	}
-	if !o.Selector.Empty() || len(o.Namespaces) > 0 {
-		sum := sha256.Sum256(fmt.Append(nil, o.Selector.String(), o.Namespaces))
-		name += fmt.Sprintf("-%x", sum[:4])
-	}
-	if o.DryRun {
-		name += "-dry-run"
-	}
-	return name
-}
-
-// synced does not ask etcd: a controller is most needed when that is unwell.
-func synced(c cache.Cache) healthz.Checker {
-	return func(r *http.Request) error {
-		ctx, cancel := context.WithTimeout(r.Context(), 500*time.Millisecond)
-		defer cancel()
-		if !c.WaitForCacheSync(ctx) {
-			return errors.New("the first listing is not complete")
+	for {
+		watching, stop := context.WithCancel(ctx)
+		ended := make(chan error, 1)
+		go func(t term) { ended <- c.watch(watching, t) }(current)
+		select {
+		case current = <-terms:
+			stop()
+			<-ended
+		case err := <-ended:
+			stop()
+			return err
 		}
-		return nil
 	}
 }
 
-func trim(cached any) (any, error) {
-	if object, ok := cached.(client.Object); ok {
-		clusterapi.Trim(object)
+// watch runs workers until ctx ends, and then waits for them.
+func (c *controller) watch(ctx context.Context, t term) error {
+	ws := newPool(c.Policy, c.Platform.ProbeTimeout, c.recorder, c.Log)
+	ws.metrics, ws.term = c.metrics, t
+	defer ws.close()
+	if !c.Platform.Platform.ManagesClusters() {
+		return c.watchNodes(ctx, ws)
 	}
-	return cached, nil
+	for {
+		err := c.watchFleet(ctx, ws)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, clusterapi.ErrNotInstalled):
+			return err
+		}
+		c.Log.Warn("cannot watch Clusters and Machines, and will try again", "error", err)
+		select {
+		case <-time.After(apiRetryInterval):
+		case <-ctx.Done():
+		}
+	}
 }

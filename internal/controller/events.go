@@ -10,6 +10,7 @@ import (
 
 	"github.com/quorate-etcd/quorate/internal/advice"
 	"github.com/quorate-etcd/quorate/internal/deletion"
+	"github.com/quorate-etcd/quorate/internal/kube"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
@@ -19,7 +20,7 @@ import (
 type reason string
 
 const (
-	reasonMemberRemoved reason = "MemberRemoved"
+	reasonMemberRemoved reason = kube.MemberRemoved
 	reasonLeaderMoved   reason = "LeaderMoved"
 	reasonDefragmented  reason = "Defragmented"
 	reasonRefused       reason = "Refused"

@@ -68,7 +68,7 @@ func (f *fleet) reconcile(ctx context.Context, key client.ObjectKey) error {
 	}
 	switch workload, err := clusterapi.ReadWorkload(ctx, f.client, cluster); {
 	case errors.Is(err, clusterapi.ErrUnsupported):
-		f.tell(key, notice{object: clusterReference(cluster), reason: reasonUnsupported, message: err.Error()})
+		f.tell(key, notice{object: clusterapi.ClusterReference(cluster), reason: reasonUnsupported, message: err.Error()})
 		return standDown(err.Error())
 	case err != nil:
 		return err
@@ -89,7 +89,9 @@ func (f *fleet) reconcile(ctx context.Context, key client.ObjectKey) error {
 }
 
 func (f *fleet) tell(cluster client.ObjectKey, n notice) {
-	n.emit(f.recorder, f.log.With("controlPlane", cluster.String()))
+	if f.term.current() {
+		n.emit(f.recorder, f.log.With("controlPlane", cluster.String()))
+	}
 }
 
 func (f *fleet) tellPaused(cluster client.ObjectKey, machines []clusterv1.Machine, why string) {
@@ -101,6 +103,11 @@ func (f *fleet) tellPaused(cluster client.ObjectKey, machines []clusterv1.Machin
 // hookAll leaves out Machines that are being deleted: for them it may be too
 // late, or a person may have taken the hook off on purpose.
 func (f *fleet) hookAll(ctx context.Context, machines []clusterv1.Machine) error {
+	if !f.term.current() {
+		return nil
+	}
+	ctx, cancel := f.term.bound(ctx)
+	defer cancel()
 	var errs []error
 	for i := range machines {
 		if m := &machines[i]; !f.DryRun && m.DeletionTimestamp == nil && !clusterapi.Paused(m) && clusterapi.Hook(m) != membership.Hooked {
@@ -111,13 +118,18 @@ func (f *fleet) hookAll(ctx context.Context, machines []clusterv1.Machine) error
 }
 
 func (f *fleet) releaseAll(ctx context.Context, machines []clusterv1.Machine, why string) error {
+	if !f.term.current() {
+		return nil
+	}
+	ctx, cancel := f.term.bound(ctx)
+	defer cancel()
 	var errs []error
 	for i := range machines {
 		m := &machines[i]
 		if !clusterapi.Hook(m).Holds() {
 			continue
 		}
-		n := notice{object: machineReference(m), reason: reasonReleased, message: "Released: " + why}
+		n := notice{object: clusterapi.MachineReference(m), reason: reasonReleased, message: "Released: " + why}
 		if f.DryRun {
 			n.reason, n.message = reasonDryRun, "Would release it: "+why
 		} else if err := patchHook(ctx, f.client, m, membership.Unhooked); err != nil {

@@ -44,7 +44,8 @@ func newFleet(t *testing.T, objects ...client.Object) (*fleet, *record.FakeRecor
 	c := fake.NewClientBuilder().WithScheme(scheme).WithRESTMapper(mapper).WithIndex(&clusterv1.Machine{}, byCluster, clusterName).WithObjects(objects...).Build()
 	events := record.NewFakeRecorder(1000)
 	ws := newPool(Policy{DeadAfter: time.Hour, Interval: time.Second}, 10*time.Second, events, slog.New(slog.NewTextHandler(t.Output(), nil)))
-	t.Cleanup(func() { sandboxtest.Check(t, ws.Start(t.Context())) })
+	ws.term = term{t.Context()}
+	t.Cleanup(ws.close)
 	return &fleet{pool: ws, client: c, live: c, selector: labels.Everything(), watchControlPlanes: func(*clusterv1.Cluster) error { return nil }}, events
 }
 
@@ -101,7 +102,7 @@ func TestWhoseMachinesAreHooked(t *testing.T) {
 	)
 	for name, c := range map[string]struct {
 		cluster, kind, controlPlane, selector string
-		dryRun, unfounded                     bool
+		dryRun, unfounded, standby            bool
 		want, event                           string
 	}{
 		"kubeadm":                {cluster: managed, kind: "Kubeadm", controlPlane: "{}", want: cared, event: "Held, because etcd cannot be looked at: read Secret fleet/prod-etcd"},
@@ -109,6 +110,8 @@ func TestWhoseMachinesAreHooked(t *testing.T) {
 		"no control plane":       {cluster: managed, want: cared},
 		"dry run":                {cluster: managed, dryRun: true, want: untouched},
 		"dry run, no label":      {cluster: "{}", dryRun: true, want: untouched, event: "Would release"},
+		"standby":                {cluster: managed, standby: true, want: untouched},
+		"standby, no label":      {cluster: "{}", standby: true, want: untouched},
 		"another shard":          {cluster: managed, selector: "shard=b", want: untouched},
 		"no label, in no shard":  {cluster: "{}", selector: "shard=b", want: released, event: "not labelled"},
 		"no Cluster":             {want: released},
@@ -152,7 +155,9 @@ func TestWhoseMachinesAreHooked(t *testing.T) {
 			}
 			f, events := newFleet(t, objects...)
 			var err error
-			f.DryRun = c.dryRun
+			if f.DryRun = c.dryRun; c.standby {
+				f.term = term{}
+			}
 			f.selector, err = labels.Parse(c.selector)
 			sandboxtest.Check(t, errors.Join(err, f.reconcile(t.Context(), prod)))
 			if got := hooks(t, f); got != c.want {
@@ -189,6 +194,27 @@ func (p sandboxPlane) open(context.Context) (*controlplane.ControlPlane, error) 
 		return inv, errors.Join(err, listErr)
 	}
 	return cp, nil
+}
+
+// Within a term, cp-3 would lose its member and cp-4 its hook.
+func TestNothingIsChangedOnceTheTermHasEnded(t *testing.T) {
+	etcd := sandboxtest.Start(t, sandbox.Options{Plain: true, Clusters: []sandbox.ClusterSpec{{Name: "main", MemberName: "{name}-0123abcd"}}})
+	hook := clusterapi.HookAnnotation
+	f, events := newFleet(t, newMachine("cp-1", false, hook), newMachine("cp-2", false, hook), newMachine("cp-3", true, hook), newMachine("cp-4", true, hook))
+	held, lose := context.WithCancel(t.Context())
+	lose()
+	f.term = term{held}
+	cluster := &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: prod.Namespace, Name: prod.Name}}
+	w := &worker{
+		pool: f.pool, plane: sandboxPlane{&clusterPlane{fleet: f, workload: clusterapi.Workload{Cluster: cluster}}, etcd},
+		report: newReporter(events, f.log, f.metrics.track(prod.String()), f.term),
+	}
+	defer w.disconnect()
+	w.pass(t.Context(), func() {})
+	sandboxtest.WantVoters(t, etcd, "cp-1", "cp-2", "cp-3")
+	if got := hooks(t, f); got != `["hooked" "hooked" "hooked" "hooked"]` || len(events.Events) > 0 || w.blind || len(w.report.tracker.last) == 0 {
+		t.Errorf("the hooks are %s, with %d Events and %d gauges", got, len(events.Events), len(w.report.tracker.last))
+	}
 }
 
 // The test plays RKE2's provider, which makes no quorum check of its own.

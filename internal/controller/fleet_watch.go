@@ -2,23 +2,27 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -30,48 +34,86 @@ const (
 	// fleetWorkers only ever wait for the management cluster's API server.
 	fleetWorkers     = 8
 	reconcileTimeout = 30 * time.Second
+	// discoveryTimeout is also how long a shutdown may wait: discovery takes no context.
+	discoveryTimeout = 10 * time.Second
+	// apiRetryInterval follows a failure to begin watching.
+	apiRetryInterval = 5 * time.Second
 	// byControlPlane indexes Clusters by the name of their control-plane object.
 	byControlPlane = "spec.controlPlaneRef.name"
 	// byCluster indexes Machines by the name of their Cluster.
 	byCluster = "cluster"
 )
 
-// fleetCache leaves worker Machines, which are most, out of the cache.
-func fleetCache(config *rest.Config) (map[client.Object]cache.ByObject, error) {
+// newMapper fails with [clusterapi.ErrNotInstalled] if the API server is no management cluster.
+func newMapper(config *rest.Config) (meta.RESTMapper, error) {
 	config = rest.CopyConfig(config)
-	config.Timeout = reconcileTimeout
+	config.Timeout = discoveryTimeout
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("credentials for the API server at %s: %w", config.Host, err)
 	}
 	mapper, err := apiutil.NewDynamicRESTMapper(config, httpClient)
-	if err == nil {
-		err = clusterapi.Require(mapper)
+	if err != nil {
+		return nil, err
 	}
-	return map[client.Object]cache.ByObject{&clusterv1.Machine{}: {Label: clusterapi.ControlPlaneMachines()}}, err
+	return mapper, clusterapi.Require(mapper)
 }
 
-func watchFleet(ctx context.Context, mgr manager.Manager, ws *pool, opts Options) error {
-	f := &fleet{pool: ws, client: mgr.GetClient(), live: mgr.GetAPIReader(), selector: opts.Selector}
-	err := mgr.GetFieldIndexer().IndexField(ctx, &clusterv1.Cluster{}, byControlPlane, func(o client.Object) []string {
-		return []string{o.(*clusterv1.Cluster).Spec.ControlPlaneRef.Name}
-	})
-	if err == nil {
-		err = mgr.GetFieldIndexer().IndexField(ctx, &clusterv1.Machine{}, byCluster, clusterName)
-	}
+// newManagement returns a client of the management cluster, with a cache that has yet to start.
+func (c *controller) newManagement(ctx context.Context) (cluster.Cluster, error) {
+	scheme, err := clusterapi.NewScheme()
 	if err != nil {
-		return fmt.Errorf("watch Clusters and Machines: %w", err)
+		return nil, err
+	}
+	mapper, err := newMapper(c.api)
+	if err != nil {
+		return nil, err
+	}
+	// Worker Machines, which are most, stay out of the cache.
+	cached := cache.Options{DefaultTransform: trim, ByObject: map[client.Object]cache.ByObject{&clusterv1.Machine{}: {Label: clusterapi.ControlPlaneMachines()}}}
+	for _, namespace := range c.Namespaces {
+		if cached.DefaultNamespaces == nil {
+			cached.DefaultNamespaces = map[string]cache.Config{}
+		}
+		cached.DefaultNamespaces[namespace] = cache.Config{}
+	}
+	management, err := cluster.New(c.api, func(o *cluster.Options) {
+		o.Scheme, o.Cache, o.Client.Cache = scheme, cached, &client.CacheOptions{Unstructured: true}
+		o.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil }
+	})
+	if err != nil {
+		return nil, err
+	}
+	indexer := management.GetFieldIndexer()
+	return management, errors.Join(
+		indexer.IndexField(ctx, &clusterv1.Cluster{}, byControlPlane, controlPlaneName),
+		indexer.IndexField(ctx, &clusterv1.Machine{}, byCluster, clusterName))
+}
+
+// watchFleet gives each managed Cluster a worker, until ctx ends. It fails only before the first.
+func (c *controller) watchFleet(ctx context.Context, ws *pool) error {
+	management, err := c.newManagement(ctx)
+	if err != nil {
+		return err
+	}
+	f := &fleet{pool: ws, client: management.GetClient(), live: management.GetAPIReader(), selector: c.Selector}
+	reconciler, err := ctrl.NewUnmanaged("cluster", ctrl.Options{
+		Reconciler: f, Logger: ctrllog.Log, SkipNameValidation: new(true), // each term has one
+		MaxConcurrentReconciles: fleetWorkers, ReconciliationTimeout: reconcileTimeout,
+		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrlreconcile.Request](retryInterval, reconcileTimeout),
+	})
+	if err != nil {
+		return err
 	}
 	changed := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return differs(e.ObjectOld, e.ObjectNew) }}
-	c, err := builder.ControllerManagedBy(mgr).For(&clusterv1.Cluster{}).
-		Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(clusterOfMachine)).
-		WithEventFilter(changed).
-		WithOptions(ctrl.Options{
-			MaxConcurrentReconciles: fleetWorkers, ReconciliationTimeout: reconcileTimeout,
-			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrlreconcile.Request](retryInterval, reconcileTimeout),
-		}).Build(f)
-	if err != nil {
-		return fmt.Errorf("watch Clusters and Machines: %w", err)
+	watch := func(kind client.Object, enqueue handler.EventHandler) error {
+		return reconciler.Watch(source.Kind(management.GetCache(), kind, enqueue, changed))
+	}
+	if err := errors.Join(
+		watch(&clusterv1.Cluster{}, &handler.EnqueueRequestForObject{}),
+		watch(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(clusterOfMachine)),
+	); err != nil {
+		return err
 	}
 
 	var mu sync.Mutex
@@ -83,14 +125,35 @@ func watchFleet(ctx context.Context, mgr manager.Manager, ws *pool, opts Options
 		if watched[kind] {
 			return nil
 		}
-		object, err := clusterapi.ControlPlaneObject(mgr.GetRESTMapper(), cluster)
+		object, err := clusterapi.ControlPlaneObject(management.GetRESTMapper(), cluster)
 		if object != nil {
-			err = c.Watch(source.Kind[client.Object](mgr.GetCache(), object, handler.EnqueueRequestsFromMapFunc(f.clustersOfControlPlane), changed))
+			err = watch(object, handler.EnqueueRequestsFromMapFunc(f.clustersOfControlPlane))
 			watched[kind] = err == nil
 		}
 		return err
 	}
-	return nil
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return management.Start(ctx) })
+	group.Go(func() error {
+		if !management.GetCache().WaitForCacheSync(ctx) {
+			return nil
+		}
+		c.listed.Store(true)
+		return reconciler.Start(ctx)
+	})
+	return group.Wait()
+}
+
+func trim(cached any) (any, error) {
+	if object, ok := cached.(client.Object); ok {
+		clusterapi.Trim(object)
+	}
+	return cached, nil
+}
+
+func controlPlaneName(cluster client.Object) []string {
+	return []string{cluster.(*clusterv1.Cluster).Spec.ControlPlaneRef.Name}
 }
 
 // differs ignores the churn of status in objects that the cache has trimmed.

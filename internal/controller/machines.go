@@ -24,14 +24,27 @@ type clusterPlane struct {
 	workload clusterapi.Workload
 	// machines is the cache or the API server.
 	machines struct{ client.Reader }
+	opened   bool
 }
 
 func (p *clusterPlane) open(ctx context.Context) (*controlplane.ControlPlane, error) {
 	if p.machines.Reader == nil {
 		p.bypassCache(false)
 	}
-	return p.workload.Open(ctx, clusterapi.Access{Machines: &p.machines, Secrets: p.fleet.live, ProbeTimeout: p.fleet.probeTimeout})
+	if p.opened { // the old credentials will do, so a look must not wait long for new ones
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, p.fleet.probeTimeout)
+		defer cancel()
+	}
+	cp, err := p.workload.Open(ctx, clusterapi.Access{Machines: &p.machines, Secrets: p.fleet.live, ProbeTimeout: p.fleet.probeTimeout})
+	p.opened = p.opened || err == nil
+	return cp, err
 }
+
+// outdated cannot tell: the controller may read Secrets, but not watch them.
+func (*clusterPlane) outdated() bool { return false }
+
+func (*clusterPlane) seen(*membership.View) {}
 
 func (p *clusterPlane) bypassCache(bypass bool) {
 	if p.machines.Reader = (machineCache{p.fleet.client, p.workload.Cluster.Name}); bypass {
@@ -39,7 +52,9 @@ func (p *clusterPlane) bypassCache(bypass bool) {
 	}
 }
 
-func (p *clusterPlane) home() *corev1.ObjectReference { return clusterReference(p.workload.Cluster) }
+func (p *clusterPlane) home() *corev1.ObjectReference {
+	return clusterapi.ClusterReference(p.workload.Cluster)
+}
 
 func (p *clusterPlane) get(ctx context.Context, machine *membership.Machine) (*clusterv1.Machine, error) {
 	object := &clusterv1.Machine{}
@@ -49,7 +64,7 @@ func (p *clusterPlane) get(ctx context.Context, machine *membership.Machine) (*c
 
 func (p *clusterPlane) object(ctx context.Context, machine *membership.Machine) *corev1.ObjectReference {
 	object, _ := p.get(ctx, machine) // one that has just gone still has its name
-	return machineReference(object)
+	return clusterapi.MachineReference(object)
 }
 
 func (p *clusterPlane) held(ctx context.Context) []*corev1.ObjectReference {
@@ -61,7 +76,7 @@ func heldAmong(machines []clusterv1.Machine) []*corev1.ObjectReference {
 	var held []*corev1.ObjectReference
 	for i := range machines {
 		if m := &machines[i]; clusterapi.Drained(m) && clusterapi.Hook(m).Holds() {
-			held = append(held, machineReference(m))
+			held = append(held, clusterapi.MachineReference(m))
 		}
 	}
 	return held
@@ -88,12 +103,4 @@ func patchHook(ctx context.Context, writer client.Writer, machine *clusterv1.Mac
 		return fmt.Errorf("change the hook of Machine %s: %w", machine.Name, err)
 	}
 	return nil
-}
-
-func clusterReference(cluster *clusterv1.Cluster) *corev1.ObjectReference {
-	return reference(clusterv1.GroupVersion.String(), clusterv1.ClusterKind, cluster)
-}
-
-func machineReference(machine *clusterv1.Machine) *corev1.ObjectReference {
-	return reference(clusterv1.GroupVersion.String(), "Machine", machine)
 }

@@ -23,13 +23,14 @@ const (
 )
 
 // A pool holds the workers that are running, by the name of their control plane.
-// It is a manager.Runnable that needs leadership.
 type pool struct {
 	Policy
 	probeTimeout time.Duration
 	recorder     record.EventRecorder
 	log          *slog.Logger
 	metrics      *metrics
+	// term is the one in which the workers may act.
+	term term
 
 	tasks sync.WaitGroup
 	// answering and silent each admit routineLooks, so that control planes that could
@@ -52,18 +53,16 @@ func newPool(policy Policy, probeTimeout time.Duration, recorder record.EventRec
 	}
 }
 
-// Start waits for ctx to end, and then for each worker to finish the call in
-// hand, so that leadership is not given up with a step in flight.
-func (ws *pool) Start(ctx context.Context) error {
-	<-ctx.Done()
+// close waits for each worker to finish the call in hand, so that the Lease is not
+// given up with a step in flight.
+func (ws *pool) close() {
 	ws.mu.Lock()
 	ws.closed = true
-	for _, w := range ws.running {
-		w.cancel()
+	for name := range ws.running {
+		ws.stopLocked(name)
 	}
 	ws.mu.Unlock()
 	ws.tasks.Wait()
-	return nil
 }
 
 // watch makes sure that the plane has a worker. If urgent, it looks at once.
@@ -82,7 +81,7 @@ func (ws *pool) watch(name string, p plane, urgent bool) {
 		ctx, cancel := context.WithCancel(context.Background())
 		w = &worker{
 			pool: ws, plane: p, cancel: cancel, wake: make(chan struct{}, 1),
-			report: newReporter(ws.recorder, ws.log.With("controlPlane", name), ws.metrics.track(name)),
+			report: newReporter(ws.recorder, ws.log.With("controlPlane", name), ws.metrics.track(name), ws.term),
 		}
 		ws.running[name] = w
 		delay := time.Until(ws.firstLook)

@@ -9,11 +9,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/quorate-etcd/quorate/internal/advice"
+	"github.com/quorate-etcd/quorate/internal/kube"
 )
 
 const (
@@ -25,8 +25,8 @@ const (
 
 // newRecorder writes core Events. The newer API folds Events that differ only in
 // their text into one, and the text is what matters here.
-func newRecorder(mgr manager.Manager) (recorder record.EventRecorder, stop func(), err error) {
-	core, err := typedcorev1.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+func newRecorder(config *rest.Config) (recorder record.EventRecorder, stop func(), err error) {
+	core, err := typedcorev1.NewForConfig(config)
 	if err != nil {
 		return nil, nil, fmt.Errorf("set up Events: %w", err)
 	}
@@ -35,7 +35,8 @@ func newRecorder(mgr manager.Manager) (recorder record.EventRecorder, stop func(
 		SpamKeyFunc: func(e *corev1.Event) string { return fmt.Sprint(e.InvolvedObject, e.Reason) },
 	}))
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: core.Events("")})
-	return broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: "quorate"}), broadcaster.Shutdown, nil
+	// Events are given references, which need no scheme.
+	return broadcaster.NewRecorder(nil, corev1.EventSource{Component: kube.EventSource}), broadcaster.Shutdown, nil
 }
 
 // A notice is one Event and its line in the log.
@@ -50,11 +51,13 @@ type notice struct {
 	refusal advice.Code
 }
 
-// A reporter tells of one control plane, from one goroutine.
+// A reporter tells of one control plane, from one goroutine. Outside its term it writes
+// no Events, and logs only what is wrong with etcd.
 type reporter struct {
 	recorder record.EventRecorder
 	log      *slog.Logger
 	tracker  *tracker
+	term     term
 	said     map[string]*saying
 }
 
@@ -64,24 +67,39 @@ type saying struct {
 	current bool
 }
 
-func newReporter(recorder record.EventRecorder, log *slog.Logger, tracker *tracker) *reporter {
-	return &reporter{recorder: recorder, log: log, tracker: tracker, said: map[string]*saying{}}
+func newReporter(recorder record.EventRecorder, log *slog.Logger, tracker *tracker, t term) *reporter {
+	return &reporter{recorder: recorder, log: log, tracker: tracker, term: t, said: map[string]*saying{}}
 }
 
 // announce tells of something that has happened.
 func (r *reporter) announce(n notice) { n.emit(r.recorder, r.log) }
 
 func (n notice) emit(recorder record.EventRecorder, log *slog.Logger) {
-	kind, level := corev1.EventTypeNormal, slog.LevelInfo
+	kind := corev1.EventTypeNormal
 	if n.warning {
-		kind, level = corev1.EventTypeWarning, slog.LevelWarn
+		kind = corev1.EventTypeWarning
 	}
 	recorder.Event(n.object, kind, string(n.reason), n.message)
+	n.write(log)
+}
+
+func (n notice) write(log *slog.Logger) {
+	level := slog.LevelInfo
+	if n.warning {
+		level = slog.LevelWarn
+	}
 	log.Log(context.Background(), level, n.message, "reason", n.reason, "object", n.object.Kind+"/"+n.object.Name)
 }
 
 // state tells of a condition that is found in pass after pass, when it is new.
 func (r *reporter) state(n notice) {
+	tell := r.announce
+	if !r.term.current() {
+		if n.reason == reasonHeld || n.reason == reasonRefused {
+			return
+		}
+		tell = func(n notice) { n.write(r.log) }
+	}
 	key := fmt.Sprint(n.object.Kind, "/", n.object.Name, "/", n.reason, "/", n.topic, "/", n.refusal)
 	last := r.said[key]
 	if last == nil && n.refusal != "" {
@@ -90,7 +108,7 @@ func (r *reporter) state(n notice) {
 	if last == nil || time.Since(last.at) > repeatInterval || last.message != n.message && time.Since(last.at) > rewordInterval {
 		last = &saying{message: n.message, at: time.Now()}
 		r.said[key] = last
-		r.announce(n)
+		tell(n)
 	}
 	last.current = true
 }
@@ -110,8 +128,4 @@ func (r *reporter) blind(home *corev1.ObjectReference, held []*corev1.ObjectRefe
 	for _, object := range held {
 		r.state(notice{object: object, warning: true, reason: reasonHeld, message: "Held, because etcd cannot be looked at: " + err.Error()})
 	}
-}
-
-func reference(apiVersion, kind string, object client.Object) *corev1.ObjectReference {
-	return &corev1.ObjectReference{APIVersion: apiVersion, Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()}
 }

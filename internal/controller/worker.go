@@ -32,16 +32,16 @@ const (
 	smallDatabase = 16 << 20
 	// actTimeout bounds one run of the loop.
 	actTimeout = 2 * time.Minute
-	// Credentials are read again after credentialLife, or after suspectCredentialLife
-	// if etcd could not be read with them.
-	credentialLife        = time.Hour
-	suspectCredentialLife = 30 * time.Second
 )
 
 // A plane is the Kubernetes side of one control plane.
 type plane interface {
 	// open reads the credentials afresh.
 	open(ctx context.Context) (*controlplane.ControlPlane, error)
+	// outdated reports whether what open returned is known to be out of date.
+	outdated() bool
+	// seen is given every view.
+	seen(view *membership.View)
 	// home is the object for Events that are about no one machine.
 	home() *corev1.ObjectReference
 	// object is the one that stands for a machine.
@@ -69,8 +69,12 @@ type worker struct {
 	controlPlane *controlplane.ControlPlane
 	opened       time.Time
 	session      *controlplane.Session
+	// notes are those of the control plane that have been logged.
+	notes []string
 	// blind is set if the last look read no member list.
 	blind bool
+	// rejected is set if it could not verify some member, as when a CA has changed.
+	rejected bool
 
 	absences planner.Absences
 	lastLook time.Time
@@ -123,11 +127,17 @@ func (w *worker) pass(ctx context.Context, looked func()) time.Duration {
 	if err != nil {
 		held := w.plane.held(ctx)
 		w.report.blind(w.plane.home(), held, err)
-		return w.rest(len(held) > 0, false)
+		return w.rest(len(held) > 0 && w.term.current(), false)
 	}
 
 	schedule := w.schedule(view)
 	w.reportView(ctx, view, schedule)
+	if !w.term.current() || len(view.Inventory.Unseen) > 0 {
+		return w.rest(false, false)
+	}
+
+	ctx, cancel := w.term.bound(ctx)
+	defer cancel()
 	switch {
 	case w.DryRun:
 		w.reportDryRun(ctx, view, schedule)
@@ -193,41 +203,11 @@ func (w *worker) remember(view *membership.View) {
 	w.blind = view == nil || slices.ContainsFunc(view.Clusters, func(c *membership.Cluster) bool { return c.QuorumState == membership.Unknown })
 	if view != nil {
 		w.absences, w.lastLook = w.absences.After(view), view.At
+		w.rejected = len(view.Members(func(m *membership.MemberState) bool { return m.Health == membership.Unverified })) > 0
+		w.plane.seen(view)
 	}
 	// A cache that has lost its watch would go on saying that a machine is absent.
-	w.plane.bypassCache(len(w.absences) > 0)
-}
-
-func (w *worker) connect(ctx context.Context) error {
-	life := credentialLife
-	if w.blind {
-		life = suspectCredentialLife
-	}
-	if w.controlPlane == nil || time.Since(w.opened) > life {
-		w.disconnect()
-		var err error
-		if w.controlPlane, err = w.plane.open(ctx); err != nil {
-			return err
-		}
-		w.opened = time.Now()
-		if notes := w.controlPlane.Notes; notes != nil {
-			for _, note := range notes() {
-				w.report.log.Warn(note)
-			}
-		}
-	}
-	if w.session == nil {
-		w.session = w.controlPlane.Open("quorate controller", w.probeTimeout)
-		w.session.NoWait = true
-	}
-	return nil
-}
-
-func (w *worker) disconnect() {
-	if w.session != nil {
-		w.session.Close()
-		w.session = nil
-	}
+	w.plane.bypassCache(len(w.absences) > 0 && w.term.current())
 }
 
 // act carries out a schedule, and reports whether to look again at once.

@@ -3,6 +3,7 @@ package controller
 import (
 	"log/slog"
 	"os"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,7 +19,7 @@ import (
 )
 
 func TestOnlyUnbrokenWatchingCountsTowardsDeadAfter(t *testing.T) {
-	w := &worker{plane: &nodePlane{}}
+	w := &worker{pool: &pool{}, plane: &nodePlane{controller: &controller{members: &addressBook{}}}}
 	for _, look := range []struct{ at, since string }{
 		{"0s", "0s"}, {"20s", "0s"}, {"40s", "0s"},
 		{"10m", "10m"}, // the process was suspended
@@ -41,7 +42,7 @@ func TestOnlyUnbrokenWatchingCountsTowardsDeadAfter(t *testing.T) {
 
 func TestLastingConditionIsSaidOnce(t *testing.T) {
 	events := record.NewFakeRecorder(10)
-	r := newReporter(events, slog.New(slog.DiscardHandler), newMetrics().track(ownPlane))
+	r := newReporter(events, slog.New(slog.DiscardHandler), newMetrics().track(ownPlane), term{t.Context()})
 	for _, found := range []bool{true, true, true, false, true} {
 		if found {
 			r.state(notice{object: new(nodePlane).home(), reason: reasonHeld, message: "why"})
@@ -102,5 +103,28 @@ func TestSilentControlPlanesHoldUpNeitherTheRestNorAnUrgentLook(t *testing.T) {
 	woken.queue(ctx)()
 	if ctx.Err() != nil || len(ws.silent) != routineLooks || len(ws.answering) != 0 {
 		t.Errorf("%d silent and %d other looks are running (%v)", len(ws.silent), len(ws.answering), ctx.Err())
+	}
+}
+
+func TestAddressBookKeepsOnlyWhatAQuorumConfirmed(t *testing.T) {
+	dir, log := t.TempDir(), slog.New(slog.DiscardHandler)
+	reopen := func() *addressBook {
+		book, err := openAddressBook(dir, log)
+		sandboxtest.Check(t, err)
+		return book
+	}
+	book := reopen()
+	book.update(plannertest.Parse(t, "inventory observed: cp-1, cp-2, cp-3", "cluster main: cp-1, cp-2, cp-3").Look(nil))
+	book.update(plannertest.Parse(t, "inventory observed: cp-1, cp-2", "cluster main: cp-1 down, cp-2 down").Look(nil))
+	if got := reopen().clusters; len(got["main"]) != 3 || !reflect.DeepEqual(got, book.clusters) {
+		t.Errorf("after a restart it has %v, and before it had %v", got, book.clusters)
+	}
+	for _, unreadable := range []string{"{", `{"version": 2, "clusters": {"main": [{"id": "a1"}]}}`} {
+		if sandboxtest.WriteFile(t, book.path, unreadable); reopen().clusters != nil {
+			t.Errorf("%s was believed", unreadable)
+		}
+	}
+	if _, err := openAddressBook(book.path, log); err == nil {
+		t.Error("a file was accepted as --state-dir")
 	}
 }

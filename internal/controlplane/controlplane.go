@@ -45,6 +45,9 @@ type ControlPlane struct {
 	// Notes, if set, returns what the operator should know of how the clusters
 	// were reached, such as through a tunnel.
 	Notes func() []string
+	// AnnounceRemoval, if set, writes a Kubernetes Event about a machine, which may be
+	// nil. It may be called from any goroutine.
+	AnnounceRemoval func(ctx context.Context, machine *membership.Machine, message string) error
 }
 
 // Amend has every inventory pass through change, which may reject it.

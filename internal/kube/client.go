@@ -1,6 +1,6 @@
 // Package kube is quorate's access to a Kubernetes API server: it reads Nodes
 // as machines, and reaches etcd through port-forward where it cannot be dialled.
-// It only ever reads.
+// It writes nothing but Events.
 package kube
 
 import (

@@ -46,6 +46,9 @@ type apiWay struct {
 
 // chosenAPI is the one way that the operator named, or kubectl's default.
 func chosenAPI(opts Options, timeout time.Duration) (*apiServers, error) {
+	if opts.apiDown != nil {
+		return &apiServers{unusable: opts.apiDown}, nil
+	}
 	config := opts.REST
 	if config == nil {
 		var err error

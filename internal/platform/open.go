@@ -46,6 +46,9 @@ type Options struct {
 
 	// REST, if set, is used in place of any kubeconfig.
 	REST *rest.Config
+
+	// apiDown, if set, is why no API server is to be asked.
+	apiDown error
 }
 
 // Open finds a control plane. On one of its hosts that takes no API server.
@@ -99,7 +102,7 @@ func (s *site) open(ctx context.Context, evidence string) (*controlplane.Control
 		OnControlPlane: s.runsOnHost(), Timeout: opts.ProbeTimeout * 3 / 4,
 	})
 	cp := &controlplane.ControlPlane{Description: s.describe(evidence), Inventory: s.inventory, Notes: s.notes, DefaultCluster: s.layout.DefaultCluster}
-	cp.NoShell = s.layout.NoShell
+	cp.NoShell, cp.AnnounceRemoval = s.layout.NoShell, s.announceRemoval
 	if opts.Manifests != nil {
 		s.declareManifests(cp)
 	}
@@ -115,7 +118,7 @@ func (s *site) open(ctx context.Context, evidence string) (*controlplane.Control
 			return nil, err
 		}
 		cp.Connections, s.specs = append(cp.Connections, config), append(s.specs, spec)
-		s.canStart = s.canStart || len(config.Endpoints) > 0
+		s.canStart = s.canStart || len(config.Endpoints) > 0 || opts.apiDown != nil
 	}
 	cp.Specs = s.specs
 	return cp, nil
@@ -152,7 +155,7 @@ func (s *site) discover(ctx context.Context, p layout.Reader) (err error) {
 	if errors.Is(err, layout.ErrUncovered) {
 		return err
 	}
-	if err != nil && len(s.opts.Connection.Endpoints) > 0 {
+	if err != nil && (len(s.opts.Connection.Endpoints) > 0 || s.opts.apiDown != nil) {
 		// The platform's usual layout will do; the inventory reports the rest.
 		var blindErr error
 		if s.layout, blindErr = p.Discover(ctx, emptyAPI{}); blindErr == nil {
@@ -165,9 +168,16 @@ func (s *site) discover(ctx context.Context, p layout.Reader) (err error) {
 	return nil
 }
 
-func withoutAPIServer(err error) error {
-	return fmt.Errorf("%w. To work from etcd alone, give --endpoints, or run quorate on one of its hosts", err)
+// noAPIServerError is a failure to read from the API server, with the way round it.
+type noAPIServerError struct{ error }
+
+func (e noAPIServerError) Error() string {
+	return e.error.Error() + ". To work from etcd alone, give --endpoints, or run quorate on one of its hosts"
 }
+
+func (e noAPIServerError) Unwrap() error { return e.error }
+
+func withoutAPIServer(err error) error { return noAPIServerError{err} }
 
 // apiTimeout leaves an API server time for a read of its own from etcd.
 func (o Options) apiTimeout() time.Duration { return o.ProbeTimeout * 3 / 2 }

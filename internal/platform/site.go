@@ -20,6 +20,9 @@ import (
 // because of the very change that is under way, and every round would wait for it.
 const hangBackoff = 10 * time.Second
 
+// unlisted begins what an inventory says of a listing that failed.
+const unlisted = "Nodes could not be listed: "
+
 // site is an open control plane.
 type site struct {
 	opts   Options
@@ -63,7 +66,7 @@ func (s *site) inventory(ctx context.Context) (membership.Inventory, error) {
 	case s.external:
 		return inv, nil
 	case err != nil:
-		inv.Unseen = []string{"Nodes could not be listed: " + err.Error()}
+		inv.Unseen = []string{unlisted + err.Error()}
 		return inv, nil
 	case s.suspectAPI && !s.listsThisHost(machines):
 		return inv, fmt.Errorf("the API server at %s is not this host's: it has another CA, and no Node at this host's address. "+

@@ -1,38 +1,40 @@
 # Prometheus alerting rules. The chart wraps them in a PrometheusRule; without the
 # operator, load this file as it is.
+#
+# Every replica exports what it sees. Health is proved, so the best view counts.
 groups:
   - name: quorate
     rules:
       - alert: QuorateQuorumLost
-        expr: quorate_quorum == 0
+        expr: max without (instance, pod) (quorate_quorum) == 0
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: "etcd cluster {{ $labels.etcd_cluster }} of {{ $labels.control_plane }} has lost quorum"
           description: "No member can be removed now. quorate status says which voters to bring back."
       - alert: QuorateNoFaultTolerance
-        expr: quorate_fault_tolerance == 0 and quorate_voters > 1
+        expr: max without (instance, pod) (quorate_fault_tolerance and quorate_voters > 1) == 0
         for: 15m
         labels: {severity: critical}
         annotations:
           summary: "etcd cluster {{ $labels.etcd_cluster }} of {{ $labels.control_plane }} cannot lose another voter"
           description: "Restart nothing. quorate status says what to mend."
       - alert: QuorateVoterUnhealthy
-        expr: quorate_voters - quorate_healthy_voters > 0
+        expr: min without (instance, pod) (quorate_voters - quorate_healthy_voters) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "etcd cluster {{ $labels.etcd_cluster }} of {{ $labels.control_plane }} has {{ $value }} unhealthy voters"
           description: "A member whose machine still exists is never removed. Bring it back, or delete the machine."
       - alert: QuorateOrphanMember
-        expr: quorate_orphan_members > 0
+        expr: max without (instance, pod) (quorate_orphan_members) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: "etcd cluster {{ $labels.etcd_cluster }} of {{ $labels.control_plane }} keeps a member that has no machine"
           description: "It still answers, or cannot be shown to be dead. The OrphanMember Event has the command that removes it."
       - alert: QuorateMachineHeld
-        expr: quorate_held_machines > 0
+        expr: max without (instance, pod) (quorate_held_machines) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -48,7 +50,8 @@ groups:
           summary: "A {{ $labels.action }} step failed in {{ $labels.control_plane }}"
           description: "The Failed Event has etcd's reply."
       - alert: QuorateCannotRead
-        expr: quorate_readable == 0
+        # The replica that cannot read may be the one that leads.
+        expr: min without (instance, pod) (quorate_readable) == 0
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -62,4 +65,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "No quorate controller is leading"
-          description: "Nothing is repaired, and a Machine that has quorate's hook cannot be deleted."
+          description: "No replica runs, or none can write its Lease. Nothing is repaired, and a Machine that has quorate's hook cannot be deleted."

@@ -45,6 +45,9 @@ spec:
             {{- end }}
             - --metrics-bind-address=:{{ .Values.ports.metrics }}
             - --health-probe-bind-address=:{{ .Values.ports.health }}
+            {{- if ne .Values.platform "cluster-api" }}
+            - --state-dir=/state
+            {{- end }}
             {{- include "quorate.shardArgs" . | nindent 12 }}
             {{- include "quorate.etcdArgs" . | nindent 12 }}
             {{- range .Values.extraArgs }}
@@ -59,5 +62,10 @@ spec:
             failureThreshold: 6
           readinessProbe:
             httpGet: {path: /readyz, port: health}
-          volumeMounts: {{- include "quorate.etcdMounts" . | nindent 12 }}
-      volumes: {{- include "quorate.etcdVolumes" . | nindent 8 }}
+          volumeMounts:
+            - {name: state, mountPath: /state}
+            {{- include "quorate.etcdMounts" . | nindent 12 }}
+      volumes:
+        # It outlasts a restart of the container. Without the API server there is no new Pod.
+        - {name: state, emptyDir: {}}
+        {{- include "quorate.etcdVolumes" . | nindent 8 }}

@@ -10,6 +10,7 @@ metadata:
 spec:
   selector:
     matchLabels: {{- include "quorate.selector" . | nindent 6 }}
+  # Pods are scraped whether or not they are Ready, as they may not be without the API server.
   podMetricsEndpoints:
     - port: metrics
 {{- end }}

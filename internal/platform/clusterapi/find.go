@@ -14,6 +14,8 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/quorate-etcd/quorate/internal/controlplane"
+	"github.com/quorate-etcd/quorate/internal/kube"
+	"github.com/quorate-etcd/quorate/internal/membership"
 )
 
 // NewClient returns a client without a cache, for a program that runs no controller.
@@ -50,7 +52,21 @@ func Find(ctx context.Context, config *rest.Config, name string, probeTimeout ti
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", client.ObjectKeyFromObject(cluster), err)
 	}
-	return workload.Open(ctx, Access{Machines: c, Secrets: c, ProbeTimeout: probeTimeout})
+	cp, err := workload.Open(ctx, Access{Machines: c, Secrets: c, ProbeTimeout: probeTimeout})
+	if err != nil {
+		return nil, err
+	}
+	cp.AnnounceRemoval = func(ctx context.Context, machine *membership.Machine, message string) error {
+		object := ClusterReference(cluster)
+		if machine != nil {
+			found := &clusterv1.Machine{}
+			if c.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: ObjectName(machine)}, found) == nil {
+				object = MachineReference(found)
+			}
+		}
+		return c.Create(ctx, kube.RemovalEvent(object, message))
+	}
+	return cp, nil
 }
 
 func findCluster(ctx context.Context, reader client.Reader, name string) (*clusterv1.Cluster, error) {
