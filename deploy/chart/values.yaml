@@ -10,6 +10,8 @@ deadAfter: 5m
 minTolerance: 0
 # Defragment members that have much unused space, one at a time.
 defrag: false
+# Make the drain of a control-plane Node wait until etcd can spare it. Not for cluster-api.
+drainGuard: false
 # Further flags of `quorate controller`.
 extraArgs: []
 

@@ -75,6 +75,7 @@ var (
 	RebootsReserve = section("docs/reboots.md", "Reserve a machine", 3)
 	RebootsDaemon  = section("docs/reboots.md", "A reboot daemon", 1)
 	RebootsAnsible = section("docs/reboots.md", "Ansible", 1)
+	RebootsGuard   = section("docs/reboots.md", "The drain guard", 2)
 
 	RecoveryRebuild    = section("docs/recovery.md", "Rebuild", 1)
 	RecoveryStatus     = section("docs/recovery.md", "1. See who is left", 1)

@@ -9,6 +9,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/seq"
+	"github.com/quorate-etcd/quorate/internal/shell"
 )
 
 // Tenure is such as "reserved by root@cp-2 until 2030-01-01T01:00:00Z".
@@ -37,12 +38,21 @@ func ReleaseAfterwards(v *membership.View, machine string) Remedy {
 func (a adviser) awaitRelease(reserved []*membership.MemberState) Remedy {
 	remedy := Remedy{Text: fmt.Sprintf("Wait until the work on %s is over", labels(reserved))}
 	for _, m := range onlyReserved(reserved) {
-		remedy.Commands = append(remedy.Commands, a.command("release", m.Reservations[0].Machine))
+		remedy.Commands = append(remedy.Commands, a.release(m.Reservations...)...)
 	}
 	if len(remedy.Commands) > 0 {
 		remedy.Text += ". If nobody is going to stop it"
 	}
 	return remedy
+}
+
+// release returns the commands that end one machine's reservations. The drain guard would
+// reserve a cordoned Node again.
+func (a adviser) release(all ...membership.Reservation) (commands []string) {
+	if slices.ContainsFunc(all, func(r membership.Reservation) bool { return r.Holder == planner.DrainHolder }) {
+		commands = append(commands, shell.Command("kubectl", []string{"uncordon", all[0].Machine}, ""))
+	}
+	return append(commands, a.command("release", all[0].Machine))
 }
 
 // onlyReserved returns the members that would count but for a reservation.
@@ -59,7 +69,7 @@ func (a adviser) reservationFindings() (all []Finding) {
 				continue
 			}
 			seen = append(seen, r.Key)
-			f := finding(c, CodeReserved, Info, Remedy{"If nobody is going to stop it", []string{a.command("release", r.Machine)}},
+			f := finding(c, CodeReserved, Info, Remedy{"If nobody is going to stop it", a.release(r)},
 				"%s is %s. %s", r.Machine, Tenure(r), strings.TrimSuffix(Ending(r), "."))
 			f.Member, f.Machine = r.Member, r.Machine
 			all = append(all, f)

@@ -39,6 +39,7 @@ removed safely.`,
 	f.StringVar(&c.MetricsAddress, "metrics-bind-address", ":9746", "`ADDRESS` of /metrics, or 0 for none")
 	f.StringVar(&c.HealthAddress, "health-probe-bind-address", ":9747", "`ADDRESS` of /healthz and /readyz, or 0 for none")
 	f.StringVar(&c.StateDir, "state-dir", "", "`DIR` in which to keep the members' addresses, for a restart while the API server is down")
+	f.Var((*objectName)(&c.DrainGuard), "drain-guard", "hold drains up with the PodDisruptionBudget and PodTemplate `NAMESPACE/NAME`, which the chart makes")
 	c.bind(f)
 
 	cmd.RunE = a.run(func(ctx context.Context, _ []string) error {
@@ -55,6 +56,6 @@ removed safely.`,
 		}
 		return controller.Run(ctx, c.Options)
 	})
-	cmd.AddCommand(a.releaseHooksCommand())
+	cmd.AddCommand(a.releaseHooksCommand(), a.guardCommand())
 	return cmd
 }

@@ -93,6 +93,8 @@ func (c *controllerFlags) check(t *target) error {
 		return fmt.Errorf("--%s does not apply to the controller", given(oneRunFlags...))
 	case !fleet && given("selector", "namespace") != "":
 		return fmt.Errorf("--%s selects Clusters, so it needs --platform cluster-api", given("selector", "namespace"))
+	case fleet && given("drain-guard") != "":
+		return errors.New("--drain-guard does not apply to --platform cluster-api, whose Machines have hooks")
 	case fleet && given("state-dir") != "":
 		return errors.New("--state-dir does not apply to --platform cluster-api, whose etcd credentials are never stored")
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
@@ -51,6 +52,8 @@ type Options struct {
 	LeaseName string
 	// MetricsAddress and HealthAddress are where to listen; "0" is nowhere.
 	MetricsAddress, HealthAddress string
+	// DrainGuard, if it has a name, is the PodDisruptionBudget and the PodTemplate of the guards.
+	DrainGuard types.NamespacedName
 	// StateDir, if set, keeps the members' addresses for a restart without the API server.
 	StateDir string
 	Log      *slog.Logger

@@ -31,6 +31,9 @@ const (
 	reasonHandedOver    reason = "HandedOver"
 	reasonTakenBack     reason = "TakenBack"
 	reasonReleased      reason = "Released"
+	reasonDrainHeld     reason = "DrainHeld"
+	reasonDrainAllowed  reason = "DrainAllowed"
+	reasonDrainOver     reason = "DrainOver"
 	reasonUnsupported   reason = "Unsupported"
 )
 

@@ -58,6 +58,11 @@ func (c *controller) watchNodes(ctx context.Context, ws *pool) error {
 	if err != nil {
 		return fmt.Errorf("watch Nodes: %w", err)
 	}
+	if c.DrainGuard.Name != "" {
+		if ws.guards, err = newGuards(c.api, c.DrainGuard); err != nil {
+			return err
+		}
+	}
 	nodes := api.Resource(corev1.SchemeGroupVersion.WithResource("nodes"))
 	informer := toolscache.NewSharedInformer(&toolscache.ListWatch{
 		ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return nodes.List(ctx, o) },
@@ -84,7 +89,8 @@ func (c *controller) watchNodes(ctx context.Context, ws *pool) error {
 	if _, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc: wake, DeleteFunc: wake,
 		UpdateFunc: func(before, after any) {
-			if metadataChanged(before.(client.Object), after.(client.Object)) {
+			// A cordon shows in the metadata only as a new version.
+			if ws.guards != nil || metadataChanged(before.(client.Object), after.(client.Object)) {
 				wake(before)
 				wake(after)
 			}

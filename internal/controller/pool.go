@@ -29,6 +29,8 @@ type pool struct {
 	recorder     record.EventRecorder
 	log          *slog.Logger
 	metrics      *metrics
+	// guards is nil unless drains are guarded.
+	guards *guards
 	// term is the one in which the workers may act.
 	term term
 

@@ -32,6 +32,8 @@ const (
 	smallDatabase = 16 << 20
 	// actTimeout bounds one run of the loop.
 	actTimeout = 2 * time.Minute
+	// command is what the lock and the history call the controller.
+	command = "quorate controller"
 )
 
 // A plane is the Kubernetes side of one control plane.
@@ -144,9 +146,13 @@ func (w *worker) pass(ctx context.Context, looked func()) time.Duration {
 	case w.act(ctx, view, schedule):
 		return retryInterval
 	}
+	changed, guarding := w.guardDrains(ctx, view)
+	if changed {
+		return retryInterval
+	}
 	w.defragment(ctx, view)
 	draining := slices.ContainsFunc(view.Inventory.Machines, func(m membership.Machine) bool { return m.Deletion != nil && m.State != membership.Leaving })
-	pending := draining || len(w.absences) > 0 || len(schedule.Plan.Steps) > 0 || slices.ContainsFunc(schedule.Departures, unfinished)
+	pending := draining || guarding || len(w.absences) > 0 || len(schedule.Plan.Steps) > 0 || slices.ContainsFunc(schedule.Departures, unfinished)
 	// A session spares each look the wait for a member known to be silent, and
 	// that member's machine is the likeliest to be deleted next.
 	return w.rest(pending, !w.blind && (pending || hasSilentMember(view)))
@@ -187,6 +193,9 @@ func (w *worker) look(ctx context.Context) (view *membership.View, err error) {
 	if err = w.connect(ctx); err == nil {
 		view, err = w.session.Look(ctx, func(view *membership.View) membership.Concern {
 			concern := new(w.schedule(view)).Concern()
+			if w.guards != nil {
+				concern.Losing = append(concern.Losing, planner.Cordoned(view)...)
+			}
 			concern.Quotas = w.Defrag || len(view.Members(func(m *membership.MemberState) bool { return m.Status.DBSize > smallDatabase })) > 0
 			return concern
 		})

@@ -67,6 +67,7 @@ func Machine(node *corev1.Node) membership.Machine {
 		Addresses: Addresses(node.Status.Addresses),
 		Zone:      cmp.Or(node.Labels[corev1.LabelTopologyZone], node.Labels[corev1.LabelFailureDomainBetaZone]),
 		State:     membership.Present,
+		Cordoned:  node.Spec.Unschedulable,
 	}
 	if node.Annotations[LeaveAnnotation] == "true" {
 		machine.State = membership.Leaving

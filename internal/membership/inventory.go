@@ -165,6 +165,8 @@ type Machine struct {
 	State   MachineState
 	// LeavingSince orders machines that leave together, oldest first.
 	LeavingSince time.Time
+	// Cordoned is set if the machine is a Node that takes no new Pods, as during a drain.
+	Cordoned bool
 	// Deletion is set while a platform that has deletion hooks deletes the machine.
 	Deletion *Deletion
 	// Members holds, by cluster name, what does not follow from the ClusterSpec.

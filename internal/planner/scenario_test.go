@@ -16,6 +16,7 @@ import (
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/planner"
 	"github.com/quorate-etcd/quorate/internal/planner/plannertest"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 var rewrite = flag.Bool("rewrite", false, "replace the expected output in testdata with the actual output")
@@ -129,6 +130,14 @@ func (s *scenario) ask(t *testing.T, question string) string {
 			out.line("%s in %s, through %s", h.Key, h.In.Spec.Name, h.Via)
 		}
 		out.refusals(advice.ExplainAll(s.view, refusals))
+	case "drains":
+		guards := map[string]planner.Guard{}
+		for _, machine := range s.view.Machines() {
+			guards[machine.Name] = planner.GuardRunning
+		}
+		guards[words.Value("starting")], guards[words.Value("none")] = planner.GuardStarting, 0
+		view := s.world.Look(func(v *membership.View) membership.Concern { return membership.Concern{Losing: planner.Cordoned(v)} })
+		out.drains(view, planner.PlanDrains(view, guards, !words.Flag("off")))
 	case "snapshot":
 		if source, refusal := planner.SnapshotSource(s.view.Clusters[0]); refusal != nil {
 			out.line("%v", advice.SnapshotError(refusal))
@@ -272,6 +281,25 @@ func (o *output) claim(view *membership.View, claim planner.Claim) {
 		o.line("worth waiting")
 	}
 	o.verdict(advice.ExplainStop(view, verdict))
+}
+
+func (o *output) drains(view *membership.View, d planner.Drains) {
+	o.line("guarded: %s", seq.Join(d.Guarded, " ", func(m *membership.Machine) string { return m.Name }))
+	if d.Next != nil {
+		o.line("next: %s", d.Next.Machine)
+	}
+	for _, held := range d.Held {
+		o.line("%s waits: %s", held.Machine.Name, advice.Explain(view, held.Refusal).Finding().Message)
+	}
+	for _, h := range d.Renew {
+		o.line("renew %s", h.Machine)
+	}
+	for _, h := range d.Release {
+		o.line("release %s", h.Machine)
+	}
+	if d.Pending {
+		o.line("look again soon")
+	}
 }
 
 func (o *output) unchecked(gaps []string) {

@@ -2,6 +2,10 @@
 {{ ternary .Release.Name (printf "%s-quorate" .Release.Name) (contains "quorate" .Release.Name) | trunc 48 | trimSuffix "-" }}
 {{- end }}
 
+{{- define "quorate.guardName" -}}
+{{ include "quorate.name" . }}-drain-guard
+{{- end }}
+
 {{- define "quorate.selector" -}}
 app.kubernetes.io/name: quorate
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

@@ -12,6 +12,14 @@
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 {{- end }}
 
+{{- define "quorate.rules.guard" }}
+{{- if and .Values.drainGuard (not .Values.dryRun) }}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], resourceNames: [{{ include "quorate.guardName" . | quote }}], verbs: [get]}
+- {apiGroups: [""], resources: [podtemplates], resourceNames: [{{ include "quorate.guardName" . | quote }}], verbs: [get]}
+- {apiGroups: [""], resources: [pods], verbs: [list, create, update, delete]}
+{{- end }}
+{{- end }}
+
 {{/* kubeadm and kops describe their etcd in kube-system. */}}
 {{- define "quorate.rules.system" }}
 {{- if has .Values.platform (list "kubeadm" "kops") }}

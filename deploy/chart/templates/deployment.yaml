@@ -43,6 +43,9 @@ spec:
             {{- if .Values.defrag }}
             - --defrag
             {{- end }}
+            {{- if .Values.drainGuard }}
+            - --drain-guard={{ .Release.Namespace }}/{{ include "quorate.guardName" . }}
+            {{- end }}
             - --metrics-bind-address=:{{ .Values.ports.metrics }}
             - --health-probe-bind-address=:{{ .Values.ports.health }}
             {{- if ne .Values.platform "cluster-api" }}

@@ -12,7 +12,7 @@ metadata:
 {{- $grants = append $grants (list "fleet" .) }}
 {{- end }}
 {{- else }}
-{{- $grants = concat $grants (list (list "nodes" "") (list "events" "default") (list "system" "kube-system")) }}
+{{- $grants = concat $grants (list (list "nodes" "") (list "events" "default") (list "system" "kube-system") (list "guard" .Release.Namespace)) }}
 {{- end }}
 {{- range $grant := $grants }}
 {{- with include (print "quorate.rules." (first $grant)) $ }}

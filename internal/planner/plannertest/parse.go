@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
+	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // Epoch is when a [World] is observed, unless its inventory says "at".
@@ -109,7 +110,7 @@ func (w *World) parseInventory(head *Words, machines []*Words) {
 		if host := words.host(m.Name); host != "none" {
 			m.Addresses = []string{host}
 		}
-		if words.Flag("leaving") {
+		if m.Cordoned = words.Flag("cordoned"); words.Flag("leaving") {
 			m.State, m.LeavingSince = membership.Leaving, Epoch.Add(-words.Duration("for"))
 		}
 		if hook := membership.HookState(words.Value("hook")); hook != "" {
@@ -144,6 +145,9 @@ func (w *World) parseCluster(head *Words, members []*Words) {
 	e.Forbidden = head.Flag("forbidden")
 	if machine := head.Value("reserved"); machine != "" {
 		e.Reserve(machine, 0)
+	}
+	if machine := head.Value("drained"); machine != "" {
+		e.Reserve(machine, 0).Holder = planner.DrainHolder
 	}
 	if departed := head.Hex("nospace"); departed != 0 {
 		e.Alarms = append(e.Alarms, membership.Alarm{Type: membership.NoSpace, Member: membership.MemberID(departed)})
@@ -206,6 +210,11 @@ func (e *Etcd) parseMember(words *Words, spec membership.ClusterSpec, firstID ui
 		e.Reserve(machine, m.ID)
 	case "before-recovery":
 		e.Reserve(machine, m.ID).Cluster++
+	case "drained":
+		e.Reserve(machine, m.ID).Holder = planner.DrainHolder
+	case "drained-before-recovery":
+		r := e.Reserve(machine, m.ID)
+		r.Holder, r.Cluster = planner.DrainHolder, e.ID+1
 	default:
 		words.t.Fatalf("unknown reservation %q", how)
 	}
