@@ -72,11 +72,20 @@ func TestTheLeaderAndOnlyEndpointLeavesEveryCluster(t *testing.T) {
 	wantRefusal(t, state.CheckStop("cp-1", "cp-2"), "would-lose-quorum", "Stop fewer machines")
 	wantRefusal(t, state.CheckStop("cp-9"), "unknown-name", "State.Clusters")
 
+	const reservation = "/quorate/reservations/cp-3/somebody"
+	client := etcd.Main().Member("cp-1").Client()
+	_, err := client.Put(ctx, reservation, "")
+	st.Check(t, err)
+	wantRefusal(t, observe(t, cp).CheckStop("cp-2"), "would-lose-quorum", "reserved by somebody")
+
 	leave, err := state.Plan(quorate.Remove("cp-1"))
 	st.Check(t, err)
 	if !slices.ContainsFunc(leave.Steps(), func(s quorate.Step) bool { return s.Action == quorate.ActionMoveLeader }) || len(leave.Warnings()) == 0 {
 		t.Fatalf("the plan is %v, with the warnings %v", leave.Steps(), leave.Warnings())
 	}
+	wantRefusal(t, cp.Apply(ctx, leave), "would-lose-quorum", "reserved by somebody")
+	_, err = client.Delete(ctx, reservation)
+	st.Check(t, err)
 	st.Check(t, cp.Apply(ctx, leave))
 	st.WantVoters(t, etcd, "cp-2", "cp-3")
 	history, err := etcd.Main().Member("cp-2").Client().Get(ctx, "/quorate/history/", clientv3.WithLastKey()...)

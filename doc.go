@@ -29,9 +29,10 @@
 // # Safety
 //
 // A voter counts as healthy only if it has just served a linearizable read. The healthy
-// voters must be a majority before and after every step, and able to elect a leader. Dead
-// members go first and the leader last, after handing over. New members join as learners.
-// With several clusters, a live machine leaves all of them or none.
+// voters must be a majority before and after every step, and able to elect a leader. A
+// machine that is reserved for a drain or a reboot counts as down. Dead members go first
+// and the leader last, after handing over. New members join as learners. With
+// several clusters, a live machine leaves all of them or none.
 //
 // Only [ControlPlane.Apply] writes. It holds a lock in etcd that the command and the
 // controller respect too, and observes and checks again before each step. It stores no

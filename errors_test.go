@@ -34,7 +34,7 @@ func TestNoRefusalAsksForAFlag(t *testing.T) {
 		c := view.Clusters[0]
 		for cause := planner.Cause(1); cause < planner.Causes; cause++ {
 			onMachines := cause >= planner.HostUnusable && cause < planner.NotAtNewPeerURL // the package meets none of these
-			if onMachines || cause == planner.LockUnavailable && alarm == "" {
+			if onMachines || alarm == "" && cause != planner.LockHeld {
 				continue
 			}
 			r := advice.Explain(view, &planner.Refusal{

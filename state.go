@@ -34,7 +34,8 @@ type ClusterState struct {
 	ID   ID
 	// HasQuorum is set if it served a linearizable read. If not, Members may be stale or empty.
 	HasQuorum bool
-	// FaultTolerance is how many more voters can fail before quorum is lost.
+	// FaultTolerance is how many more voters can fail before quorum is lost. One
+	// that is reserved counts as failed.
 	FaultTolerance int
 	// Members are ordered by name.
 	Members []Member

@@ -42,3 +42,16 @@ func TestFlagsHoldNoPasswordAndNothingThatEtcdctlWouldReject(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestAPinnedCopyAcceptsOnlyTheViewsCluster(t *testing.T) {
+	cp, err := New(&inventory.File{Clusters: []inventory.Cluster{{Name: "main"}}}, []Connection{{Endpoints: []string{"a:1"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	pinned := cp.PinnedTo(&membership.View{Clusters: []*membership.Cluster{{Spec: cp.Specs[0], ID: 7}}})
+	for want, plane := range map[membership.ClusterID]*ControlPlane{0: cp, 7: pinned} {
+		if inv, err := plane.Inventory(t.Context()); err != nil || inv.Clusters[0].ID != want {
+			t.Errorf("got %+v, %v; want the ID %q", inv.Clusters, err, want)
+		}
+	}
+}
