@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-var rewrite = flag.Bool("rewrite", false, "rewrite docs/commands.md")
+var rewrite = flag.Bool("rewrite", false, "rewrite docs/commands.md, and add to internal/compat/promises.txt")
 
 func commands(cmd *cobra.Command) []*cobra.Command {
 	var all []*cobra.Command
