@@ -11,6 +11,7 @@
 //	remove,ID
 //	lead,ID,CLIENT-URL
 //	join,NAME,PEER-URL,CLIENT-URL
+//	read,CLIENT-URL
 package main
 
 import (
@@ -95,6 +96,8 @@ func (d *driver) take(ctx context.Context, step []string) error {
 		return d.lead(ctx, step[1], step[2])
 	case len(step) == 4 && step[0] == "join":
 		return d.join(ctx, step[1], step[2], step[3])
+	case len(step) == 2 && step[0] == "read":
+		return d.read(ctx, step[1])
 	}
 	return fmt.Errorf("%q with %d arguments is not a step", step[0], len(step)-1)
 }
@@ -153,6 +156,15 @@ func (d *driver) join(ctx context.Context, name, peerURL, clientURL string) erro
 		return err
 	}
 	_, err = insist(ctx, cluster.MemberPromote, &pb.MemberPromoteRequest{ID: added.GetMember().GetID()})
+	return err
+}
+
+// read waits until a member serves.
+func (d *driver) read(ctx context.Context, clientURL string) error {
+	conn, err := d.dial(clientURL)
+	if err == nil {
+		_, err = insist(ctx, pb.NewKVClient(conn).Range, &pb.RangeRequest{Key: []byte("health")})
+	}
 	return err
 }
 

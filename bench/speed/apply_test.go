@@ -51,7 +51,7 @@ var changes = []change{{
 	steps:     []string{"join cp-6", "remove cp-4", "join cp-7", "lead cp-1", "remove cp-5"},
 }}
 
-var nearFloor = &target{"1.2 x + 150 ms", func(floor float64) float64 { return 1.2*floor + 150 }}
+var nearFloor = &target{"1.2 x + 75 ms", func(floor float64) float64 { return 1.2*floor + 75 }}
 
 // compareChanges gives each side of each run a fresh cluster. A run's clusters
 // start together, so that etcd's five seconds of settling are spent only once.
@@ -129,6 +129,7 @@ func (c change) floor(program string) commandFor {
 			args = append(args, action+","+strings.Join(map[string][]string{
 				"remove": {m.ID().String()},
 				"lead":   {m.ID().String(), m.ClientURL},
+				"read":   {m.ClientURL},
 				"join":   {m.Name, m.PeerURL, m.ClientURL},
 			}[action], ","))
 		}

@@ -69,7 +69,7 @@ func compareLeaves(t *testing.T) []*row {
 		}
 	}
 
-	follower := &row{work: "leave, follower", rival: "kubeadm", target: fraction(3)}
+	follower := &row{work: "leave, follower", rival: "kubeadm", target: fraction(4)}
 	gap := &row{work: "leave, leader: longest write gap", rival: "kubeadm", target: fraction(10)}
 	failed := &row{work: "leave, leader: failed writes", rival: "kubeadm", unit: inWrites}
 	for run := range *leaveRuns {

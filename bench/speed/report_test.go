@@ -56,6 +56,14 @@ func fraction(divisor float64) *target {
 	return &target{fmt.Sprintf("1/%g", divisor), func(theirs float64) float64 { return theirs / divisor }}
 }
 
+func multiple(factor float64) *target {
+	return &target{fmt.Sprintf("%g x", factor), func(theirs float64) float64 { return theirs * factor }}
+}
+
+func fixed(rule string, limit float64) *target {
+	return &target{rule, func(float64) float64 { return limit }}
+}
+
 // A row compares quorate with a rival at one job.
 type row struct {
 	work, rival string

@@ -16,13 +16,16 @@ import (
 )
 
 var (
-	applyRuns  = flag.Int("apply-runs", 7, "runs of each side of each membership change")
-	leaveRuns  = flag.Int("leave-runs", 5, "runs of each side of each comparison with kubeadm")
-	statusRuns = flag.Int("status-runs", 31, "runs of each side of the comparison with etcdctl")
-	etcd       = flag.String("etcd", "etcd-3.6.17", "the etcd program's name among the tools")
-	chartFile  = flag.String("chart", "performance.svg", "where to write the chart, relative to the checkout")
-	baseline   = flag.String("baseline", "", "another build of quorate, whose status is timed beside this one's")
-	showRuns   = flag.Bool("show-runs", false, "log what each timed command prints")
+	applyRuns   = flag.Int("apply-runs", 7, "runs of each side of each membership change")
+	leaveRuns   = flag.Int("leave-runs", 5, "runs of each side of each comparison with kubeadm")
+	statusRuns  = flag.Int("status-runs", 31, "runs of each side of the comparison with etcdctl")
+	distantRuns = flag.Int("distant-runs", 5, "runs of each side of each comparison over a slow link")
+	largeRuns   = flag.Int("large-runs", 3, "runs of each side of the join with a large database")
+	largeMiB    = flag.Int("large-mib", 2048, "the size of that database")
+	etcd        = flag.String("etcd", "etcd-3.6.17", "the etcd program's name among the tools")
+	chartFile   = flag.String("chart", "performance.svg", "where to write the chart, relative to the checkout")
+	baseline    = flag.String("baseline", "", "another build of quorate, whose status is timed beside this one's")
+	showRuns    = flag.Bool("show-runs", false, "log what each timed command prints")
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
@@ -30,14 +33,16 @@ func TestMain(m *testing.M) { rig.Main(m) }
 // TestSpeed fails if a command does not do its job. A missed target is a figure
 // to report, and depends on the host, so it does not.
 func TestSpeed(t *testing.T) {
-	if min(*applyRuns, *leaveRuns, *statusRuns) < 1 {
+	if min(*applyRuns, *leaveRuns, *statusRuns, *distantRuns, *largeRuns) < 1 {
 		t.Fatal("every comparison needs at least one run")
 	}
 	st.Quorate(t) // Build it before any clock starts.
 
-	var status, apply, leave, last, refusal []*row
+	var status, apply, distant, large, leave, last, refusal []*row
 	t.Run("status", func(t *testing.T) { status = compareStatus(t) })
 	t.Run("apply", func(t *testing.T) { apply = compareChanges(t) })
+	t.Run("distant", func(t *testing.T) { distant = compareDistant(t) })
+	t.Run("large", func(t *testing.T) { large = compareLargeJoin(t) })
 	t.Run("last", func(t *testing.T) { last = compareLastMember(t) })
 
 	// kubeadm spends two minutes asleep before it gives up; others can use them.
@@ -52,7 +57,7 @@ func TestSpeed(t *testing.T) {
 	t.Run("leave", func(t *testing.T) { leave = compareLeaves(t) })
 	background.Wait()
 
-	report(t, apply, leave, last, refusal, status)
+	report(t, apply, large, leave, last, refusal, status, distant)
 }
 
 // interleave gives both sides their turn in one run. They alternate at going
