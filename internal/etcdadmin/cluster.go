@@ -77,6 +77,8 @@ type Cluster struct {
 	route     route
 	lock      *lock
 	journal   journal
+	// contended is set if the last try for the lock failed.
+	contended bool
 }
 
 // New returns a cluster that connects when it is first observed.

@@ -7,9 +7,9 @@ import (
 	"fmt"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.etcd.io/etcd/client/v3/concurrency"
 	"google.golang.org/grpc/status"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -19,11 +19,13 @@ import (
 // lockPrefix is also what `etcdctl lock` takes, so that others can share it.
 const lockPrefix = "/quorate/lock"
 
-// lock is a lock that is held.
+// A lock follows the protocol of etcd's concurrency.Mutex: whoever has the oldest key
+// under the prefix holds it. A Mutex takes one write more, to say who that is.
 type lock struct {
 	client *clientv3.Client
 	lease  clientv3.LeaseID
-	mutex  *concurrency.Mutex
+	// owned holds for as long as our key exists.
+	owned clientv3.Cmp
 }
 
 // TryLock takes the cluster's lock, through the member given to Route, or returns
@@ -34,35 +36,48 @@ func (c *Cluster) TryLock(ctx context.Context, holder string) error {
 	client.Lease = clientv3.NewLeaseFromLeaseClient(pb.NewLeaseClient(&c.route), client, planner.LockTTL)
 	c.lock = &lock{client: client}
 
-	err := c.lock.take(ctx, holder)
-	if err != nil {
+	var err error
+	if c.contended {
+		err = c.lock.vacant(ctx) // looking first keeps a waiter from writing on every try
+	}
+	if err == nil {
+		err = c.lock.take(ctx, holder)
+	}
+	if c.contended = err != nil; c.contended {
 		_ = c.Unlock(ctx) // at worst, the lease expires
 	}
 	return c.classifyLock(err)
 }
 
+// take writes our key, if there is no other.
 func (l *lock) take(ctx context.Context, holder string) error {
-	// Looking first keeps a waiter from writing on every try.
-	if err := l.vacant(ctx); err != nil {
-		return err
-	}
-	// The session would grant the lease itself, but with no time limit.
 	grant, err := l.client.Grant(ctx, int64(planner.LockTTL.Seconds()))
 	if err != nil {
 		return err
 	}
 	l.lease = grant.ID
-	session, err := concurrency.NewSession(l.client, concurrency.WithLease(l.lease))
+	key := fmt.Sprintf("%s/%x", lockPrefix, l.lease)
+	reply, err := l.client.Txn(ctx).
+		If(clientv3.Compare(clientv3.CreateRevision(lockPrefix+"/").WithPrefix(), "=", 0)).
+		Then(clientv3.OpPut(key, holder, clientv3.WithLease(l.lease))).
+		Else(clientv3.OpGet(lockPrefix+"/", clientv3.WithFirstCreate()...)).
+		Commit()
 	if err != nil {
 		return err
 	}
-	l.mutex = concurrency.NewMutex(session, lockPrefix)
-	if err := l.mutex.TryLock(ctx); errors.Is(err, concurrency.ErrLocked) {
-		return &planner.LockHeldError{Holder: "a run that has just started"}
-	} else if err != nil {
+	if !reply.Succeeded {
+		return &planner.LockHeldError{Holder: holderOf(reply.Responses[0].GetResponseRange().GetKvs())}
+	}
+	l.owned = clientv3.Compare(clientv3.CreateRevision(key), "=", reply.Header.GetRevision())
+	renewals, err := l.client.KeepAlive(l.client.Ctx(), l.lease)
+	if err != nil {
 		return err
 	}
-	return l.ifOwner(ctx, clientv3.OpPut(l.mutex.Key(), holder, clientv3.WithLease(l.lease)))
+	go func() {
+		for range renewals { //nolint:revive // the client wants them read
+		}
+	}()
+	return nil
 }
 
 func (l *lock) vacant(ctx context.Context) error {
@@ -76,10 +91,17 @@ func (l *lock) vacant(ctx context.Context) error {
 // lockHolder is empty if the lock is free.
 func lockHolder(ctx context.Context, kv clientv3.KV) (string, error) {
 	first, err := kv.Get(ctx, lockPrefix+"/", clientv3.WithFirstCreate()...)
-	if err != nil || len(first.Kvs) == 0 {
+	if err != nil {
 		return "", err
 	}
-	return cmp.Or(string(first.Kvs[0].Value), "the owner of "+string(first.Kvs[0].Key)), nil
+	return holderOf(first.Kvs), nil
+}
+
+func holderOf(oldest []*mvccpb.KeyValue) string {
+	if len(oldest) == 0 {
+		return ""
+	}
+	return cmp.Or(string(oldest[0].Value), "the owner of "+string(oldest[0].Key))
 }
 
 // readLock says who holds the lock, and writes nothing.
@@ -94,7 +116,7 @@ func (c *Cluster) readLock(ctx context.Context, via *memberConn) membership.Lock
 }
 
 func (l *lock) ifOwner(ctx context.Context, ops ...clientv3.Op) error {
-	reply, err := l.client.Txn(ctx).If(l.mutex.IsOwner()).Then(ops...).Commit()
+	reply, err := l.client.Txn(ctx).If(l.owned).Then(ops...).Commit()
 	if err == nil && !reply.Succeeded {
 		return planner.ErrLockLost
 	}
