@@ -35,7 +35,7 @@ func (c *Cluster) Send(ctx context.Context, step planner.Step, via string) error
 	case planner.Promote:
 		_, err = pb.NewClusterClient(l).MemberPromote(ctx, &pb.MemberPromoteRequest{ID: id}, opt)
 	case planner.MoveLeader:
-		_, err = pb.NewMaintenanceClient(l).MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: id}, opt)
+		err = moveLeader(ctx, l, id, opt)
 	case planner.Disarm:
 		alarm := pb.AlarmType(pb.AlarmType_value[string(step.Alarm.Type)])
 		_, err = pb.NewMaintenanceClient(l).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: id, Alarm: alarm}, opt)
@@ -58,6 +58,32 @@ func (c *Cluster) Send(ctx context.Context, step planner.Step, via string) error
 		return fmt.Errorf("%w: %s", planner.ErrTransient, status.Convert(err).Message())
 	}
 	return classify(step.Action, err, c.cfg.User)
+}
+
+// handOverPoll is how often the old leader is asked whether it has handed over.
+const handOverPoll = 5 * time.Millisecond
+
+// moveLeader returns once the leader follows the target. That takes milliseconds, but etcd
+// looks only once a heartbeat, so its Status tells well before it answers the call.
+func moveLeader(ctx context.Context, leader *memberConn, target uint64, opt grpc.CallOption) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	client, moved := pb.NewMaintenanceClient(leader), make(chan bool, 1)
+	go func() {
+		defer close(moved)
+		for pause(ctx, handOverPoll) {
+			if reply, err := client.Status(ctx, &pb.StatusRequest{}); err == nil && reply.GetLeader() == target {
+				moved <- true
+				cancel()
+				return
+			}
+		}
+	}()
+	_, err := client.MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: target}, opt)
+	if cancel(); <-moved {
+		return nil
+	}
+	return err
 }
 
 // probeKey is written and deleted again, to prove that a cluster takes writes.
