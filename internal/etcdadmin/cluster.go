@@ -73,6 +73,7 @@ type Cluster struct {
 
 	metrics   *http.Transport
 	witness   witness
+	outflow   outflow
 	authority authority
 	route     route
 	lock      *lock

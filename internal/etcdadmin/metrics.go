@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,7 +29,20 @@ type peerMetrics struct {
 	// active falls to zero when a connection is closed, but not when packets are lost.
 	active map[membership.MemberID]float64
 	// started is when its own process did. A restart shows nowhere in its Status.
-	started []*dto.Metric
+	started   []*dto.Metric
+	snapshots snapshotMetrics
+}
+
+// snapshotMetrics is what a leader's /metrics says of the databases that it sends.
+type snapshotMetrics struct {
+	// inFlight and delivered count them for each peer.
+	inFlight, delivered map[membership.MemberID]float64
+	// hostSent counts every byte that has left its network namespace. etcd 3.5 lacks it.
+	hostSent float64
+}
+
+func (m snapshotMetrics) sending() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(m.inFlight)), func(n float64) bool { return n > 0 })
 }
 
 func newMetricsTransport(cfg Config) *http.Transport {
@@ -58,6 +73,11 @@ func (c *Cluster) readMetrics(ctx context.Context, m membership.Respondent) (pee
 		received: byMember(families["etcd_network_peer_received_bytes_total"], "From", m.ID),
 		active:   byMember(families["etcd_network_active_peers"], "Remote", m.ID),
 		started:  families["process_start_time_seconds"].GetMetric(),
+		snapshots: snapshotMetrics{
+			inFlight:  byMember(families["etcd_network_snapshot_send_inflights_total"], "To", m.ID),
+			delivered: byMember(families["etcd_network_snapshot_send_success"], "To", m.ID),
+			hostSent:  total(families["process_network_transmit_bytes_total"]),
+		},
 	}, nil
 }
 
@@ -102,6 +122,13 @@ func byMember(family *dto.MetricFamily, label string, local membership.MemberID)
 		}
 	}
 	return values
+}
+
+func total(counters *dto.MetricFamily) (sum float64) {
+	for _, metric := range counters.GetMetric() {
+		sum += metric.GetCounter().GetValue()
+	}
+	return sum
 }
 
 // reportProcess asks a member when its process started (rule 15).

@@ -85,6 +85,7 @@ func (w *witness) take(ctx context.Context, l *memberConn, leader membership.Res
 	} else if err != nil {
 		return err
 	}
+	l.cluster.outflow.note(leader.ID, metrics.snapshots)
 	if len(metrics.received) == 0 && len(metrics.active) > 0 {
 		return errors.New("the leader's metrics lack etcd_network_peer_received_bytes_total")
 	}

@@ -140,7 +140,8 @@ type fake struct {
 	// onSend replaces the call. etcd does what etcd would, if it is called.
 	onSend func(step planner.Step, etcd func() error) error
 
-	route string
+	transfer membership.Transfer
+	route    string
 	// volatile is set while a removal is not on disk.
 	volatile bool
 	// sentVia has an entry for each step that was sent.
@@ -192,6 +193,10 @@ func (f *fake) Inquire(_ context.Context, q membership.Inquiry) membership.Testi
 	f.plane.mu.Lock()
 	defer f.plane.mu.Unlock()
 	return f.Etcd.Inquire(q)
+}
+
+func (f *fake) Transfer(context.Context, membership.Respondent, membership.MemberID) membership.Transfer {
+	return f.transfer
 }
 
 func (f *fake) Flush(context.Context, string) error {

@@ -16,6 +16,8 @@ import (
 type Cluster interface {
 	Observe(ctx context.Context, spec membership.ClusterSpec, machines []membership.Machine, scope membership.Scope) membership.Observation
 	Inquire(ctx context.Context, q membership.Inquiry) membership.Testimony
+	// Transfer estimates how much of the database a learner has been sent.
+	Transfer(ctx context.Context, leader membership.Respondent, learner membership.MemberID) membership.Transfer
 	// Send returns an error of one of membership's classes, or a plain failure.
 	Send(ctx context.Context, step planner.Step, via string) error
 	// Flush makes all that is committed durable.

@@ -141,7 +141,7 @@ func (r *run) pursue(ctx context.Context, step planner.Step) *ending {
 	if step.Yields() {
 		r.locks.release(ctx, r.plan.Routes)
 	}
-	return r.waitForOthers(ctx, step, advice.Awaited(step))
+	return r.waitForOthers(ctx, step, r.describeWait(ctx, step))
 }
 
 // waitForOthers waits for something that may take any time.

@@ -1,0 +1,26 @@
+package reconcile_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/quorate-etcd/quorate/internal/advice"
+	"github.com/quorate-etcd/quorate/internal/membership"
+)
+
+func TestCopyOfALargeDatabaseShowsProgress(t *testing.T) {
+	const unknown = "cp-2 to copy the database (20.0 MB) and start serving (if that takes too long"
+	for transfer, want := range map[membership.Transfer]string{
+		{Sent: 5e6, Took: 4 * time.Second}: "cp-2 to copy the database (20 MB): about 25% is sent, and 12s left",
+		{Complete: true}:                   "cp-2 to open the database (20 MB), which it has received",
+		{}:                                 unknown,
+		{Sent: 1e4, Took: time.Minute}:     unknown,
+		{Sent: 21e6, Took: time.Minute}:    unknown,
+	} {
+		bubble(t, addOne+", cp-2 learner starting", func(_ *testing.T, p *plane) {
+			p.main.transfer = transfer
+			p.run(advice.Waiting, want)
+			p.wantWait(want)
+		})
+	}
+}
