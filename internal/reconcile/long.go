@@ -7,28 +7,11 @@ import (
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/advice"
-	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/planner"
 )
 
 // underwayEvery is how often a long call is reported to be under way.
 const underwayEvery = time.Second
-
-// largeDatabase is the size from which copying one takes long enough to show progress.
-const largeDatabase = 16 << 20
-
-// describeWait says what a step waits for and, if that is a large database, for how much longer.
-func (r *run) describeWait(ctx context.Context, step planner.Step) string {
-	if step.Awaits != planner.ForDatabase || r.NoWait {
-		return advice.Awaited(step)
-	}
-	leader := step.Awaited.Cluster.Leader
-	if leader.Status.DBSize < largeDatabase {
-		return advice.Awaited(step)
-	}
-	transfer := r.Clusters[step.Cluster].Transfer(ctx, membership.Respondent{ID: leader.ID, URL: leader.URL}, step.Awaited.ID)
-	return advice.Copying(step, transfer)
-}
 
 // sendLong makes a call that takes as long as the database is large, and tells of it
 // meanwhile. An interrupt gives it the grace to end. Giving up does not stop etcd, but a

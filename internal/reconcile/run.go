@@ -137,11 +137,13 @@ func (r *run) pursue(ctx context.Context, step planner.Step) *ending {
 		return r.guard(ctx, step)
 	case step.Action == planner.Await:
 		r.reports.Forget(step.Machine) // its etcd may end again
+	case step.Action == planner.Promote && step.Awaits != planner.ForProcess && !r.NoWait:
+		return r.awaitLearner(ctx, step)
 	}
 	if step.Yields() {
 		r.locks.release(ctx, r.plan.Routes)
 	}
-	return r.waitForOthers(ctx, step, r.describeWait(ctx, step))
+	return r.waitForOthers(ctx, step, advice.Awaited(step))
 }
 
 // waitForOthers waits for something that may take any time.

@@ -23,6 +23,8 @@ type attempt struct {
 	sends     int
 	// declinedSince is when etcd first turned the step down.
 	declinedSince time.Time
+	// nudged is when a log entry was last made for its learner, or the wait for that began.
+	nudged time.Time
 	// unclear is the reply that left the outcome open. Until a view shows the
 	// step done, nothing else is sent (rule 9).
 	unclear error
