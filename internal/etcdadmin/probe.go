@@ -69,14 +69,20 @@ func (l *memberConn) attempt(ctx context.Context, early func(membership.Answer))
 	if conn.GetState() == connectivity.Ready {
 		trace.note(func() { trace.heard = false })
 	}
-	err = l.greet(ctx, &a)
+	readCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	read := sync.OnceValues(func() (currentState, error) { return l.readCurrent(readCtx) })
+	err = l.greet(ctx, &a, func() {
+		early(a)
+		go read() //nolint:errcheck // prove gets the same result
+	})
 	if denied(err) && l.cluster.cfg.User != "" && is(l.logIn(ctx), rpctypes.ErrNoLeader) {
 		err = rpctypes.ErrGRPCNoLeader
 	}
 	if err == nil && a.Reach == membership.Answered {
 		trace.note(func() { trace.member, trace.alone = a.MemberID, len(a.Members) == 1 })
 		if early(a); !a.Status.Learner {
-			err = l.prove(ctx, &a)
+			err = l.prove(ctx, &a, read)
 		}
 	}
 	a.Certificate, a.Issuer = trace.certificates()
@@ -105,8 +111,8 @@ func (l *memberConn) attempt(ctx context.Context, early func(membership.Answer))
 //
 // Status makes etcd panic between applying its own removal and exiting. So the
 // list comes first, and a member that is not on its own list is asked no more: its
-// answer has that list and no Reach.
-func (l *memberConn) greet(ctx context.Context, a *membership.Answer) error {
+// answer has that list and no Reach. For one that is, listed is called before Status.
+func (l *memberConn) greet(ctx context.Context, a *membership.Answer, listed func()) error {
 	if l.needsLogIn() {
 		if err := l.logIn(ctx); err != nil && !is(err, rpctypes.ErrNoLeader) {
 			return err
@@ -126,6 +132,7 @@ func (l *memberConn) greet(ctx context.Context, a *membership.Answer) error {
 		if !slices.ContainsFunc(list.GetMembers(), func(m *pb.Member) bool { return m.GetID() == list.GetHeader().GetMemberId() }) {
 			return nil
 		}
+		listed()
 	}
 	return l.identify(ctx, a)
 }
@@ -159,29 +166,43 @@ func (l *memberConn) identify(ctx context.Context, a *membership.Answer) error {
 	return nil
 }
 
-// prove makes the linearizable read that health rests on (rule 1), and beside it reads
-// the reservations (rule 16).
-func (l *memberConn) prove(ctx context.Context, a *membership.Answer) error {
-	// 3.4 ignores the flag below, but after a linearizable Range its list is current.
+// A currentState is what linearizable reads through one member gave.
+type currentState struct {
+	list         *pb.MemberListResponse
+	reservations []membership.Reservation
+	// unread says why the user may not read those.
+	unread string
+}
+
+// readCurrent makes the linearizable read that health rests on (rule 1), and beside it
+// reads the reservations (rule 16).
+func (l *memberConn) readCurrent(ctx context.Context) (state currentState, err error) {
+	var (
+		reading sync.WaitGroup
+		unread  error
+	)
+	reading.Go(func() { state.reservations, unread = l.readReservations(ctx) })
+	state.list, err = pb.NewClusterClient(l).MemberList(ctx, &pb.MemberListRequest{Linearizable: true})
+	if reading.Wait(); denied(unread) {
+		state.unread, unread = status.Convert(unread).Message(), nil
+	}
+	return state, cmp.Or(err, unread)
+}
+
+// prove completes a voter's answer. read waits for the reads that went with its Status.
+func (l *memberConn) prove(ctx context.Context, a *membership.Answer, read func() (currentState, error)) error {
+	// 3.4 gives no linearizable list, but after a linearizable Range its list is current.
 	if v, err := semver.NewVersion(a.Status.Version); err == nil && v.LessThan(semver.Version{Major: 3, Minor: 5}) {
 		if _, err := pb.NewKVClient(l).Range(ctx, &pb.RangeRequest{Key: []byte(lockPrefix), CountOnly: true}); err != nil {
 			return err
 		}
+		read = func() (currentState, error) { return l.readCurrent(ctx) }
 	}
-	var (
-		reading      sync.WaitGroup
-		reservations []membership.Reservation
-		unread       error
-	)
-	reading.Go(func() { reservations, unread = l.readReservations(ctx, a.Status.Leader == a.MemberID) })
-	list, err := pb.NewClusterClient(l).MemberList(ctx, &pb.MemberListRequest{Linearizable: true})
-	if reading.Wait(); denied(unread) {
-		a.ReservationsUnread, unread = status.Convert(unread).Message(), nil
-	}
-	if err = cmp.Or(err, unread); err != nil {
+	state, err := read()
+	if err != nil {
 		return err
 	}
-	header := list.GetHeader()
+	header := state.list.GetHeader()
 	if header.GetRaftTerm() != a.Status.Term || a.Status.Leader == 0 || len(a.Status.Alarms) > 0 {
 		// There was an election meanwhile, or the member may just have applied a disarm.
 		if err := l.identify(ctx, a); err != nil {
@@ -192,7 +213,11 @@ func (l *memberConn) prove(ctx context.Context, a *membership.Answer) error {
 		a.Detail = "different members answer at " + l.url
 		return nil
 	}
-	a.Members, a.Reservations, a.Linearizable = convertMembers(list.GetMembers()), reservations, true
+	if a.Status.Leader == a.MemberID {
+		l.timeReservations(ctx, state.reservations)
+	}
+	a.Members, a.Linearizable = convertMembers(state.list.GetMembers()), true
+	a.Reservations, a.ReservationsUnread = state.reservations, state.unread
 	l.cluster.authority.set(l)
 	return nil
 }

@@ -54,22 +54,27 @@ func decodeReservation(kv *mvccpb.KeyValue) membership.Reservation {
 	return r
 }
 
-// readReservations makes a linearizable read. An election starts every lease afresh, so a
-// leader is also asked how long each has left.
-func (l *memberConn) readReservations(ctx context.Context, leads bool) ([]membership.Reservation, error) {
+// readReservations makes a linearizable read.
+func (l *memberConn) readReservations(ctx context.Context) ([]membership.Reservation, error) {
 	reply, err := pb.NewKVClient(l).Range(ctx, &pb.RangeRequest{Key: []byte(reservationPrefix), RangeEnd: []byte(clientv3.GetPrefixRangeEnd(reservationPrefix))})
 	var all []membership.Reservation
 	for _, kv := range reply.GetKvs() {
-		r := decodeReservation(kv)
-		if leads && r.Lease != 0 {
-			lease, err := pb.NewLeaseClient(l).LeaseTimeToLive(ctx, &pb.LeaseTimeToLiveRequest{ID: int64(r.Lease)})
-			if ends := time.Now().Add(time.Duration(lease.GetTTL()) * time.Second); err == nil && ends.Sub(r.Until).Abs() > leaseSlack {
-				r.Until = ends.Truncate(time.Second)
-			}
-		}
-		all = append(all, r)
+		all = append(all, decodeReservation(kv))
 	}
 	return all, err
+}
+
+// timeReservations asks a leader how long each lease has left. An election starts them all afresh.
+func (l *memberConn) timeReservations(ctx context.Context, all []membership.Reservation) {
+	for i, r := range all {
+		if r.Lease == 0 {
+			continue
+		}
+		lease, err := pb.NewLeaseClient(l).LeaseTimeToLive(ctx, &pb.LeaseTimeToLiveRequest{ID: int64(r.Lease)})
+		if ends := time.Now().Add(time.Duration(lease.GetTTL()) * time.Second); err == nil && ends.Sub(r.Until).Abs() > leaseSlack {
+			all[i].Until = ends.Truncate(time.Second)
+		}
+	}
 }
 
 // Reserve stores a reservation that ends at its Until, in place of any that its holder has
