@@ -67,6 +67,8 @@ type Cluster struct {
 	// remembered holds the client URLs of the last members seen, since a run may
 	// well remove every member that it was given as an endpoint.
 	remembered []string
+	// lastListed are those members, whose peer ports need not wait for the next list.
+	lastListed []membership.Member
 
 	// roundTime is how long the quickest member took over its probe in the last round.
 	roundTime time.Duration

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,9 +29,10 @@ type peerConnect struct {
 // up: a firewall must not slow a healthy round.
 func (r *round) connectToPeers(ctx context.Context, over <-chan struct{}) {
 	members, _ := r.members()
-	for _, m := range members {
+	for _, m := range slices.Concat(r.lastListed, members) {
 		for _, url := range m.PeerURLs {
-			if r.listeners[url] != nil {
+			if p := r.listeners[url]; p != nil {
+				p.member = m.ID // it may have replaced the last one there
 				continue
 			}
 			ctx, cancel := context.WithCancel(ctx)

@@ -280,7 +280,7 @@ func (r *round) collect(obs *membership.Observation) {
 // that this one had no use for.
 func (r *round) remember() {
 	if members, proved := r.members(); proved {
-		r.remembered = nil
+		r.remembered, r.lastListed = nil, members
 		for _, m := range members {
 			r.remembered = append(r.remembered, r.cfg.ClientURLs(m)...)
 		}

@@ -46,7 +46,8 @@ func TestOneSlowRoundExcusesNoLaterStall(t *testing.T) {
 }
 
 func TestMemberThatFailsDuringSlowTestimonyIsNoticed(t *testing.T) {
-	bubble(t, oneOfThree, func(_ *testing.T, p *plane) {
+	// The leader leaves, so every round asks for the links.
+	bubble(t, "inventory declared: cp-1 leaving, cp-2, cp-3\ncluster main: cp-1, cp-2, cp-3", func(_ *testing.T, p *plane) {
 		// Every round is old, so the second under the lock is as good as they get.
 		rounds := 0
 		p.main.onObserve = func() { time.Sleep(time.Second) }
@@ -58,6 +59,7 @@ func TestMemberThatFailsDuringSlowTestimonyIsNoticed(t *testing.T) {
 			}
 		}
 		p.run(advice.Refused, "cp-3 is down")
+		p.wantCalls("lock main", "unlock main")
 	})
 }
 

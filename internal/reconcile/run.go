@@ -165,6 +165,11 @@ func (r *run) wait(ctx context.Context, step planner.Step, what string) *ending 
 }
 
 func (r *run) observeAgain(ctx context.Context) *ending {
+	// A check that is only being renewed will want the peer ports, so they go with the probes.
+	r.scope = membership.HealthOnly
+	if (r.justLocked || r.tooOld > 0) && r.question != nil && len(r.question(r.view).Losing) > 0 {
+		r.scope = membership.PeerPorts
+	}
 	view, err := r.look(ctx, r.view)
 	switch {
 	case err == nil:
