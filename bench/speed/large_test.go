@@ -32,16 +32,19 @@ func compareLargeJoin(t *testing.T) []*row {
 	fill(t, leader, *largeMiB<<20)
 
 	c := change{leader: "cp-1", want: []string{"cp-1", "cp-2"}, steps: []string{"join cp-2", "read cp-2"}}
-	join := func(cmd *exec.Cmd, phrases ...string) float64 {
+	join := func(cmd *exec.Cmd, progress ...string) float64 {
 		unix.Sync()
-		elapsed := timed(t, cmd, 0, phrases...)
+		result := st.Spawn(t, cmd).Wait().Want(t, 0).WantStderr(t, progress...)
+		if *showRuns {
+			t.Log(result)
+		}
 		st.WantVoters(t, cp, c.want...)
 		st.Eventually(t, "etcd to remove cp-2", func() error {
 			_, err := leader.Client().MemberRemove(t.Context(), uint64(newcomer.ID()))
 			return err
 		})
 		st.Check(t, newcomer.Wipe())
-		return elapsed
+		return milliseconds(result.Elapsed)
 	}
 	r := &row{work: fmt.Sprintf("apply, join with %d MiB", *largeMiB), rival: "floor", target: multiple(1.1)}
 	for run := range *largeRuns {

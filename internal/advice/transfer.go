@@ -18,10 +18,11 @@ func Copying(step planner.Step, t membership.Transfer) string {
 	switch {
 	case t.Complete:
 		return fmt.Sprintf("%s to open the database (%s) that it has received, and answer (%s)", learner.Label(), Size(size), learner.Detail)
-	case t.Sent <= size/100 || t.Sent >= size:
+	case t.Sent <= size/100 || t.Sent > size*3/2:
 		step.Awaits = planner.ForDatabase // it may be stuck, while other traffic is counted
 		return Awaited(step)
 	}
-	left := t.Took.Seconds() * float64(size-t.Sent) / float64(t.Sent)
-	return fmt.Sprintf("%s to copy the database (%s): about %d%% is sent, and %.0fs left", learner.Label(), Size(size), t.Sent*100/size, math.Ceil(left))
+	sent := min(t.Sent, size*99/100) // the count is always somewhat high
+	left := t.Took.Seconds() * float64(size-sent) / float64(sent)
+	return fmt.Sprintf("%s to copy the database (%s): about %d%% is sent, and %.0fs left", learner.Label(), Size(size), sent*100/size, math.Ceil(left))
 }

@@ -16,7 +16,8 @@ func TestCopyOfALargeDatabaseShowsProgress(t *testing.T) {
 		{Complete: true}:                   "cp-2 to open the database (20 MB) that it has received",
 		{}:                                 unknown,
 		{Sent: 1e4, Took: time.Minute}:     unknown,
-		{Sent: 21e6, Took: time.Minute}:    unknown,
+		{Sent: 21e6, Took: time.Minute}:    "about 99% is sent, and 1s left",
+		{Sent: 40e6, Took: time.Minute}:    unknown,
 	} {
 		bubble(t, addOne+", cp-2 learner starting", func(_ *testing.T, p *plane) {
 			p.main.transfer = transfer
