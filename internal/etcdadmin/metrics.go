@@ -1,6 +1,8 @@
 package etcdadmin
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +22,9 @@ import (
 
 // maxMetricsSize is some twenty times what etcd serves.
 const maxMetricsSize = 4 << 20
+
+// metricPrefixes pick the families that are parsed. All of them would take longer than a probe.
+var metricPrefixes = []string{"etcd_network_", "etcd_server_id", "etcd_server_quota_", "process_"}
 
 // peerMetrics is what a member's /metrics says of its peers. etcd tells this
 // nowhere else. A peer has no entry until there has been contact with it.
@@ -103,8 +108,19 @@ func (c *Cluster) fetchMetrics(ctx context.Context, clientURL string) (map[strin
 	if resp.StatusCode != http.StatusOK {
 		return nil, errors.New(resp.Status)
 	}
+	var wanted bytes.Buffer
+	lines := bufio.NewScanner(http.MaxBytesReader(nil, resp.Body, maxMetricsSize))
+	for lines.Scan() {
+		name := bytes.TrimPrefix(lines.Bytes(), []byte("# TYPE "))
+		if slices.ContainsFunc(metricPrefixes, func(prefix string) bool { return bytes.HasPrefix(name, []byte(prefix)) }) {
+			fmt.Fprintf(&wanted, "%s\n", lines.Bytes())
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return nil, err
+	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	return parser.TextToMetricFamilies(http.MaxBytesReader(nil, resp.Body, maxMetricsSize))
+	return parser.TextToMetricFamilies(&wanted)
 }
 
 // byMember returns a family's values by the member that a label names. Members that
