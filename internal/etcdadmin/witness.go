@@ -59,11 +59,13 @@ func (w *witness) sort(q membership.Inquiry, began time.Time) (unheard []members
 	defer w.mu.Unlock()
 	for _, id := range q.Silent {
 		r, contact := w.peers[id]
-		if !contact && !slices.Contains(q.Unstarted, id) {
+		unstarted := slices.Contains(q.Unstarted, id)
+		if !contact && !unstarted {
 			r.since = w.first // a new leader may not have heard from it yet
 		}
 		switch {
 		case contact && !r.before.Before(q.Since): // it was heard in this round
+		case contact && unstarted && began.Sub(r.before) < quietSpell: // it has just been started
 		case began.Sub(r.since) < quietSpell:
 			wait = max(wait, quietSpell-time.Since(r.since), time.Nanosecond)
 		default:
