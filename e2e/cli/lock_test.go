@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/client/v3/concurrency"
 
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
@@ -48,6 +50,26 @@ func TestWaiterNamesTheHolderAndOutlivesIt(t *testing.T) {
 	holder.Kill()
 	waiter.Wait().Want(t, 0).WantStderr(t, "held by quorate apply")
 	p.wantMembers(1, "cp-1", "cp-2")
+}
+
+// `etcdctl lock` takes a concurrency.Mutex.
+func TestLockIsSharedWithEtcdsMutex(t *testing.T) {
+	p := lax(t, machines(3))
+	session, err := concurrency.NewSession(p.client(p.Main()))
+	p.must(err)
+	defer session.Orphan()
+	mutex := concurrency.NewMutex(session, "/quorate/lock")
+	p.must(mutex.Lock(p.ctx()))
+
+	p.add("cp-4", "d")
+	run := st.Spawn(t, st.Command(t, "apply", "--yes", "-f", p.inventoryWith(sandbox.Hooks{}, "cp-1", "cp-2", "cp-3", "cp-4")))
+	run.WaitForStderr("the owner of " + mutex.Key())
+	p.wantMembers(0, "cp-1", "cp-2", "cp-3")
+	p.must(mutex.Unlock(p.ctx()))
+	run.WaitForStderr("waiting for etcd to be started on cp-4")
+	if err := mutex.TryLock(p.ctx()); !errors.Is(err, concurrency.ErrLocked) {
+		t.Errorf("trying for the lock that quorate holds gave %v", err)
+	}
 }
 
 func TestInterruptFreesTheLockAndGivesAnAccount(t *testing.T) {
