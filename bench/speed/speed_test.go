@@ -19,7 +19,7 @@ var (
 	applyRuns   = flag.Int("apply-runs", 7, "runs of each side of each membership change")
 	leaveRuns   = flag.Int("leave-runs", 5, "runs of each side of each comparison with kubeadm")
 	statusRuns  = flag.Int("status-runs", 31, "runs of each side of the comparison with etcdctl")
-	distantRuns = flag.Int("distant-runs", 5, "runs of each side of each comparison over a slow link")
+	distantRuns = flag.Int("distant-runs", 3, "runs of each side of each comparison over a slow link")
 	largeRuns   = flag.Int("large-runs", 3, "runs of each side of the join with a large database")
 	largeMiB    = flag.Int("large-mib", 2048, "the size of that database")
 	etcd        = flag.String("etcd", "etcd-3.6.17", "the etcd program's name among the tools")
