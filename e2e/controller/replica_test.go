@@ -54,7 +54,7 @@ func startReplica(t *testing.T, api rig.API, pod corev1.Pod, flags ...string) *r
 	port := 9800 + ports.Add(2)
 	r := &replica{container: pod.Spec.Containers[0], metrics: fmt.Sprint("127.0.0.1:", port), health: fmt.Sprint("127.0.0.1:", port+1)}
 	flags = slices.Concat([]string{"--probe-timeout=10s"}, flags, []string{"--metrics-bind-address=" + r.metrics, "--health-probe-bind-address=" + r.health})
-	if slices.Contains(r.container.Args, "--state-dir=/state") {
+	if slices.Contains(r.container.Args, "--state-dir=/dev/shm") {
 		flags = append(flags, "--state-dir="+t.TempDir())
 	}
 	r.args = podArgs(t, api, pod, flags...)

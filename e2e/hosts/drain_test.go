@@ -87,7 +87,7 @@ func kubectl(t *testing.T, f *rig.Fleet, args ...string) {
 
 func startDrain(t *testing.T, f *rig.Fleet, h *rig.Host, flags ...string) *sandboxtest.Program {
 	t.Helper()
-	return f.API.StartKubectl(t, append([]string{"drain", h.Name, "--ignore-daemonsets", "--delete-emptydir-data"}, flags...)...)
+	return f.API.StartKubectl(t, append([]string{"drain", h.Name, "--ignore-daemonsets"}, flags...)...)
 }
 
 // wantHeld waits until an eviction has been refused and the Node's Events say why.

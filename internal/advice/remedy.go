@@ -66,7 +66,6 @@ func (a adviser) removal(members ...*membership.MemberState) string {
 
 // revive is the way out when members that are not available stand in the way.
 func (a adviser) revive(unhealthy []*membership.MemberState) Remedy {
-	// A reserved member that is down is meant to be, and is not to be removed for it.
 	if reserved := seq.Filter(unhealthy, (*membership.MemberState).Reserved); len(reserved) == len(unhealthy) {
 		return a.awaitRelease(reserved)
 	}

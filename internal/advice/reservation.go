@@ -40,8 +40,10 @@ func (a adviser) awaitRelease(reserved []*membership.MemberState) Remedy {
 	for _, m := range onlyReserved(reserved) {
 		remedy.Commands = append(remedy.Commands, a.release(m.Reservations...)...)
 	}
-	if len(remedy.Commands) > 0 {
+	if dead := seq.Filter(reserved, func(m *membership.MemberState) bool { return !m.Healthy() && m.ID != 0 }); len(remedy.Commands) > 0 {
 		remedy.Text += ". If nobody is going to stop it"
+	} else if len(dead) > 0 {
+		remedy = Remedy{remedy.Text + ". If it will not return", []string{a.removal(dead...)}}
 	}
 	return remedy
 }

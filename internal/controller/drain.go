@@ -88,7 +88,9 @@ func (w *worker) reportDrains(ctx context.Context, view *membership.View, drains
 		} else if pods.states()[held.Machine.Name] != planner.GuardRunning {
 			n.topic, n.message = "unguarded", "Do not stop this machine. No guard runs there to hold its drain up, but "
 		}
-		n.message += r.Error()
+		if n.message += r.Error(); held.Last {
+			n.message += ". To drain it all the same, uncordon it first: one or two machines have no guards"
+		}
 		w.report.state(n)
 	}
 	if pods == nil && drains.Next != nil {

@@ -46,26 +46,27 @@ type Drains struct {
 type HeldDrain struct {
 	Machine *membership.Machine
 	Refusal *Refusal
+	// Last is set if the machine has no guard once it is uncordoned.
+	Last bool
 }
 
 // PlanDrains takes the guards by machine name. If they are not enabled, it only ends the
 // reservations of machines that are back; the others expire.
 func PlanDrains(v *membership.View, guards map[string]Guard, enabled bool) (d Drains) {
-	// One or two machines can never spare a member, and would wait for ever.
-	enabled = enabled && (len(v.Machines()) > 2 || slices.ContainsFunc(v.Clusters, func(c *membership.Cluster) bool { return c.Tally().Voters > 2 }))
 	own := Holdings(v, func(h Holding) bool { return h.Holder == DrainHolder })
 	var asking []*membership.Machine
 	for _, machine := range v.Machines() {
 		held, guard := seq.Filter(own, func(h Holding) bool { return h.Machine == machine.Name }), guards[machine.Name]
+		guarded := enabled && needsGuard(v, machine, guard)
 		serves := !slices.ContainsFunc(v.MembersOn(machine), func(m *membership.MemberState) bool { return !serving(m) })
 		switch {
-		case !machine.Cordoned && serves && (guard == GuardRunning || !enabled):
+		case !machine.Cordoned && serves && (guard == GuardRunning || !guarded):
 			d.Release = append(d.Release, held...)
-		case enabled:
+		case guarded:
 			d.Renew = append(d.Renew, held...)
 		}
 		reserved := seq.Count(held, func(h Holding) bool { return h.Cluster == h.In.ID }) == len(v.Clusters)
-		if !enabled || machine.Cordoned && reserved && guard == 0 {
+		if !guarded || machine.Cordoned && reserved && guard == 0 && stillSpared(v, machine) {
 			continue
 		}
 		d.Guarded = append(d.Guarded, machine)
@@ -82,6 +83,28 @@ func PlanDrains(v *membership.View, guards map[string]Guard, enabled bool) (d Dr
 	return d
 }
 
+// small reports whether the control plane can never spare a member, so that its drains
+// would wait for ever.
+func small(v *membership.View) bool {
+	return len(v.Machines()) <= 2 && !slices.ContainsFunc(v.Clusters, func(c *membership.Cluster) bool { return c.Tally().Voters > 2 })
+}
+
+// needsGuard keeps a small control plane's guard while that size is not proved, and while
+// it holds up a drain that began before the control plane shrank.
+func needsGuard(v *membership.View, machine *membership.Machine, guard Guard) bool {
+	return !small(v) || guard != 0 && (machine.Cordoned || !v.AllHaveQuorum())
+}
+
+// stillSpared reports whether a drain that was let go would be again. A Node can be cordoned
+// long before it is drained.
+func stillSpared(v *membership.View, machine *membership.Machine) bool {
+	return !slices.ContainsFunc(v.MembersOn(machine), (*membership.MemberState).HealthyVoter) || len(drainClaim(machine).Check(v).Refusals) == 0
+}
+
+func drainClaim(machine *membership.Machine) Claim {
+	return Claim{Machine: machine.Name, Holder: DrainHolder, For: drainReservation, UntilReleased: true}
+}
+
 // pick chooses the next drain. One that no guard holds up is under way already, and a
 // dead machine's costs nothing.
 func (d *Drains) pick(v *membership.View, asking []*membership.Machine, guards map[string]Guard) {
@@ -92,9 +115,9 @@ func (d *Drains) pick(v *membership.View, asking []*membership.Machine, guards m
 		return cmp.Or(seq.TrueFirst(guards[a.Name] != GuardRunning, guards[b.Name] != GuardRunning), seq.TrueFirst(!live(a), !live(b)))
 	})
 	for _, machine := range asking {
-		claim := Claim{Machine: machine.Name, Holder: DrainHolder, For: drainReservation, UntilReleased: true}
+		claim := drainClaim(machine)
 		if refusal := cmp.Or(claim.Check(v).Refusals...); refusal != nil {
-			d.Held = append(d.Held, HeldDrain{machine, refusal})
+			d.Held = append(d.Held, HeldDrain{machine, refusal, small(v)})
 		} else if d.Next == nil {
 			d.Next = &claim
 		}

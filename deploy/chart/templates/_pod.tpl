@@ -9,7 +9,8 @@ hostNetwork: {{ ternary .Values.hostNetwork (eq .Values.platform "kops") (kindIs
 # etcd's names are the host's to resolve, and cluster DNS may be what is down.
 dnsPolicy: {{ ternary "ClusterFirst" "Default" $fleet }}
 nodeSelector: {{ toJson .Values.nodeSelector }}
-tolerations: {{ toJson .Values.tolerations }}
+{{- /* If every Node is drained at once, a controller must still run to let the first go. */}}
+tolerations: {{ toJson (concat (default list .Values.tolerations) (ternary (list (dict "key" "node.kubernetes.io/unschedulable" "operator" "Exists")) list (.Values.drainGuard | default false))) }}
 securityContext:
   {{- if or $fleet .Values.etcd.secretName }}
   runAsNonRoot: true

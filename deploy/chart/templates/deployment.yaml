@@ -49,7 +49,8 @@ spec:
             - --metrics-bind-address=:{{ .Values.ports.metrics }}
             - --health-probe-bind-address=:{{ .Values.ports.health }}
             {{- if ne .Values.platform "cluster-api" }}
-            - --state-dir=/state
+            # That outlasts a restart of the container, as an emptyDir does. But kubectl drain would stop at one of those.
+            - --state-dir=/dev/shm
             {{- end }}
             {{- include "quorate.shardArgs" . | nindent 12 }}
             {{- include "quorate.etcdArgs" . | nindent 12 }}
@@ -65,10 +66,5 @@ spec:
             failureThreshold: 6
           readinessProbe:
             httpGet: {path: /readyz, port: health}
-          volumeMounts:
-            - {name: state, mountPath: /state}
-            {{- include "quorate.etcdMounts" . | nindent 12 }}
-      volumes:
-        # It outlasts a restart of the container. Without the API server there is no new Pod.
-        - {name: state, emptyDir: {}}
-        {{- include "quorate.etcdVolumes" . | nindent 8 }}
+          volumeMounts: {{- include "quorate.etcdMounts" . | nindent 12 }}
+      volumes: {{- include "quorate.etcdVolumes" . | nindent 8 }}
