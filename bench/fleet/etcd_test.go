@@ -5,7 +5,10 @@ package fleet_test
 import (
 	"context"
 	"fmt"
+	"io"
+	"log"
 	"net"
+	"net/http"
 	"slices"
 	"sync"
 	"testing"
@@ -31,6 +34,9 @@ type simulated struct {
 	pb.UnimplementedLeaseServer
 
 	server *grpc.Server
+	// peers only shows a certificate. Where nothing listens at a peer URL, quorate asks
+	// every voter for its metrics in every round.
+	peers *http.Server
 
 	mu    sync.Mutex
 	seats map[string]seat // by address
@@ -58,6 +64,8 @@ func startSimulated(t *testing.T, pki *sandbox.PKI) *simulated {
 	pb.RegisterKVServer(s.server, s)
 	pb.RegisterLeaseServer(s.server, s)
 	t.Cleanup(s.server.Stop)
+	s.peers = &http.Server{TLSConfig: config.Clone(), Handler: http.NotFoundHandler(), ErrorLog: log.New(io.Discard, "", 0)}
+	t.Cleanup(func() { _ = s.peers.Close() })
 	return s
 }
 
@@ -76,6 +84,9 @@ func (s *simulated) add(t *testing.T, addresses []string) {
 		listener, err := net.Listen("tcp", address+":2379")
 		sandboxtest.Check(t, err)
 		go s.server.Serve(listener) //nolint:errcheck // it ends with Stop
+		listener, err = net.Listen("tcp", address+":2380")
+		sandboxtest.Check(t, err)
+		go s.peers.ServeTLS(listener, "", "") //nolint:errcheck // it ends with Close
 	}
 }
 
@@ -113,6 +124,10 @@ func (s *simulated) MoveLeader(ctx context.Context, r *pb.MoveLeaderRequest) (*p
 		c.leader, c.term = r.GetTargetID(), c.term+1
 		return &pb.MoveLeaderResponse{Header: h}
 	})
+}
+
+func (s *simulated) Alarm(ctx context.Context, _ *pb.AlarmRequest) (*pb.AlarmResponse, error) {
+	return answer(ctx, s, func(_ *simulatedCluster, h *pb.ResponseHeader) *pb.AlarmResponse { return &pb.AlarmResponse{Header: h} })
 }
 
 func (s *simulated) MemberList(ctx context.Context, _ *pb.MemberListRequest) (*pb.MemberListResponse, error) {

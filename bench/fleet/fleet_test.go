@@ -17,7 +17,6 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/quorate-etcd/quorate/bench/stats"
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/platform/clusterapi"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
@@ -28,6 +27,8 @@ var (
 	simulatedClusters = flag.Int("simulated", 1000, "clusters with simulated etcd, of which every tenth is silent")
 	realClusters      = flag.Int("real", 10, "clusters with real etcd")
 	deletions         = flag.Int("deletions", 300, "Machines of simulated clusters to delete")
+	interval          = flag.Duration("interval", 30*time.Second, "the controller's; a shorter one gives a small fleet the load of a large one")
+	keepLog           = flag.String("log", "", "file in which to keep the controller's log")
 )
 
 const (
@@ -43,9 +44,13 @@ func TestFleet(t *testing.T) {
 	m := rig.InstallClusterAPI(t, rig.StartAPIServer(t, store).API, "clusters", "machines", "kubeadmcontrolplanes")
 	answering, silent, genuine := populate(t, m)
 
-	cmd := sandboxtest.Command(t, "controller", "--platform=cluster-api", "--kubeconfig", m.Kubeconfig, "--metrics-bind-address="+metricsAddress)
+	cmd := sandboxtest.Command(t, "controller", "--platform=cluster-api", "--kubeconfig", m.Kubeconfig, "--metrics-bind-address="+metricsAddress,
+		"--log-level=debug", "--interval="+interval.String())
 	began := time.Now()
-	sandboxtest.Spawn(t, cmd)
+	controller := sandboxtest.Spawn(t, cmd)
+	if *keepLog != "" {
+		defer func() { sandboxtest.WriteFile(t, *keepLog, controller.Output()) }()
+	}
 	sandboxtest.Eventually(t, "a look at every cluster", func() error {
 		time.Sleep(time.Second) // a scrape is work too
 		page := scrape(t)
@@ -63,10 +68,10 @@ func TestFleet(t *testing.T) {
 	for _, c := range held {
 		drain(t, m, c)
 	}
-	cpu, since := cpuSeconds(t), time.Now()
+	reportCPU := measureCPU(t, cmd.Process.Pid)
 	chosen := slices.Concat(answering[:min(*deletions, len(answering))], genuine)
-	times := release(t, m, chosen)
-	t.Logf("CPU while deleting: %.0f%% of a core", 100*(cpuSeconds(t)-cpu)/time.Since(since).Seconds())
+	releases := deleteMachines(t, m, chosen)
+	reportCPU()
 	if got := count(scrape(t), `quorate_held_machines\S+ 1`); got < len(held) {
 		t.Errorf("%d Machines are held, want the %d of silent clusters", got, len(held))
 	}
@@ -76,13 +81,19 @@ func TestFleet(t *testing.T) {
 		}
 	}
 
-	report := func(what string, times []time.Duration) time.Duration {
-		at := func(q float64) time.Duration { return stats.Quantile(times, q).Round(time.Millisecond) }
-		t.Logf("%s, from waiting to released: n=%d p50=%s p99=%s max=%s", what, len(times), at(.5), at(.99), at(1))
-		return at(.99)
+	var all []shares
+	sandboxtest.Eventually(t, "the controller's log", func() (err error) {
+		log := readLog(controller.Output())
+		all = make([]shares, len(releases))
+		for i := 0; i < len(all) && err == nil; i++ {
+			all[i], err = releases[i].split(log[releases[i].name])
+		}
+		return err
+	})
+	if len(genuine) > 0 {
+		reportShares(t, "real etcd", all[len(all)-len(genuine):])
 	}
-	report("real etcd", times[len(times)-len(genuine):])
-	if p99 := report("all", times); p99 > time.Second {
+	if p99 := reportShares(t, "all", all); p99 > time.Second {
 		t.Errorf("the 99th percentile is above 1 s")
 	}
 	peak := peakMiB(t, cmd.Process.Pid)
@@ -109,38 +120,40 @@ func drain(t *testing.T, m *rig.Management, c cluster) time.Time {
 	return began
 }
 
-// release drains a Machine of each cluster, and returns how long each then kept its hook.
-func release(t *testing.T, m *rig.Management, clusters []cluster) []time.Duration {
+// deleteMachines drains a Machine of each cluster, and waits until each has lost its hook.
+func deleteMachines(t *testing.T, m *rig.Management, clusters []cluster) []release {
 	var list clusterv1.MachineList
 	sandboxtest.Check(t, m.Objects.List(t.Context(), &list, client.Limit(1)))
 	watch, err := m.Objects.Watch(t.Context(), &list, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.ResourceVersion}})
 	sandboxtest.Check(t, err)
 	defer watch.Stop()
-	var released sync.Map
+	var waiting, released sync.Map
 	go func() {
 		for event := range watch.ResultChan() {
-			if machine, ok := event.Object.(*clusterv1.Machine); ok && clusterapi.Drained(machine) && !clusterapi.Hook(machine).Holds() {
-				released.LoadOrStore(machine.Spec.ClusterName, time.Now())
+			if machine, ok := event.Object.(*clusterv1.Machine); ok && clusterapi.Drained(machine) {
+				if waiting.LoadOrStore(machine.Spec.ClusterName, time.Now()); !clusterapi.Hook(machine).Holds() {
+					released.LoadOrStore(machine.Spec.ClusterName, time.Now())
+				}
 			}
 		}
 	}()
 
-	var began []time.Time
+	var releases []release
 	pace := time.Tick(deletionSpacing)
 	for _, c := range clusters {
 		<-pace
-		began = append(began, drain(t, m, c))
+		releases = append(releases, release{cluster: c, asked: drain(t, m, c)})
 	}
-	times := make([]time.Duration, len(clusters))
 	for i, c := range clusters {
 		sandboxtest.Eventually(t, "the release of "+c.name, func() error {
 			at, ok := released.Load(c.name)
 			if !ok {
 				return os.ErrNotExist
 			}
-			times[i] = at.(time.Time).Sub(began[i])
+			since, _ := waiting.Load(c.name)
+			releases[i].waiting, releases[i].released = since.(time.Time), at.(time.Time)
 			return nil
 		})
 	}
-	return times
+	return releases
 }

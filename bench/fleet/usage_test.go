@@ -4,10 +4,16 @@ package fleet_test
 
 import (
 	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
@@ -29,7 +35,47 @@ func number(t *testing.T, text, label string) float64 {
 	return value
 }
 
-func cpuSeconds(t *testing.T) float64 { return number(t, scrape(t), "process_cpu_seconds_total") }
+// cpuTime is how long threads have run, and how long they have been ready and waited for a core.
+type cpuTime struct{ running, starved time.Duration }
+
+// cpuTimes has an entry for each program in the rig's PID namespace. The controller's is "controller".
+func cpuTimes(t *testing.T, controller int) map[string]cpuTime {
+	threads, err := filepath.Glob("/proc/[0-9]*/task/*/schedstat")
+	sandboxtest.Check(t, err)
+	times := map[string]cpuTime{}
+	for _, path := range threads {
+		pid := strings.Split(path, "/")[2]
+		comm, _ := os.ReadFile("/proc/" + pid + "/comm") // it may just have ended
+		stat, _ := os.ReadFile(path)
+		var thread cpuTime
+		if _, err := fmt.Sscan(string(stat), &thread.running, &thread.starved); err != nil {
+			continue
+		}
+		name := strings.TrimSpace(string(comm))
+		switch pid {
+		case strconv.Itoa(controller):
+			name = "controller"
+		case strconv.Itoa(os.Getpid()):
+			name = "simulated etcd and test"
+		}
+		times[name] = cpuTime{times[name].running + thread.running, times[name].starved + thread.starved}
+	}
+	return times
+}
+
+// measureCPU returns the function that reports who has used the cores since.
+func measureCPU(t *testing.T, controller int) (report func()) {
+	before, since := cpuTimes(t, controller), time.Now()
+	return func() {
+		after, span := cpuTimes(t, controller), time.Since(since)
+		t.Logf("CPU while deleting, for %s, in %% of one of %d cores:", span.Round(time.Second), runtime.NumCPU())
+		for _, name := range slices.Sorted(maps.Keys(after)) {
+			if running := after[name].running - before[name].running; running > span/200 {
+				t.Logf("  %-26s ran %d%%, and waited %d%% for a core", name, 100*running/span, 100*(after[name].starved-before[name].starved)/span)
+			}
+		}
+	}
+}
 
 func peakMiB(t *testing.T, pid int) int {
 	return int(number(t, sandboxtest.ReadFile(t, fmt.Sprintf("/proc/%d/status", pid)), "VmHWM:")) >> 10

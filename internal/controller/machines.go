@@ -90,6 +90,7 @@ func (p *clusterPlane) setHook(ctx context.Context, machine *membership.Machine,
 	if now := clusterapi.Machine(object); now.State != membership.Leaving || *now.Deletion != *machine.Deletion {
 		return errMachineChanged
 	}
+	p.fleet.log.Debug("moving a hook", "controlPlane", client.ObjectKeyFromObject(p.workload.Cluster).String(), "machine", object.Name)
 	return patchHook(ctx, p.fleet.client, object, state)
 }
 

@@ -38,6 +38,7 @@ type pool struct {
 	// answering and silent each admit routineLooks, so that control planes that could
 	// not be read last time wait only for each other.
 	answering, silent chan struct{}
+	urgent            urgency
 
 	mu      sync.Mutex
 	running map[string]*worker

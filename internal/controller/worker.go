@@ -88,34 +88,48 @@ func (w *worker) run(ctx context.Context, delay time.Duration) {
 	defer w.disconnect()
 	defer w.share(w, false, false)
 	for {
-		looked := func() {}
+		looked, urgent := func() {}, true
 		select {
 		case <-ctx.Done():
 			return
 		case <-w.wake:
 		case <-time.After(delay):
 			if delay != retryInterval {
-				looked = w.queue(ctx)
+				looked, urgent = w.queue(ctx)
 			}
 		}
+		began, passed := time.Now(), func() {}
+		if urgent && !w.blind {
+			passed = w.urgent.begin()
+		}
 		delay = w.pass(ctx, looked)
+		passed()
+		w.report.log.Debug("checked", "began", began)
 	}
 }
 
 // queue waits for room for a routine look, or until the look has become urgent. It
 // returns the function that gives the room back.
-func (w *worker) queue(ctx context.Context) (looked func()) {
+func (w *worker) queue(ctx context.Context) (looked func(), urgent bool) {
 	room := w.answering
 	if w.blind {
 		room = w.silent
 	}
 	select {
 	case room <- struct{}{}:
-		return func() { <-room }
 	case <-w.wake:
+		return func() {}, true
+	case <-ctx.Done():
+		return func() {}, false
+	}
+	select {
+	case <-w.urgent.over():
+	case <-time.After(rightOfWay):
+	case <-w.wake:
+		urgent = true
 	case <-ctx.Done():
 	}
-	return func() {}
+	return func() { <-room }, urgent
 }
 
 // pass looks once, does what is due, and returns when to look next.
@@ -162,7 +176,7 @@ func (w *worker) pass(ctx context.Context, looked func()) time.Duration {
 // only if the fleet can afford them.
 func (w *worker) rest(pending, wantsSession bool) time.Duration {
 	busy, keep := w.share(w, pending, wantsSession)
-	if !keep {
+	if !keep && len(w.wake) == 0 {
 		w.disconnect()
 	}
 	if !pending {

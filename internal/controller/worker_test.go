@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -97,11 +98,11 @@ func TestSilentControlPlanesHoldUpNeitherTheRestNorAnUrgentLook(t *testing.T) {
 	for range routineLooks {
 		(&worker{pool: ws, blind: true}).queue(ctx)
 	}
-	(&worker{pool: ws}).queue(ctx)()
+	looked, _ := (&worker{pool: ws}).queue(ctx)
+	looked()
 	woken := &worker{pool: ws, blind: true, wake: make(chan struct{}, 1)}
 	woken.wake <- struct{}{}
-	woken.queue(ctx)()
-	if ctx.Err() != nil || len(ws.silent) != routineLooks || len(ws.answering) != 0 {
+	if _, urgent := woken.queue(ctx); !urgent || ctx.Err() != nil || len(ws.silent) != routineLooks || len(ws.answering) != 0 {
 		t.Errorf("%d silent and %d other looks are running (%v)", len(ws.silent), len(ws.answering), ctx.Err())
 	}
 }
@@ -127,4 +128,27 @@ func TestAddressBookKeepsOnlyWhatAQuorumConfirmed(t *testing.T) {
 	if _, err := openAddressBook(book.path, log); err == nil {
 		t.Error("a file was accepted as --state-dir")
 	}
+}
+
+func TestRoutineLooksWaitForUrgentPassesButNotForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ws := newPool(Policy{}, time.Second, nil, nil)
+		wantWait := func(want time.Duration) {
+			t.Helper()
+			began := time.Now()
+			if (&worker{pool: ws}).queue(t.Context()); time.Since(began) != want {
+				t.Errorf("it waited %s, want %s", time.Since(began), want)
+			}
+		}
+		wantWait(0)
+		time.AfterFunc(rightOfWay/4, ws.urgent.begin())
+		time.AfterFunc(rightOfWay/2, ws.urgent.begin())
+		wantWait(rightOfWay / 2)
+
+		ws.urgent.begin() // these two hang
+		time.AfterFunc(rightOfWay/2, func() { ws.urgent.begin() })
+		wantWait(rightOfWay)
+		wantWait(rightOfWay / 2)
+		wantWait(0)
+	})
 }
