@@ -4,6 +4,7 @@ package hosts_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -28,7 +29,7 @@ func TestChartOnKubeadm(t *testing.T) {
 	}
 
 	step("the chart's defaults run the release's image", func(t *testing.T) {
-		f.InstallChart(t, "deadAfter=5s")
+		f.InstallChart(t)
 
 		pods := controllerPods(t, f)
 		if len(pods) != 2 || pods[0].Spec.NodeName == pods[1].Spec.NodeName {
@@ -37,21 +38,40 @@ func TestChartOnKubeadm(t *testing.T) {
 		if got := pods[0].Spec.Containers[0].Image; got != image {
 			t.Errorf("the chart runs %s, but a release makes %s", got, image)
 		}
-		leader := leadingPod(t, f)
-		sandboxtest.Eventually(t, "the metrics of three healthy voters", func() error {
-			const want = `quorate_healthy_voters{control_plane="local",etcd_cluster="main"} 3`
-			scrape := f.Host(leader.Spec.NodeName).Run(t, "bash", "-c",
-				`exec <>"/dev/tcp/$0/9746" && printf 'GET /metrics HTTP/1.0\r\n\r\n' >&0 && grep ^quorate_`, leader.Status.PodIP)
-			if !strings.Contains(scrape.Stdout, want) {
-				return fmt.Errorf("they are %v", scrape)
-			}
-			return nil
-		})
+		waitThreeVoters(t, f)
 	})
 
-	step("the member goes with the machine on which the controller led", func(t *testing.T) {
+	step("an ordinary user on the hosts' network watches etcd and backs it up", func(t *testing.T) {
+		kubectl := func(args ...string) sandboxtest.Result {
+			t.Helper()
+			return f.API.Kubectl(t, append(args, "--namespace=kube-system")...).Want(t, 0)
+		}
+		store, pair := f.Host("cp-2"), f.ClientCert
+		store.Do(t, "mkdir /srv/backups")
+		kubectl("create", "--filename", sandboxtest.WriteFile(t, filepath.Join(t.TempDir(), "volume.yaml"), backupVolume))
+		kubectl("create", "secret", "generic", "etcd", "--from-file=ca.crt="+pair.CAFile, "--from-file=tls.crt="+pair.CertFile, "--from-file=tls.key="+pair.KeyFile)
+
+		// The CronJob must not start a second backup by itself.
+		f.InstallChart(t, "etcd.secretName=etcd", "hostNetwork=true", "backup.enabled=true", "backup.claimName=backups", "backup.schedule=0 0 29 2 *")
+
+		waitThreeVoters(t, f)
+		kubectl("create", "job", "quorate-now", "--from=cronjob/quorate-backup")
+		kubectl("wait", "job/quorate-now", "--for=condition=Complete", "--timeout", sandboxtest.Patience.String())
+		store.Quorate(t, "backup", "verify", "/srv/backups").Want(t, 0)
+		kubectl("delete", "job", "quorate-now")
+	})
+
+	step("an uninstall leaves no Pod", func(t *testing.T) {
+		f.UninstallChart(t)
+
+		f.API.Kubectl(t, "wait", "pods", "--namespace=kube-system", "--selector", rig.ChartPods, "--for=delete", "--timeout", sandboxtest.Patience.String()).Want(t, 0)
+	})
+
+	step("the member goes with the machine on which the controller and etcd led", func(t *testing.T) {
+		f.InstallChart(t, "deadAfter=5s")
 		lost := f.Host(leadingPod(t, f).Spec.NodeName)
 		left := slices.DeleteFunc(f.Hosts(), func(h *rig.Host) bool { return h == lost })
+		lost.Lead(t)
 		writer := f.StartWriter(t, left...)
 
 		lost.PowerOff(t)
@@ -74,6 +94,40 @@ func TestChartOnKubeadm(t *testing.T) {
 	})
 }
 
+const backupVolume = `apiVersion: v1
+kind: PersistentVolume
+metadata: {name: backups}
+spec:
+  accessModes: [ReadWriteOnce]
+  capacity: {storage: 1Gi}
+  local: {path: /srv/backups}
+  nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [cp-2]}]}]}}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: backups}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 1Gi}}
+  volumeName: backups
+`
+
+// waitThreeVoters waits until the metrics of the [leadingPod] show three healthy voters.
+func waitThreeVoters(t *testing.T, f *rig.Fleet) {
+	t.Helper()
+	const want = `quorate_healthy_voters{control_plane="local",etcd_cluster="main"} 3`
+	sandboxtest.Eventually(t, want, func() error {
+		// Only its own host reaches a Pod, and a host need not have curl.
+		pod := leadingPod(t, f)
+		scrape := f.Host(pod.Spec.NodeName).Run(t, "bash", "-c",
+			`exec <>"/dev/tcp/$0/9746" && printf 'GET /metrics HTTP/1.0\r\n\r\n' >&0 && grep ^quorate_`, pod.Status.PodIP)
+		if !strings.Contains(scrape.Stdout, want) {
+			return fmt.Errorf("there is only %v", scrape)
+		}
+		return nil
+	})
+}
+
 // controllerPods lists the controller's Pods, but for those that are being deleted.
 func controllerPods(t *testing.T, f *rig.Fleet) []corev1.Pod {
 	t.Helper()
@@ -87,8 +141,9 @@ func leadingPod(t *testing.T, f *rig.Fleet) (leader corev1.Pod) {
 	t.Helper()
 	sandboxtest.Eventually(t, "a Pod to hold the Lease", func() error {
 		holder := f.API.Kubectl(t, "get", "lease", "quorate", "--namespace=kube-system", "--output=jsonpath={.spec.holderIdentity}")
+		hostname, _, _ := strings.Cut(holder.Stdout, "_")
 		for _, leader = range controllerPods(t, f) {
-			if strings.HasPrefix(holder.Stdout, leader.Name+"_") {
+			if hostname == leader.Name || leader.Spec.HostNetwork && hostname == leader.Spec.NodeName {
 				return nil
 			}
 		}

@@ -3,7 +3,7 @@
 // Package hosts_test runs quorate on real hosts: systemd, sshd, sudo and Debian's
 // etcd package, in namespaces. It needs root and
 //
-//	hack/install-tools etcd kubernetes containerd hosts
+//	hack/install-tools etcd kubernetes containerd hosts helm buildah
 //
 // A test begins with [startFleet], and does not call t.Parallel itself:
 //

@@ -60,6 +60,8 @@ func (f *Fleet) InstallChart(t testing.TB, values ...string) {
 func (f *Fleet) UninstallChart(t testing.TB) {
 	t.Helper()
 	f.helm(t, "uninstall", "quorate")
+	// The Pods lose their rights before they can give the Lease up, and the next would wait for it.
+	f.API.Kubectl(t, "delete", "lease", "quorate", "--namespace=kube-system", "--ignore-not-found").Want(t, 0)
 }
 
 func (f *Fleet) helm(t testing.TB, args ...string) {
