@@ -35,6 +35,8 @@ const (
 	metricsAddress = "127.0.0.1:9746"
 	// deletionSpacing makes the deletions span a whole round of routine looks.
 	deletionSpacing = 100 * time.Millisecond
+	// startPatience allows for the API server's taking a hook for every Machine.
+	startPatience = 3 * time.Minute
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
@@ -51,15 +53,14 @@ func TestFleet(t *testing.T) {
 	if *keepLog != "" {
 		defer func() { sandboxtest.WriteFile(t, *keepLog, controller.Output()) }()
 	}
-	sandboxtest.Eventually(t, "a look at every cluster", func() error {
-		time.Sleep(time.Second) // a scrape is work too
-		page := scrape(t)
-		read, unread := count(page, `quorate_readable\S+ 1`), count(page, `quorate_readable\S+ 0`)
-		if read != len(answering)+len(genuine) || unread != len(silent) {
-			return fmt.Errorf("%d are readable and %d are not", read, unread)
+	for read, unread := 0, 0; read != len(answering)+len(genuine) || unread != len(silent); {
+		if time.Since(began) > startPatience {
+			t.Fatalf("after %s, %d clusters are readable and %d are not; is the machine busy?", startPatience, read, unread)
 		}
-		return nil
-	})
+		time.Sleep(2 * time.Second) // a scrape is work too
+		page := scrape(t)
+		read, unread = count(page, `quorate_readable\S+ 1`), count(page, `quorate_readable\S+ 0`)
+	}
 	t.Logf("%d simulated clusters (%d silent) and %d real ones: all looked at %s after the start",
 		*simulatedClusters, len(silent), len(genuine), time.Since(began).Round(time.Second))
 
