@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,7 +18,7 @@ import (
 )
 
 // The release's image runs under the chart, on the control plane that it looks after.
-// The steps build on each other, and all but the last leave three healthy machines.
+// The steps build on each other, and the last ones take its machines away.
 func TestChartOnKubeadm(t *testing.T) {
 	f := kubeadm.Keep(t)
 	f.ShowPodsOnFailure(t)
@@ -61,27 +62,28 @@ func TestChartOnKubeadm(t *testing.T) {
 		kubectl("delete", "job", "quorate-now")
 	})
 
+	step("drains take turns", func(t *testing.T) { drainsTakeTurns(t, f) })
+	step("a drain has a way out when the controller is gone", func(t *testing.T) { drainWithoutController(t, f) })
+
 	step("an uninstall leaves no Pod", func(t *testing.T) {
+		installGuarded(t, f)
+
 		f.UninstallChart(t)
 
+		wantGuards(t, f)
 		f.API.Kubectl(t, "wait", "pods", "--namespace=kube-system", "--selector", rig.ChartPods, "--for=delete", "--timeout", sandboxtest.Patience.String()).Want(t, 0)
 	})
 
 	step("the member goes with the machine on which the controller and etcd led", func(t *testing.T) {
-		f.InstallChart(t, "deadAfter=5s")
+		installGuarded(t, f)
 		lost := f.Host(leadingPod(t, f).Spec.NodeName)
 		left := slices.DeleteFunc(f.Hosts(), func(h *rig.Host) bool { return h == lost })
 		lost.Lead(t)
 		writer := f.StartWriter(t, left...)
 
 		lost.PowerOff(t)
-		// The load balancer's first answer may be a broken connection.
-		sandboxtest.Eventually(t, "the Node to be deleted", func() error {
-			if result := f.API.Kubectl(t, "delete", "node", lost.Name, "--ignore-not-found"); result.Code != 0 {
-				return fmt.Errorf("%v", result)
-			}
-			return nil
-		})
+		onlyTheDeadNodeDrains(t, f, lost, left[0])
+		insist(t, f, "delete", "node", lost.Name, "--ignore-not-found")
 
 		wantWhole(t, f, writer, left[0].Name, left[1].Name)
 		sandboxtest.Eventually(t, "the Event", func() error {
@@ -90,6 +92,26 @@ func TestChartOnKubeadm(t *testing.T) {
 				return fmt.Errorf("there is only %v", events)
 			}
 			return nil
+		})
+	})
+
+	step("two machines have no guards", func(t *testing.T) { wantGuards(t, f) })
+
+	step("a container that restarts after quorum is lost says so", func(t *testing.T) {
+		pod := leadingPod(t, f)
+		survivor := f.Host(pod.Spec.NodeName)
+		for _, h := range f.Hosts() {
+			if h != survivor && h.On() {
+				h.PowerOff(t)
+			}
+		}
+
+		if survivor.Signal("quorate", syscall.SIGKILL) == 0 {
+			t.Fatal("no controller ran there")
+		}
+
+		sandboxtest.Eventually(t, "the metric", func() error {
+			return scrape(t, f, pod, `quorate_quorum{control_plane="local",etcd_cluster="main"} 0`)
 		})
 	})
 }
@@ -116,16 +138,19 @@ spec:
 func waitThreeVoters(t *testing.T, f *rig.Fleet) {
 	t.Helper()
 	const want = `quorate_healthy_voters{control_plane="local",etcd_cluster="main"} 3`
-	sandboxtest.Eventually(t, want, func() error {
-		// Only its own host reaches a Pod, and a host need not have curl.
-		pod := leadingPod(t, f)
-		scrape := f.Host(pod.Spec.NodeName).Run(t, "bash", "-c",
-			`exec <>"/dev/tcp/$0/9746" && printf 'GET /metrics HTTP/1.0\r\n\r\n' >&0 && grep ^quorate_`, pod.Status.PodIP)
-		if !strings.Contains(scrape.Stdout, want) {
-			return fmt.Errorf("there is only %v", scrape)
-		}
-		return nil
-	})
+	sandboxtest.Eventually(t, want, func() error { return scrape(t, f, leadingPod(t, f), want) })
+}
+
+// scrape fails unless the Pod's metrics have the sample. Only its own host reaches a Pod,
+// and a host need not have curl.
+func scrape(t *testing.T, f *rig.Fleet, pod corev1.Pod, sample string) error {
+	t.Helper()
+	metrics := f.Host(pod.Spec.NodeName).Run(t, "bash", "-c",
+		`exec <>"/dev/tcp/$0/9746" && printf 'GET /metrics HTTP/1.0\r\n\r\n' >&0 && grep ^quorate_`, pod.Status.PodIP)
+	if !strings.Contains(metrics.Stdout, sample) {
+		return fmt.Errorf("there is only %v", metrics)
+	}
+	return nil
 }
 
 // controllerPods lists the controller's Pods, but for those that are being deleted.
