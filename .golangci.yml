@@ -199,10 +199,12 @@ linters:
           files: ["**/internal/controlplane/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/quorate-etcd/quorate/internal/advice$
             - github.com/quorate-etcd/quorate/internal/history$
             - github.com/quorate-etcd/quorate/internal/etcdadmin$
             - github.com/quorate-etcd/quorate/internal/inventory$
             - github.com/quorate-etcd/quorate/internal/membership$
+            - github.com/quorate-etcd/quorate/internal/planner$
             - github.com/quorate-etcd/quorate/internal/reconcile$
             - github.com/quorate-etcd/quorate/internal/shell$
           deny: *upward

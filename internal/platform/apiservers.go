@@ -47,7 +47,7 @@ type apiWay struct {
 // chosenAPI is the one way that the operator named, or kubectl's default.
 func chosenAPI(opts Options, timeout time.Duration) (*apiServers, error) {
 	if opts.apiDown != nil {
-		return &apiServers{unusable: opts.apiDown}, nil
+		return &apiServers{unusable: opts.apiDown}, nil //nolint:nilerr // every listing reports it
 	}
 	config := opts.REST
 	if config == nil {

@@ -288,6 +288,7 @@ func (e *Etcd) Apply(spec membership.ClusterSpec, step planner.Step) {
 		target.Learner = false
 	case planner.MoveLeader:
 		e.Leader = step.Member
+	case planner.Reserved, planner.Released: // no plan has them
 	}
 	e.Commit()
 }
