@@ -5,6 +5,7 @@ package hosts_test
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -86,13 +87,10 @@ func TestChartOnKubeadm(t *testing.T) {
 		insist(t, f, "delete", "node", lost.Name, "--ignore-not-found")
 
 		wantWhole(t, f, writer, left[0].Name, left[1].Name)
-		sandboxtest.Eventually(t, "the Event", func() error {
-			events := f.API.Kubectl(t, "get", "events", "--all-namespaces", "--field-selector=source=quorate,reason=MemberRemoved")
-			if !strings.Contains(events.Stdout, "remove "+lost.Name+" from main") {
-				return fmt.Errorf("there is only %v", events)
-			}
-			return nil
-		})
+		waitEvent(t, f, "MemberRemoved", "remove "+lost.Name+" from main")
+		// What an Event advises must work outside the Pod.
+		remedy := waitEvent(t, f, "NoTolerance", "quorate remove "+lost.Name+".*")
+		left[0].Shell(t).Run(remedy+" --ignore-not-found").Want(t, 0, "Detected kubeadm host")
 	})
 
 	step("two machines have no guards", func(t *testing.T) { wantGuards(t, f) })
@@ -114,6 +112,19 @@ func TestChartOnKubeadm(t *testing.T) {
 			return scrape(t, f, pod, `quorate_quorum{control_plane="local",etcd_cluster="main"} 0`)
 		})
 	})
+}
+
+// waitEvent waits until the message of one of quorate's Events matches, and returns the match.
+func waitEvent(t *testing.T, f *rig.Fleet, reason, pattern string) (match string) {
+	t.Helper()
+	sandboxtest.Eventually(t, fmt.Sprintf("a %s Event with %q", reason, pattern), func() error {
+		events := f.API.Kubectl(t, "get", "events", "--all-namespaces", "--field-selector=source=quorate,reason="+reason, "--output=custom-columns=:message")
+		if match = regexp.MustCompile(pattern).FindString(events.Stdout); match == "" {
+			return fmt.Errorf("there is only %v", events)
+		}
+		return nil
+	})
+	return match
 }
 
 const backupVolume = `apiVersion: v1

@@ -51,6 +51,10 @@ removed safely.`,
 			return err
 		}
 		c.Platform, c.Invocation = t.platformOptions(flags.Or(ambient)), t.invocation()
+		if a.Getenv("KUBERNETES_SERVICE_HOST") != "" {
+			// Whoever reads an Event does not have the Pod's files.
+			c.Invocation = t.invocation(certificateFlags...)
+		}
 		if err := c.settle(a); err != nil {
 			return err
 		}

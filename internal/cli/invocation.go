@@ -2,6 +2,7 @@ package cli
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -49,12 +50,13 @@ func (a *app) program() string {
 	return strings.Join(append(words, program), " ")
 }
 
-// invocation repeats the flags that reach this control plane, less any password.
-func (t *target) invocation() shell.Invocation {
+// invocation repeats the flags that reach this control plane, less any password
+// and the flags of these names.
+func (t *target) invocation(without ...string) shell.Invocation {
 	again := shell.Invocation{Program: t.program()}
 	t.where.VisitAll(func(f *pflag.Flag) {
 		switch {
-		case !f.Changed, f.Name == "password":
+		case !f.Changed, f.Name == "password", slices.Contains(without, f.Name):
 		case f.Name == "file":
 			for _, file := range t.files {
 				again = again.With("-f", file)
