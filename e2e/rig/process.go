@@ -3,9 +3,8 @@
 package rig
 
 import (
+	"fmt"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,23 +12,33 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// processesIn lists the processes of a namespace, such as "net:[4026532001]", whose
-// names start with program.
+// processesIn lists the processes whose names start with program, and that are
+// [within] a namespace.
 func processesIn(namespace, program string) (pids []int) {
-	kind, _, _ := strings.Cut(namespace, ":")
 	// /proc is that of the tests' PID namespace: it lists only what they started.
-	dirs, _ := filepath.Glob("/proc/[0-9]*")
-	for _, dir := range dirs {
-		own, err := os.Readlink(dir + "/ns/" + kind)
-		if err != nil || own != namespace {
-			continue
-		}
-		name, _ := os.ReadFile(dir + "/comm")
-		if pid, _ := strconv.Atoi(filepath.Base(dir)); strings.HasPrefix(string(name), program) {
-			pids = append(pids, pid)
+	processes, _ := procfs.AllProcs()
+	for _, process := range processes {
+		if name, _ := process.Comm(); strings.HasPrefix(name, program) && within(namespace, process.PID) {
+			pids = append(pids, process.PID)
 		}
 	}
 	return pids
+}
+
+// within reports whether a process is in a namespace, such as "net:[4026532001]", or
+// descends from one that is, as those of a Pod with a network of its own do.
+func within(namespace string, pid int) bool {
+	kind, _, _ := strings.Cut(namespace, ":")
+	own, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/%s", pid, kind))
+	if err != nil || own == namespace {
+		return err == nil
+	}
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return false
+	}
+	stat, err := process.Stat()
+	return err == nil && within(namespace, stat.PPID)
 }
 
 func signalIn(namespace, program string, signal syscall.Signal) (count int) {
