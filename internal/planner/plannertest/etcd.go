@@ -54,6 +54,8 @@ type Firewall string
 const (
 	Dropped  Firewall = "drops"
 	Rejected Firewall = "rejects"
+	// Delayed ones are answered too late for the probes, but not for an inquiry.
+	Delayed Firewall = "delays"
 )
 
 // Member is a member of the model.

@@ -43,7 +43,7 @@ func (e *Etcd) Observe(spec membership.ClusterSpec, machines []membership.Machin
 	for _, m := range e.Members {
 		if m.Condition != Up && m.Condition != Isolated {
 			obs.PeerAnswers = append(obs.PeerAnswers, e.peerAnswer(m, list))
-		} else if scope == membership.PeerPorts {
+		} else if scope == membership.PeerPorts && m.PeerPort != Delayed {
 			obs.Listeners = append(obs.Listeners, m.listener())
 		}
 	}
