@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -77,6 +78,11 @@ func (w *worker) reportView(ctx context.Context, view *membership.View, schedule
 		w.report.state(n)
 	}
 	w.report.tracker.observe(view, held)
+	if held == 0 {
+		w.heldSince = time.Time{}
+	} else if w.heldSince.IsZero() {
+		w.heldSince = time.Now()
+	}
 
 	findings := advice.Findings(view)
 	for _, f := range findings {

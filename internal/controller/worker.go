@@ -80,6 +80,8 @@ type worker struct {
 
 	absences planner.Absences
 	lastLook time.Time
+	// heldSince is when a machine began to wait for the controller, if one does.
+	heldSince time.Time
 	// nextDefrag is the earliest time for another defragmentation.
 	nextDefrag time.Time
 }
@@ -184,7 +186,11 @@ func (w *worker) rest(pending, wantsSession bool) time.Duration {
 	}
 	// Even a short --dead-after gets ten looks.
 	own := max(min(pendingInterval, w.Interval, w.DeadAfter/10), retryInterval)
-	return max(own, min(time.Duration(busy-1)*pendingSpacing, maxBlindness/2))
+	stretched := min(time.Duration(busy-1)*pendingSpacing, maxBlindness/2)
+	if !w.heldSince.IsZero() { // the first refusal is often for one slow reply
+		stretched = min(stretched, time.Since(w.heldSince))
+	}
+	return max(own, stretched)
 }
 
 func unfinished(d deletion.Departure) bool { return d.Action != deletion.Release }

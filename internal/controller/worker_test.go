@@ -91,6 +91,10 @@ func TestBusyFleetLooksLessOftenAndKeepsFewConnections(t *testing.T) {
 	if delays[0] != pendingInterval || delays[499] <= pendingInterval || delays[499] >= maxBlindness || len(ws.connected) != connectedFleet {
 		t.Errorf("looks are from %s to %s apart, and %d keep their connections", delays[0], delays[499], len(ws.connected))
 	}
+	fresh, old := &worker{pool: ws, heldSince: time.Now()}, &worker{pool: ws, heldSince: time.Now().Add(-time.Hour)}
+	if first, later := fresh.rest(true, true), old.rest(true, true); first != pendingInterval || later != delays[499] {
+		t.Errorf("a held Machine is checked again after %s at first, and after %s later", first, later)
+	}
 }
 
 func TestSilentControlPlanesHoldUpNeitherTheRestNorAnUrgentLook(t *testing.T) {
