@@ -65,16 +65,28 @@ func cpuTimes(t *testing.T, controller int) map[string]cpuTime {
 
 // measureCPU returns the function that reports who has used the cores since.
 func measureCPU(t *testing.T, controller int) (report func()) {
-	before, since := cpuTimes(t, controller), time.Now()
+	before, idle, since := cpuTimes(t, controller), idleTime(t), time.Now()
 	return func() {
 		after, span := cpuTimes(t, controller), time.Since(since)
 		t.Logf("CPU while deleting, for %s, in %% of one of %d cores:", span.Round(time.Second), runtime.NumCPU())
+		idle = idleTime(t) - idle
+		others := span*time.Duration(runtime.NumCPU()) - idle
 		for _, name := range slices.Sorted(maps.Keys(after)) {
-			if running := after[name].running - before[name].running; running > span/200 {
+			running := after[name].running - before[name].running
+			if others -= running; running > span/200 {
 				t.Logf("  %-26s ran %d%%, and waited %d%% for a core", name, 100*running/span, 100*(after[name].starved-before[name].starved)/span)
 			}
 		}
+		t.Logf("  outside the rig %d%%, and idle %d%%", 100*max(others, 0)/span, 100*idle/span)
 	}
+}
+
+// idleTime is that of all cores together.
+func idleTime(t *testing.T) time.Duration {
+	var up, idle float64
+	_, err := fmt.Sscan(sandboxtest.ReadFile(t, "/proc/uptime"), &up, &idle)
+	sandboxtest.Check(t, err)
+	return time.Duration(idle * float64(time.Second))
 }
 
 func peakMiB(t *testing.T, pid int) int {
