@@ -17,6 +17,15 @@ func TestUpkeepOnHosts(t *testing.T) {
 	inventory, cp2 := f.WriteInventory(t, rig.Inventory{}), f.Host("cp-2")
 
 	t.Run("check upgrade reads each host's flags", func(t *testing.T) {
+		// A new cluster begins as 3.5, and each member upgrades its data some seconds later.
+		for _, h := range f.Hosts() {
+			sandboxtest.Eventually(t, "the data of "+h.Name+" to be upgraded", func() error {
+				if version := h.Status(t).StorageVersion; version != "3.6.0" {
+					return fmt.Errorf("it is %s", version)
+				}
+				return nil
+			})
+		}
 		check := []string{"check", "upgrade", "3.7.4", "-f", inventory, "--ssh"}
 		f.Quorate(t, check...).Want(t, 0, "Safe")
 		cp2.WriteFile(t, rig.EtcdDefaults, cp2.ReadFile(t, rig.EtcdDefaults)+"DAEMON_ARGS=--experimental-initial-corrupt-check\n")
