@@ -39,6 +39,7 @@ func compareLargeJoin(t *testing.T) []*row {
 			t.Log(result)
 		}
 		st.WantVoters(t, cp, c.want...)
+		st.Check(t, cp.Main().MoveLeaderTo(st.Context(t), c.leader)) // the floor's early promotion can cause an election
 		st.Eventually(t, "etcd to remove cp-2", func() error {
 			_, err := leader.Client().MemberRemove(t.Context(), uint64(newcomer.ID()))
 			return err
