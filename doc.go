@@ -32,7 +32,7 @@
 // voters must be a majority before and after every step, and able to elect a leader. A
 // machine that is reserved for a drain or a reboot counts as down. Dead members go first
 // and the leader last, after handing over. New members join as learners. With
-// several clusters, a live machine leaves all of them or none.
+// several clusters, a live machine's removal is checked in all before it starts in any.
 //
 // Only [ControlPlane.Apply] writes. It holds a lock in etcd that the command and the
 // controller respect too, and observes and checks again before each step. It stores no

@@ -94,13 +94,16 @@ func retire(config quorate.Config) (string, error) {
 	return name, state.CheckDestroy(name)
 }
 
-// choose prefers a machine that has no healthy member, such as one that was retired
-// just before a crash. Otherwise it takes the newest.
+// choose prefers a machine that has no member, such as one that was retired just before
+// a crash, and then one whose member is not healthy. Otherwise it takes the newest.
 func choose(machines []quorate.Machine, members []quorate.Member) string {
+	name := machines[len(machines)-1].Name
 	for _, machine := range machines {
-		if !slices.ContainsFunc(members, func(m quorate.Member) bool { return m.Machine == machine.Name && m.Health == quorate.Healthy }) {
+		if i := slices.IndexFunc(members, func(m quorate.Member) bool { return m.Machine == machine.Name }); i < 0 {
 			return machine.Name
+		} else if members[i].Health != quorate.Healthy {
+			name = machine.Name
 		}
 	}
-	return machines[len(machines)-1].Name
+	return name
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quorate-etcd/quorate"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
@@ -40,6 +41,13 @@ func buildOutside(t *testing.T) (program string) {
 		t.Errorf("it imports only %v", imports)
 	}
 	return filepath.Join(dir, "scale-down")
+}
+
+func TestARetiredMachineGoesBeforeOneThatIsDown(t *testing.T) {
+	machines := []quorate.Machine{{Name: "cp-1"}, {Name: "cp-2"}, {Name: "cp-3"}}
+	if name := choose(machines, []quorate.Member{{Machine: "cp-1", Health: quorate.Down}, {Machine: "cp-3", Health: quorate.Healthy}}); name != "cp-2" {
+		t.Errorf("it chooses %s", name)
+	}
 }
 
 func TestAnotherModuleScalesDown(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -117,7 +118,7 @@ func (l *lease) campaign(ctx context.Context) (terms <-chan term, resign func())
 	go func() {
 		defer close(done)
 		for ctx.Err() == nil {
-			leaderelection.RunOrDie(ctx, config) // it dies only of a wrong constant above
+			l.contest(ctx, config)
 		}
 		l.release(context.WithoutCancel(ctx))
 	}()
@@ -125,6 +126,22 @@ func (l *lease) campaign(ctx context.Context) (terms <-chan term, resign func())
 		cancel()
 		<-done
 	}
+}
+
+// contest waits for the Lease, and keeps it for one term.
+func (l *lease) contest(ctx context.Context, config leaderelection.LeaderElectionConfig) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// After a pause, client-go would go on trying to renew a Lease that it sees another hold.
+	var led atomic.Bool
+	config.Callbacks.OnNewLeader = func(identity string) {
+		if identity == l.lock.Identity() {
+			led.Store(true)
+		} else if led.Load() {
+			cancel()
+		}
+	}
+	leaderelection.RunOrDie(ctx, config) // it dies only of a wrong constant above
 }
 
 // release spares the next leader the wait for the Lease to expire.

@@ -183,7 +183,8 @@ func (l *memberConn) readCurrent(ctx context.Context) (state currentState, err e
 	)
 	reading.Go(func() { state.reservations, unread = l.readReservations(ctx) })
 	state.list, err = pb.NewClusterClient(l).MemberList(ctx, &pb.MemberListRequest{Linearizable: true})
-	if reading.Wait(); denied(unread) {
+	// A login that has stopped working is a fault, and says nothing of what the user may read.
+	if reading.Wait(); is(unread, rpctypes.ErrPermissionDenied) || denied(unread) && l.cluster.cfg.User == "" {
 		state.unread, unread = status.Convert(unread).Message(), nil
 	}
 	return state, cmp.Or(err, unread)

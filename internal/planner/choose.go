@@ -40,12 +40,15 @@ func (p *planner) listed() []*membership.MemberState {
 
 // condemn marks m to go, if the confirmed plan agrees.
 func (p *planner) condemn(m *membership.MemberState, reason Reason) {
-	switch confirmed := p.req.Confirmed; {
-	case confirmed == nil || confirmed.Removes(m.Ref()):
+	confirmed := p.req.Confirmed
+	if confirmed == nil || confirmed.Removes(m.Ref()) {
 		p.unwanted[m] = reason
-	case len(confirmed.Refusals) > 0: // it was refused itself, and has said why
-		p.plan.Refusals = append(p.plan.Refusals, confirmed.Refusals...)
-	default:
+		return
+	}
+	p.unconfirmed = append(p.unconfirmed, m.Group)
+	// It may have been refused itself, and have said why. Whether quorum is proved is judged afresh.
+	said := seq.Filter(confirmed.Refusals, func(r *Refusal) bool { return r.Cluster == nil || Unproved(r.Cluster) == nil })
+	if p.plan.Refusals = append(p.plan.Refusals, said...); len(said) == 0 {
 		p.refuse(refuseMember(NotConfirmed, m))
 	}
 }

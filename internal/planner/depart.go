@@ -25,6 +25,9 @@ func (p *planner) sortLeavers() (repairs, departures []move) {
 			broken = append(broken, m)
 			continue
 		}
+		if slices.Contains(p.unconfirmed, m.Group) {
+			continue // it does not begin to leave what it may not finish leaving (rule 11)
+		}
 		i := slices.IndexFunc(departures, func(d move) bool { return d.leavers[0].Group == m.Group })
 		if i < 0 {
 			i, departures = len(departures), append(departures, move{})

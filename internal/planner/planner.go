@@ -19,6 +19,8 @@ type planner struct {
 	plan Plan
 	// unwanted holds, for each member that is to go, the reason.
 	unwanted map[*membership.MemberState]Reason
+	// unconfirmed are the machines with a member that would be, had the confirmed plan removed it.
+	unconfirmed []*membership.Group
 	// resting are the machines whose turn it is.
 	resting []*membership.Group
 }
