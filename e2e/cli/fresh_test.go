@@ -33,10 +33,14 @@ func (p plane) blocked(args ...string) (run *sandbox.Child, resume func() (code 
 	run, err = sandbox.Spawn(cmd)
 	p.must(errors.Join(err, w.Close()))
 	p.t.Cleanup(run.Kill)
-	st.Eventually(p.t, "the lock to age", func() error {
+	// The first renewal comes after some seconds, when even a busy host has got as far as the pipe.
+	var left int64
+	st.Eventually(p.t, "the lock to be renewed", func() error {
 		for _, key := range p.lockKeys(p.Main()).Kvs {
-			if lease, err := p.client(p.Main()).TimeToLive(p.ctx(), clientv3.LeaseID(key.Lease)); err == nil && lease.TTL <= lease.GrantedTTL-2 {
+			if lease, err := p.client(p.Main()).TimeToLive(p.ctx(), clientv3.LeaseID(key.Lease)); err == nil && left > 0 && lease.TTL > left {
 				return nil
+			} else if err == nil {
+				left = lease.TTL
 			}
 		}
 		return errors.New("there is no lock of that age")
