@@ -55,6 +55,10 @@ func loseManagement(t *testing.T, w *workload, pod corev1.Pod, store, etcd *sand
 	standby := startReplica(t, w.API, pod, flags...)
 	standby.waitMetrics(t, leading+"0", prodReadable+"1")
 
+	// An earlier step has removed a member by hand. That outlasts a crash only once an entry follows it.
+	_, err := etcd.Main().Member("cp-1").Client().Put(sandboxtest.Context(t), "flush", "")
+	sandboxtest.Check(t, err)
+
 	sandboxtest.Check(t, store.Main().Member("cp-1").Freeze())
 	standby.Signal(syscall.SIGKILL)
 	standby.Wait()

@@ -5,6 +5,7 @@ package hosts_test
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/quorate-etcd/quorate/e2e/rig"
@@ -12,6 +13,9 @@ import (
 
 // lostConnection matches the error for a session that ends, and for one that is refused.
 var lostConnection = regexp.MustCompile(`the\s+connection\s+ended|ssh`)
+
+// needsSSH matches the announcement of a step on a machine.
+var needsSSH = regexp.MustCompile(`-> (stop|move aside|start|restart) `)
 
 // cutAfter runs quorate and cuts these hosts' ssh once it has taken that many steps.
 // It restores ssh when the run has ended, and reports whether it failed for the cut.
@@ -26,6 +30,10 @@ func cutAfter(t *testing.T, f *rig.Fleet, steps int, hosts []*rig.Host, args ...
 		h.RestoreSSH(t)
 	}
 	if result.Code == 0 {
+		// An election can spare the run a handover, so its own account says which steps were left.
+		if left := strings.SplitN(result.Stderr, " done\n", steps+1)[steps]; needsSSH.MatchString(left) {
+			t.Fatalf("the run did not notice a cut after %d steps: %v", steps, result)
+		}
 		return false
 	}
 	if result.Want(t, 1); !lostConnection.MatchString(result.Stderr) {
@@ -57,8 +65,6 @@ func TestReplaceWithSSHCutBetweenAnyTwoSteps(t *testing.T) {
 
 		if cutAfter(t, f, steps, []*rig.Host{h}, replace...) {
 			f.Quorate(t, replace...).Want(t, 0)
-		} else if slices.Contains(actions[steps:], "start") {
-			t.Fatalf("the run did not notice a cut after %q", actions[:steps])
 		}
 		wantNewMember(t, f, h, old)
 		for _, wantAside := range generations {
@@ -89,8 +95,6 @@ func TestRestartWithSSHCutBetweenAnyTwoSteps(t *testing.T) {
 				slices.Reverse(order)
 			}
 			f.Quorate(t, restart...).Want(t, 0)
-		} else if slices.Contains(actions[steps:], "restart") {
-			t.Fatalf("the run did not notice a cut after %q", actions[:steps])
 		}
 		wantRestarts(order...)
 	}

@@ -147,7 +147,8 @@ func (w *World) parseCluster(head *Words, members []*Words) {
 		e.Reserve(machine, 0)
 	}
 	if machine := head.Value("drained"); machine != "" {
-		e.Reserve(machine, 0).Holder = planner.DrainHolder
+		r := e.Reserve(machine, 0)
+		r.Key, r.Holder = machine+"/"+planner.DrainHolder, planner.DrainHolder
 	}
 	if departed := head.Hex("nospace"); departed != 0 {
 		e.Alarms = append(e.Alarms, membership.Alarm{Type: membership.NoSpace, Member: membership.MemberID(departed)})
