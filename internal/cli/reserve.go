@@ -40,7 +40,7 @@ Running it again checks again, and renews the same holder's reservation.`,
 	t := a.target(cmd)
 	cmd.ValidArgsFunction = t.complete(memberNames)
 	var claim planner.Claim
-	spanFlag(cmd.Flags(), &claim.For, "for", time.Hour, "how long the reservation lasts at most")
+	spanFlag(cmd.Flags(), &claim.For, "for", time.Hour, "how long the reservation lasts; a change of leader starts that afresh")
 	wait := cmd.Flags().Bool("wait", false, "if the machine cannot be spared now, wait until it can, or until --timeout")
 	cmd.Flags().BoolVar(&claim.UntilReleased, "until-released", false, "keep the reservation when the machine is back")
 	cmd.Flags().StringVar(&claim.Holder, "holder", "", "`NAME` to show as the holder (default USER@HOST)")
@@ -79,7 +79,7 @@ func (s *session) reserve(ctx context.Context, claim planner.Claim, wait bool) e
 	}
 	s.noteUnseen(view)
 	for {
-		result := s.Reserve(ctx, s.cmd.CommandPath(), view, claim)
+		result := s.Reserve(ctx, view, claim)
 		if !wait || advice.NotSpared(result.View, claim) == "" || len(result.Refusals) == 0 {
 			s.showReserved(result)
 			return nil
@@ -149,7 +149,7 @@ func (s *session) release(ctx context.Context, machine, holder string, dryRun bo
 	for _, h := range holdings {
 		verb := "Would release"
 		if !dryRun {
-			if failure := s.Release(ctx, s.cmd.CommandPath(), h); failure != nil {
+			if failure := s.Release(ctx, h); failure != nil {
 				err = errors.Join(err, failure)
 				continue
 			}

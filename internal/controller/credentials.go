@@ -40,7 +40,7 @@ func (w *worker) connect(ctx context.Context) error {
 		}
 	}
 	if w.session == nil {
-		w.session = w.controlPlane.Open(command, w.probeTimeout)
+		w.session = w.controlPlane.Open("quorate controller", w.probeTimeout)
 		w.session.NoWait = true
 	}
 	return nil

@@ -41,7 +41,7 @@ func (w *worker) guardDrains(ctx context.Context, view *membership.View) (change
 		err = errors.Join(err, w.session.Renew(ctx, h))
 	}
 	for _, h := range drains.Release {
-		failure := w.session.Release(ctx, command, h)
+		failure := w.session.Release(ctx, h)
 		if err = errors.Join(err, failure); failure == nil {
 			changed = true
 			w.report.announce(notice{
@@ -59,7 +59,7 @@ func (w *worker) guardDrains(ctx context.Context, view *membership.View) (change
 // clearDrain reserves a cordoned machine, and reports whether its guard may go.
 func (w *worker) clearDrain(ctx context.Context, view *membership.View, claim planner.Claim) bool {
 	w.session.Notify = func(e reconcile.Event) { w.reportStep(ctx, e) }
-	result := w.session.Reserve(ctx, command, view, claim)
+	result := w.session.Reserve(ctx, view, claim)
 	n := notice{object: w.objectOf(ctx, view.Inventory.Machine(claim.Machine)), reason: reasonDrainHeld, message: "The drain waits: "}
 	switch {
 	case result.Outcome == advice.OK:

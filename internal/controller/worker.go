@@ -32,8 +32,6 @@ const (
 	smallDatabase = 16 << 20
 	// actTimeout bounds one run of the loop.
 	actTimeout = 2 * time.Minute
-	// command is what the lock and the history call the controller.
-	command = "quorate controller"
 )
 
 // A plane is the Kubernetes side of one control plane.

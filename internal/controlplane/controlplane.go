@@ -96,6 +96,9 @@ type Session struct {
 	*reconcile.Loop
 	// Admins are the loop's clusters, by name.
 	Admins map[string]*etcdadmin.Cluster
+
+	// command is what the history calls the session.
+	command string
 }
 
 // Open returns a session on behalf of command, such as "quorate apply", which is
@@ -107,8 +110,9 @@ func (cp *ControlPlane) Open(command string, probeTimeout time.Duration) *Sessio
 		return inv, err
 	}
 	s := &Session{
-		Loop:   &reconcile.Loop{Inventory: list, Hook: cp.Hooks.Run, Holder: holder(command), Clusters: map[string]reconcile.Cluster{}},
-		Admins: map[string]*etcdadmin.Cluster{},
+		Loop:    &reconcile.Loop{Inventory: list, Hook: cp.Hooks.Run, Holder: holder(command), Clusters: map[string]reconcile.Cluster{}},
+		Admins:  map[string]*etcdadmin.Cluster{},
+		command: command,
 	}
 	s.Ended = s.recorder(command)
 	for _, cfg := range cp.Connections {

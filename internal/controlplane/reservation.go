@@ -31,8 +31,8 @@ func DefaultHolder() string {
 }
 
 // Reserve checks a claim under the lock, moves leadership off its machine, and stores its
-// reservation in every cluster (rule 16). The command is for the history.
-func (s *Session) Reserve(ctx context.Context, command string, view *membership.View, claim planner.Claim) (r Reserved) {
+// reservation in every cluster (rule 16).
+func (s *Session) Reserve(ctx context.Context, view *membership.View, claim planner.Claim) (r Reserved) {
 	var verdict planner.Verdict
 	r.Result = s.WithLock(ctx, view, reconcile.Act{
 		Check: func(v *membership.View) planner.Verdict {
@@ -50,7 +50,7 @@ func (s *Session) Reserve(ctx context.Context, command string, view *membership.
 					return fmt.Errorf("could not reserve %s in %s, so it must stay up: %w", reservation.Machine, c.Spec.Name, err)
 				}
 				r.Reservations = append(r.Reservations, reservation)
-				s.Remember(command, reservationRecord(planner.Reserved, c, reservation, "it is "+advice.Tenure(reservation)))
+				s.Remember(s.command, reservationRecord(planner.Reserved, c, reservation, "it is "+advice.Tenure(reservation)))
 			}
 			return nil
 		},
@@ -58,8 +58,8 @@ func (s *Session) Reserve(ctx context.Context, command string, view *membership.
 	return r
 }
 
-// Release deletes a reservation. The command is for the history.
-func (s *Session) Release(ctx context.Context, command string, h planner.Holding) error {
+// Release deletes a reservation.
+func (s *Session) Release(ctx context.Context, h planner.Holding) error {
 	ctx, cancel := context.WithTimeout(ctx, reservationTimeout)
 	defer cancel()
 	admin := s.Admins[h.In.Spec.Name]
@@ -67,7 +67,7 @@ func (s *Session) Release(ctx context.Context, command string, h planner.Holding
 		return fmt.Errorf("could not release %s in %s: %w", h.Machine, h.In.Spec.Name, err)
 	}
 	admin.Route(h.Via)
-	s.Remember(command, reservationRecord(planner.Released, h.In, h.Reservation, "it was "+advice.Tenure(h.Reservation)))
+	s.Remember(s.command, reservationRecord(planner.Released, h.In, h.Reservation, "it was "+advice.Tenure(h.Reservation)))
 	return nil
 }
 

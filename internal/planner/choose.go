@@ -63,7 +63,7 @@ func (p *planner) chooseNamed(reason Reason, name string, peerURLs ...string) bo
 	var refusal *Refusal
 	switch {
 	case unclear != nil:
-		refusal = &Refusal{Cause: UnclearName, Cluster: unclear[0].Cluster, Name: name, Others: unclear}
+		refusal = refuseUnclear(name, unclear)
 	case len(members) > 0 && len(peerURLs) > 0 && !slices.ContainsFunc(members, ownURL):
 		// They may well be those of the machine that replaced this one.
 		refusal = &Refusal{Cause: Namesake, Cluster: members[0].Cluster, Member: members[0], Name: name, URLs: peerURLs}

@@ -11,7 +11,7 @@ import (
 
 // This file decides which Nodes may be drained. A drain cordons its Node and then waits for
 // the Node's guard, a Pod that cannot be evicted. The guard goes once the machine is
-// reserved, and is back before the reservation ends. So one or the other always holds.
+// reserved, and is back before the reservation ends.
 
 const (
 	// DrainHolder holds the reservations of cordoned Nodes.

@@ -141,6 +141,11 @@ func refuseMember(cause Cause, m *membership.MemberState) *Refusal {
 	return &Refusal{Cause: cause, Cluster: m.Cluster, Member: m}
 }
 
+// refuseUnclear is the refusal of a name that fits several members.
+func refuseUnclear(name string, fits []*membership.MemberState) *Refusal {
+	return &Refusal{Cause: UnclearName, Cluster: fits[0].Cluster, Name: name, Others: fits}
+}
+
 // A Gap is something that could not be checked from where quorate runs.
 type Gap struct {
 	Kind    GapKind

@@ -55,7 +55,7 @@ func (p *planner) replacedMachine() (*membership.Machine, *Refusal) {
 	}))
 	switch {
 	case unclear != nil:
-		return nil, &Refusal{Cause: UnclearName, Cluster: unclear[0].Cluster, Name: name, Others: unclear}
+		return nil, refuseUnclear(name, unclear)
 	case len(members) > 0 && members[0].Ambiguity != "":
 		return nil, refuseMember(Ambiguous, members[0])
 	case len(members) > 0 && members[0].Machine == nil:

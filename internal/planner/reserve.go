@@ -34,7 +34,7 @@ type Claim struct {
 func (c Claim) Check(v *membership.View) Verdict {
 	verdict := Outage{Machines: []string{c.Machine}, MinTolerance: c.MinTolerance}.Check(v)
 	if _, unclear := v.Resolve(c.Machine); unclear != nil && v.AllHaveQuorum() {
-		return Verdict{Refusals: []*Refusal{{Cause: UnclearName, Cluster: unclear[0].Cluster, Name: c.Machine, Others: unclear}}}
+		return Verdict{Refusals: []*Refusal{refuseUnclear(c.Machine, unclear)}}
 	}
 	if full := Unlockable(v); full != nil && len(verdict.Refusals) == 0 {
 		return Verdict{Refusals: []*Refusal{{Cause: CannotReserve, Cluster: full.Cluster}}}
@@ -122,7 +122,7 @@ func ToRelease(v *membership.View, machine, holder string) ([]Holding, []*Refusa
 	held := Holdings(v, func(h Holding) bool { return h.Of(machine) })
 	if len(held) == 0 && len(refusals) == 0 {
 		if _, unclear := v.Resolve(machine); unclear != nil {
-			return nil, []*Refusal{{Cause: UnclearName, Cluster: unclear[0].Cluster, Name: machine, Others: unclear}}
+			return nil, []*Refusal{refuseUnclear(machine, unclear)}
 		} else if unknown := (Outage{Machines: []string{machine}}).admitNames(v); unknown != nil {
 			return nil, []*Refusal{unknown}
 		}

@@ -34,7 +34,7 @@ func (p *planner) targetGroups() []*membership.Group {
 	for _, target := range p.req.Targets {
 		switch named, unclear := p.view.Resolve(target); {
 		case unclear != nil:
-			p.refuse(&Refusal{Cause: UnclearName, Cluster: unclear[0].Cluster, Name: target, Others: unclear})
+			p.refuse(refuseUnclear(target, unclear))
 		case len(named) == 0:
 			p.refuse(&Refusal{Cause: UnknownName, Name: target})
 		default:
