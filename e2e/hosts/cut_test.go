@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/quorate-etcd/quorate/e2e/rig"
+	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
 // lostConnection matches the error for a session that ends, and for one that is refused.
@@ -17,9 +18,9 @@ var lostConnection = regexp.MustCompile(`the\s+connection\s+ended|ssh`)
 // needsSSH matches the announcement of a step on a machine.
 var needsSSH = regexp.MustCompile(`-> (stop|move aside|start|restart) `)
 
-// cutAfter runs quorate and cuts these hosts' ssh once it has taken that many steps.
-// It restores ssh when the run has ended, and reports whether it failed for the cut.
-func cutAfter(t *testing.T, f *rig.Fleet, steps int, hosts []*rig.Host, args ...string) (failed bool) {
+// runCut runs quorate and cuts these hosts' ssh once it has taken that many steps.
+// It restores ssh when the run has ended.
+func runCut(t *testing.T, f *rig.Fleet, steps int, hosts []*rig.Host, args ...string) sandboxtest.Result {
 	t.Helper()
 	result := f.QuorateInterrupted(t, steps, func() {
 		for _, h := range hosts {
@@ -29,6 +30,13 @@ func cutAfter(t *testing.T, f *rig.Fleet, steps int, hosts []*rig.Host, args ...
 	for _, h := range hosts {
 		h.RestoreSSH(t)
 	}
+	return result
+}
+
+// cutAfter is [runCut], and reports whether the run failed for the cut.
+func cutAfter(t *testing.T, f *rig.Fleet, steps int, hosts []*rig.Host, args ...string) (failed bool) {
+	t.Helper()
+	result := runCut(t, f, steps, hosts, args...)
 	if result.Code == 0 {
 		// An election can spare the run a handover, so its own account says which steps were left.
 		if left := strings.SplitN(result.Stderr, " done\n", steps+1)[steps]; needsSSH.MatchString(left) {

@@ -4,6 +4,7 @@ package hosts_test
 
 import (
 	"regexp"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -87,22 +88,27 @@ func TestRebuildWhenSSHIsCut(t *testing.T) {
 
 	for _, cut := range []struct {
 		steps int
-		fails string
+		next  string
+		// surveyed is set if the machines are examined again before the next step.
+		surveyed bool
 	}{
-		{1, "create"}, {2, "move"}, {2, "start"}, {2, "add"}, {1, "add"}, {1, "add"}, {3, "mark"},
+		{1, "create", true},
+		{2, "move", false},
+		{2, "start", true},
+		{2, "add", false},
+		{1, "add", false},
+		{1, "add", false},
+		{3, "mark", false},
 	} {
-		result := f.QuorateInterrupted(t, cut.steps, func() {
-			for _, h := range f.Hosts() {
-				h.CutSSH(t)
-			}
-		}, rebuild...)
-		if result.Want(t, 1); !regexp.MustCompile(`failed +` + cut.fails).MatchString(result.Stdout) {
-			t.Fatalf("want %q to fail in %v", cut.fails, result)
+		result := runCut(t, f, cut.steps, f.Hosts(), rebuild...)
+		code, state := 1, "failed"
+		if cut.surveyed && strings.Contains(result.Stdout, "could not be checked") {
+			code, state = 3, "not done"
 		}
-		for _, h := range f.Hosts() {
-			h.RestoreSSH(t)
+		if result.Want(t, code); !regexp.MustCompile(`Not all steps were done:\n(  done .*\n)*  ` + state + ` +` + cut.next).MatchString(result.Stdout) {
+			t.Fatalf("want %v to stop at %q", result, cut.next)
 		}
-		if cut.fails == "create" {
+		if cut.next == "create" {
 			// The fence outlasts a reboot, and whatever tries to start etcd.
 			behind.PowerOff(t)
 			behind.PowerOn(t)

@@ -15,7 +15,8 @@ import (
 )
 
 // QuorateInterrupted is [Fleet.Quorate], but calls fault once that many steps are
-// done, and holds the next step back until it returns.
+// done, and holds the next step back until it returns. The look that precedes that step
+// is not held back, so it may or may not meet the fault.
 //
 // quorate announces each step before it takes it. Its standard error is a pipe with
 // room for one write, so it cannot do that while the last "done" is left unread.
