@@ -14,6 +14,7 @@ import (
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
+	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
 // noSettling spares etcd its five seconds of settling after each new member.
@@ -123,6 +124,33 @@ func TestRebuildWhenSSHIsCut(t *testing.T) {
 			t.Fatalf("%s has moved aside %v", h.Name, old)
 		}
 		h.Quorate(t, "inspect", old[0]).Want(t, 0, h.Name)
+	}
+}
+
+func TestRebuildIsGivenUpAfterTheFence(t *testing.T) {
+	f := startFleet(t, rig.FleetOptions{})
+	survivor := f.Host("cp-1")
+	writer := f.StartWriter(t, survivor)
+	sandboxtest.Check(t, writer.WaitForWrites(sandboxtest.Context(t), 10))
+	old := survivor.Status(t).Header.ClusterId
+	f.Host("cp-2").Do(t, "systemctl stop etcd")
+	f.Host("cp-3").Do(t, "systemctl stop etcd")
+	writer.Stop()
+	rebuild := []string{"rebuild", "--yes", "--ssh", "-f", f.WriteInventory(t, rig.Inventory{})}
+	runCut(t, f, 1, f.Hosts(), rebuild...)
+
+	warnings := run(t, f, 0, append(rebuild, "--dry-run")...).Warnings
+	stopped := seq.Filter(warnings, func(w sandboxtest.ReportedFinding) bool { return w.Code == "left-stopped" })
+	if len(stopped) != 3 {
+		t.Fatalf("want every host named in %+v", warnings)
+	}
+	for _, w := range stopped {
+		f.Host(w.Machine).Do(t, strings.Join(w.Commands, " && "))
+	}
+
+	wantWhole(t, f, writer)
+	if now := survivor.Status(t).Header.ClusterId; now != old {
+		t.Errorf("the cluster is %x, and was %x", now, old)
 	}
 }
 

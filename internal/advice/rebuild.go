@@ -131,26 +131,40 @@ func RebuildWarnings(plan *planner.RebuildPlan) []Finding {
 	return warnings
 }
 
-// LeftStopped says how to start what a rebuild has stopped, for one that does not go on,
-// and has yet to move any data.
-func LeftStopped(survey *membership.Survey) []Finding {
+// LeftStopped says how to start what a rebuild has stopped, for one that has yet to move
+// any data. The steps that this run has taken tell of machines that the survey did not reach.
+func LeftStopped(survey *membership.Survey, taken []planner.RebuildStep) []Finding {
+	if hasNewData(survey, taken) {
+		return nil // the only way is forward
+	}
 	var findings []Finding
-	for i := range survey.Inventory.Machines {
+	for i, machine := range survey.Inventory.Machines {
 		var commands []string
+		reached := true
 		for _, c := range survey.Clusters {
-			if slices.ContainsFunc(c.Sites, func(s *membership.Site) bool { return s.Disk.Record != nil }) {
-				return nil // there is a new cluster, and the only way is forward
-			}
 			commands = append(commands, seq.Filter(c.Sites[i].Undo, func(command string) bool { return !slices.Contains(commands, command) })...)
+			reached = reached && c.Sites[i].Problem == ""
 		}
-		if len(commands) > 0 {
-			findings = append(findings, Finding{
-				Code: CodeLeftStopped, Severity: Warning, Message: "etcd or Kubernetes is being kept stopped on " + survey.Inventory.Machines[i].Name,
-				Remedy: Remedy{"Leave it so if you go on with the rebuild. If you do not, and the machine's data is still in place, run there", commands},
-			})
+		const leave = "Leave it so if you go on with the rebuild. If you do not, "
+		remedy := Remedy{leave + "and the machine's data is still in place, run there", commands}
+		if !reached && slices.ContainsFunc(taken, func(s planner.RebuildStep) bool { return s.Machine() == machine.Name }) {
+			remedy = Remedy{Text: leave + "run this with --dry-run once the machine can be reached, to see how to start it"}
+		} else if len(commands) == 0 {
+			continue
 		}
+		findings = append(findings, Finding{
+			Code: CodeLeftStopped, Severity: Warning, Machine: machine.Name, Message: "etcd or Kubernetes is being kept stopped on " + machine.Name, Remedy: remedy,
+		})
 	}
 	return findings
+}
+
+func hasNewData(survey *membership.Survey, taken []planner.RebuildStep) bool {
+	return slices.ContainsFunc(taken, func(s planner.RebuildStep) bool {
+		return s.Action == planner.RecoverData || s.Cluster.Basis == planner.Interrupted
+	}) || slices.ContainsFunc(survey.Clusters, func(c *membership.ClusterSurvey) bool {
+		return slices.ContainsFunc(c.Sites, func(s *membership.Site) bool { return s.Disk.Record != nil })
+	})
 }
 
 // AfterRebuild is what is left for the operator to do.

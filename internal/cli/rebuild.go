@@ -144,9 +144,9 @@ func (r *rebuilding) propose(ctx context.Context) (*planner.RebuildPlan, error) 
 	screen.RebuildPlan(plan)
 	if len(plan.Refusals) > 0 {
 		r.refuse(advice.ExplainRebuild(plan))
-		r.warn(screen, advice.LeftStopped(plan.Survey)...)
+		r.warn(screen, advice.LeftStopped(plan.Survey, nil)...)
 	} else {
-		r.warn(screen, advice.RebuildWarnings(plan)...)
+		r.warn(screen, append(advice.RebuildWarnings(plan), advice.LeftStopped(plan.Survey, nil)...)...)
 		screen.Blank()
 	}
 	switch {
@@ -171,7 +171,7 @@ func (r *rebuilding) account(plan *planner.RebuildPlan, result recovery.RebuildR
 		r.warn(r.out, step.Warnings...)
 	}
 	if len(result.Last.Refusals) > 0 {
-		r.warn(r.out, advice.LeftStopped(result.Last.Survey)...)
+		r.warn(r.out, advice.LeftStopped(result.Last.Survey, r.job.Request.Done)...)
 	}
 	if result.Outcome != advice.OK {
 		return

@@ -11,9 +11,9 @@ import (
 type Report struct {
 	Outcome, Error string
 
-	Clusters           []ReportedCluster
-	Findings, Refusals []ReportedFinding
-	Steps              []ReportedStep
+	Clusters                     []ReportedCluster
+	Findings, Warnings, Refusals []ReportedFinding
+	Steps                        []ReportedStep
 }
 
 // ReportedTally is the voter counts of a cluster or a step.
@@ -40,8 +40,8 @@ type ReportedMember struct {
 
 // ReportedFinding is a finding or a refusal.
 type ReportedFinding struct {
-	Code, Cluster, Member, Message, Remedy string
-	Commands                               []string
+	Code, Cluster, Member, Machine, Message, Remedy string
+	Commands                                        []string
 }
 
 // ReportedStep is one entry of [Report.Steps].
