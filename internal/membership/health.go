@@ -186,6 +186,10 @@ func (o *Observation) PeerAnswer(url string) PeerAnswer {
 // OnOldData reports whether another cluster's etcd runs where a learner should start.
 func (m *MemberState) OnOldData() bool { return m.Learner && m.Name == "" && m.Health == Foreign }
 
+// UpToDate reports whether a member is healthy and has caught up. A voter's linearizable
+// read shows that it has applied all that was committed before.
+func (m *MemberState) UpToDate() bool { return m.HealthyVoter() || m.CaughtUp() }
+
 // CaughtUp reports whether a learner may be promoted (rule 6).
 func (m *MemberState) CaughtUp() bool {
 	return m.Healthy() && m.Lag <= maxLearnerLag && m.Lag*9 <= m.Status.AppliedIndex

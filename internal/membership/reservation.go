@@ -47,7 +47,7 @@ func (r Reservation) EndsOnReturn() bool { return r.Process != 0 || r.WasDown }
 // outlivedBy reports whether the member has been away, and is back and caught up.
 func (r Reservation) outlivedBy(m *MemberState) bool {
 	now := m.ProcessReport().Process
-	return (m.HealthyVoter() || m.CaughtUp()) && (r.WasDown || r.Process != 0 && now != 0 && now != r.Process)
+	return m.UpToDate() && (r.WasDown || r.Process != 0 && now != 0 && now != r.Process)
 }
 
 // ReservationsOf returns those that name a machine, which need not have a member.

@@ -33,10 +33,9 @@ func (s Streaks) After(v *membership.View) Streaks {
 	return next
 }
 
-// serving reports whether a member is healthy and caught up. A voter's linearizable
-// read shows that it has applied all that was committed before.
+// serving reports whether a member is up to date in a cluster that has quorum.
 func serving(m *membership.MemberState) bool {
-	return m.Cluster.QuorumState == membership.HasQuorum && (m.HealthyVoter() || m.CaughtUp())
+	return m.Cluster.QuorumState == membership.HasQuorum && m.UpToDate()
 }
 
 // awaitTurn plans the wait for a turn that has begun and not ended, if there is one.

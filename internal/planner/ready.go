@@ -43,6 +43,5 @@ func Ready(v *membership.View, names []string) Readiness {
 	}
 	named := v.AnyCalled(names...)
 	members := v.Members(func(m *membership.MemberState) bool { return len(names) == 0 || slices.Contains(named, m) })
-	// A voter is healthy only after a linearizable read, and so has caught up.
-	return Readiness{Member: seq.Find(members, func(m *membership.MemberState) bool { return m.Odd || !m.HealthyVoter() && !m.CaughtUp() })}
+	return Readiness{Member: seq.Find(members, func(m *membership.MemberState) bool { return m.Odd || !m.UpToDate() })}
 }

@@ -98,6 +98,17 @@ func TestUpgrade(t *testing.T) {
 	}
 }
 
+func TestNoUpgradeWhileAMemberIsReserved(t *testing.T) {
+	view := plannertest.Parse(t, "cluster main: cp-1, cp-2 reserved=running, cp-3").Look(nil)
+	for _, m := range view.Clusters[0].Members {
+		m.Status.Version = "3.6.12"
+	}
+	verdict := advice.ExplainUpgrade(view, planner.Upgrade{To: planner.Release{Major: 3, Minor: 6, Patch: 17}})
+	if r := verdict.Refusals; len(r) != 1 || r[0].Code != advice.CodeNotAllHealthy || !strings.Contains(fmt.Sprint(*r[0]), "cp-2 is reserved") {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestFlagsThatWereNotReadAreNamedBesideTheYes(t *testing.T) {
 	view, u := running(t, "3.6.17")
 	u.To, u.Flags = planner.Release{Major: 3, Minor: 7}, nil
