@@ -8,12 +8,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 
 	"github.com/quorate-etcd/quorate/internal/advice"
-	"github.com/quorate-etcd/quorate/internal/kube"
 )
 
 const (
@@ -22,22 +19,6 @@ const (
 	repeatInterval = 20 * time.Minute
 	rewordInterval = time.Minute
 )
-
-// newRecorder writes core Events. The newer API folds Events that differ only in
-// their text into one, and the text is what matters here.
-func newRecorder(config *rest.Config) (recorder record.EventRecorder, stop func(), err error) {
-	core, err := typedcorev1.NewForConfig(config)
-	if err != nil {
-		return nil, nil, fmt.Errorf("set up Events: %w", err)
-	}
-	broadcaster := record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{
-		// By default 25 Events of any kind silence an object, changes and all.
-		SpamKeyFunc: func(e *corev1.Event) string { return fmt.Sprint(e.InvolvedObject, e.Reason) },
-	}))
-	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: core.Events("")})
-	// Events are given references, which need no scheme.
-	return broadcaster.NewRecorder(nil, corev1.EventSource{Component: kube.EventSource}), broadcaster.Shutdown, nil
-}
 
 // A notice is one Event and its line in the log.
 type notice struct {
