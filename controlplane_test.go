@@ -54,7 +54,7 @@ func TestConcurrentCallsTakeTurns(t *testing.T) {
 
 func TestTheLeaderAndOnlyEndpointLeavesEveryCluster(t *testing.T) {
 	t.Parallel()
-	etcd := st.Start(t, sandbox.Options{Clusters: []sandbox.ClusterSpec{{Name: "main"}, {Name: "events"}}, Flags: noSettling})
+	etcd := st.Start(t, sandbox.Options{Clusters: []sandbox.ClusterSpec{{Name: "main"}, {Name: "events"}}, Flags: steady})
 	ctx := st.Context(t)
 	st.Check(t, etcd.Main().MoveLeaderTo(ctx, "cp-1"))
 	cp := open(t, configOf(t, etcd))
@@ -144,7 +144,7 @@ func TestAPlanIsCheckedAgainAsMembersFail(t *testing.T) {
 
 func TestConvergeDoesNoMoreThanItsPlan(t *testing.T) {
 	t.Parallel()
-	etcd := st.Start(t, sandbox.Options{Flags: noSettling})
+	etcd := st.Start(t, sandbox.Options{Flags: steady})
 	if etcd.SharedAddress() {
 		t.Skip("a new member needs an address of its own")
 	}

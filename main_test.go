@@ -25,6 +25,9 @@ func TestMain(m *testing.M) {
 // noSettling also takes away etcd's own checks, so that every refusal is quorate's.
 var noSettling = []string{"--strict-reconfig-check=false"}
 
+// steady is noSettling for a test whose steps depend on who leads.
+var steady = append([]string{st.SteadyLeader}, noSettling...)
+
 // probeTimeout is more than a live member takes on a busy machine.
 const probeTimeout = 10 * time.Second
 

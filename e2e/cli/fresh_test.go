@@ -26,8 +26,11 @@ func (p plane) blocked(args ...string) (run *sandbox.Child, resume func() (code 
 	p.t.Helper()
 	r, w, err := os.Pipe()
 	p.must(err)
-	p.must(w.SetWriteDeadline(time.Now().Add(100 * time.Millisecond)))
-	filler, _ := w.Write(make([]byte, 1<<20)) // it can only run out of time
+	var filler int
+	for filler == 0 { // on a busy machine the deadline can pass before the write begins
+		p.must(w.SetWriteDeadline(time.Now().Add(100 * time.Millisecond)))
+		filler, _ = w.Write(make([]byte, 1<<20)) // it can only run out of time
+	}
 	cmd := st.Command(p.t, args...)
 	cmd.Stderr = w
 	run, err = sandbox.Spawn(cmd)

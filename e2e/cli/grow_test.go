@@ -43,7 +43,7 @@ func TestGrowFromOneToThreeToFive(t *testing.T) {
 }
 
 func TestReplaceALiveMemberThenADeadOne(t *testing.T) {
-	p := strict(t, machines(3))
+	p := strict(t, steady(machines(3)))
 	p.lead("cp-1")
 	p.add("cp-4", "c")
 	p.add("cp-5", "b")

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,13 +26,15 @@ func TestALearnerIsShownByName(t *testing.T) {
 		}
 	}
 	wantText(t, st.Run(t, "status", "-f", file).Stdout, "  cp-2    "+id)
-	for _, args := range [][]string{
-		p.join("cp-2", "--dry-run"),
-		p.join("cp-2", "--timeout", "1s"),
-		{"plan", "-f", file},
-		{"remove", "cp-2", "--yes", "-f", file},
+	waiting := st.Spawn(t, st.Command(t, p.join("cp-2")...))
+	waiting.WaitForStderr("waiting for etcd to be started")
+	waiting.Signal(os.Interrupt)
+	for _, run := range []st.Result{
+		waiting.Wait(),
+		st.Run(t, p.join("cp-2", "--dry-run")...),
+		st.Run(t, "plan", "-f", file),
+		st.Run(t, "remove", "cp-2", "--yes", "-f", file),
 	} {
-		run := st.Run(t, args...)
 		if text := run.Stdout + run.Stderr; strings.Contains(text, id) || !strings.Contains(text, "main     cp-2") {
 			t.Errorf("want cp-2 and not %s from %v", id, run)
 		}

@@ -47,6 +47,12 @@ func (p plane) needAddresses() {
 
 func machines(n int) sandbox.Options { return sandbox.Options{Machines: sandbox.Machines(n)} }
 
+// steady is for a test whose steps depend on who leads.
+func steady(opts sandbox.Options) sandbox.Options {
+	opts.Flags = append(opts.Flags, st.SteadyLeader)
+	return opts
+}
+
 func (p plane) ctx() context.Context { return st.Context(p.t) }
 
 func (p plane) must(err error) {

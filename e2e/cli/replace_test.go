@@ -141,7 +141,7 @@ func TestReplaceAFounderThatStartedAgain(t *testing.T) {
 // Each round begins a replacement of the leader, kills it one step later than the
 // last, and has a second run finish it.
 func TestReplaceKilledBetweenAnyTwoSteps(t *testing.T) {
-	p := lax(t, machines(3))
+	p := lax(t, steady(machines(3)))
 	verify, m := p.write(), p.member("cp-3")
 	args := []string{"replace", "cp-3", "--yes", "-f", p.inventory("cp-1", "cp-2", "cp-3")}
 	p.lead("cp-3")

@@ -26,7 +26,7 @@ func (p plane) stopped() (machines []string) {
 }
 
 func TestRestartGoesFollowersFirst(t *testing.T) {
-	p := lax(t, sandbox.Options{Clusters: twoClusters})
+	p := lax(t, steady(sandbox.Options{Clusters: twoClusters}))
 	p.lead("cp-1")
 	verify, file, id := p.write(), p.inventory("cp-1", "cp-2", "cp-3"), p.member("cp-1").ID()
 
@@ -63,7 +63,7 @@ func TestRestartAndReplacePage(t *testing.T) {
 }
 
 func TestRestartStopsAtTheFirstThatIsNotBack(t *testing.T) {
-	p := lax(t, machines(3))
+	p := lax(t, steady(machines(3)))
 	p.lead("cp-1")
 	file, m := p.inventory("cp-1", "cp-2", "cp-3"), p.member("cp-3")
 	sound := m.Flags
@@ -84,7 +84,7 @@ func TestRestartStopsAtTheFirstThatIsNotBack(t *testing.T) {
 
 // As a reboot does, the command returns while the old process still serves.
 func TestRestartWaitsForANewProcess(t *testing.T) {
-	p := lax(t, machines(3))
+	p := lax(t, steady(machines(3)))
 	p.lead("cp-1")
 	log := filepath.Join(t.TempDir(), "turns")
 	args := p.direct("restart", "cp-2", "cp-3", "--yes", briefHold)
@@ -118,7 +118,7 @@ func TestRestartWithoutASpareMember(t *testing.T) {
 }
 
 func TestRestartKilledBetweenAnyTwoSteps(t *testing.T) {
-	p := lax(t, machines(3))
+	p := lax(t, steady(machines(3)))
 	verify := p.write()
 	args := []string{"restart", "cp-1", "cp-2", "--yes", briefHold, "-f", p.inventory("cp-1", "cp-2", "cp-3")}
 	steps := 0

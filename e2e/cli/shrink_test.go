@@ -19,8 +19,7 @@ func TestShrinkWithTheLeaderLeaving(t *testing.T) {
 		"3 to 1": {3, "cp-2", []string{"cp-1"}, []string{"cp-1"}, []string{"remove cp-3", "move-leader cp-1", "remove cp-2"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// A long election timeout keeps a busy test machine from causing one.
-			p := strict(t, sandbox.Options{Machines: sandbox.Machines(tc.size), Flags: []string{"--election-timeout=3000"}})
+			p := strict(t, steady(machines(tc.size)))
 			p.lead(tc.leader)
 			before, err := p.Main().Term(p.ctx())
 			p.must(err)

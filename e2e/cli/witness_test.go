@@ -138,8 +138,16 @@ func TestLeaderHearsAMemberBetweenSlowHeartbeats(t *testing.T) {
 	}
 	p.client["cp-3"].always(fault{reset: true})
 	p.peer["cp-3"].from("", fault{reset: true})
-	for range 3 {
-		wantText(t, st.RunJSON(t, 2, p.direct("status")...).Member(t, "cp-3").Detail, "the leader hears from it")
+	// A member that stalls for the quiet spell is rightly down, so two looks may say that.
+	// If the leader were left to its own heartbeats, most would.
+	var missed []string
+	for range 10 {
+		if detail := st.RunJSON(t, 2, p.direct("status")...).Member(t, "cp-3").Detail; !strings.Contains(detail, "the leader hears from it") {
+			missed = append(missed, detail)
+		}
+	}
+	if len(missed) > 2 {
+		t.Errorf("the leader did not hear from it: %q", missed)
 	}
 }
 

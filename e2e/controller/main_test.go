@@ -7,13 +7,17 @@ package controller_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/quorate-etcd/quorate/e2e/rig"
 	"github.com/quorate-etcd/quorate/internal/sandbox"
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	sandboxtest.SetProbeTimeout(5 * time.Second)
+	rig.Main(m)
+}
 
 // startEtcd starts members on the port that every platform gives them.
 func startEtcd(t *testing.T, machines int) *sandbox.ControlPlane {

@@ -167,8 +167,11 @@ func scrape(t *testing.T, f *rig.Fleet, pod corev1.Pod, sample string) error {
 // controllerPods lists the controller's Pods, but for those that are being deleted.
 func controllerPods(t *testing.T, f *rig.Fleet) []corev1.Pod {
 	t.Helper()
-	pods, err := f.API.Client.CoreV1().Pods(metav1.NamespaceSystem).List(sandboxtest.Context(t), metav1.ListOptions{LabelSelector: rig.ChartPods})
-	sandboxtest.Check(t, err)
+	var pods *corev1.PodList
+	sandboxtest.Eventually(t, "the controller's Pods", func() (err error) {
+		pods, err = f.API.Client.CoreV1().Pods(metav1.NamespaceSystem).List(sandboxtest.Context(t), metav1.ListOptions{LabelSelector: rig.ChartPods})
+		return err
+	})
 	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 }
 

@@ -38,8 +38,8 @@ func cutAfter(t *testing.T, f *rig.Fleet, steps int, hosts []*rig.Host, args ...
 	t.Helper()
 	result := runCut(t, f, steps, hosts, args...)
 	if result.Code == 0 {
-		// An election can spare the run a handover, so its own account says which steps were left.
-		if left := strings.SplitN(result.Stderr, " done\n", steps+1)[steps]; needsSSH.MatchString(left) {
+		// A run can be spared a handover or a stop, so its own account says which steps were left.
+		if parts := strings.SplitN(result.Stderr, " done\n", steps+1); len(parts) > steps && needsSSH.MatchString(parts[steps]) {
 			t.Fatalf("the run did not notice a cut after %d steps: %v", steps, result)
 		}
 		return false
@@ -86,7 +86,7 @@ func TestReplaceWithSSHCutBetweenAnyTwoSteps(t *testing.T) {
 }
 
 func TestRestartWithSSHCutBetweenAnyTwoSteps(t *testing.T) {
-	f := startFleet(t, rig.FleetOptions{Etcd: "etcd-3.7.4"})
+	f := startFleet(t, rig.FleetOptions{Etcd: "etcd-3.7.4", Settings: steadyLeader})
 	restart := []string{"restart", "cp-1", "cp-2", "--ssh", "--yes", briefHold, "-f", f.WriteInventory(t, rig.Inventory{})}
 	leader, follower, writer := f.Host("cp-1"), f.Host("cp-2"), f.StartWriter(t)
 	leader.Lead(t)
@@ -99,7 +99,7 @@ func TestRestartWithSSHCutBetweenAnyTwoSteps(t *testing.T) {
 		leader.Lead(t)
 		order := []string{"cp-2", "cp-1"}
 		if cutAfter(t, f, steps, []*rig.Host{leader, follower}, restart...) {
-			if f.Leader(t) == follower { // A handover needs no ssh.
+			if f.Leader(t) != leader { // A handover needs no ssh.
 				slices.Reverse(order)
 			}
 			f.Quorate(t, restart...).Want(t, 0)

@@ -26,7 +26,8 @@ func drainsTakeTurns(t *testing.T, f *rig.Fleet) {
 	first := f.Leader(t)
 	rest := slices.DeleteFunc(f.Hosts(), func(h *rig.Host) bool { return h == first })
 
-	startDrain(t, f, first).Wait().Want(t, 0)
+	// The handover that this causes can fail one of kubectl's own writes.
+	insist(t, f, "drain", first.Name, "--ignore-daemonsets", "--timeout="+sandboxtest.Patience.String())
 	if f.Leader(t) == first {
 		t.Errorf("%s still leads", first.Name)
 	}
@@ -43,7 +44,7 @@ func drainWithoutController(t *testing.T, f *rig.Fleet) {
 	page := manual.Open(t, nil).Commands(manual.RebootsGuard)
 	manual.LeaveOut(t, page[0], "helm upgrade", "the rig's helm sets the same value")
 	wantGuards(t, f, "cp-1", "cp-2", "cp-3")
-	insist(t, f, "delete", "deployment", "quorate", "--namespace=kube-system", "--cascade=foreground")
+	insist(t, f, "delete", "deployment", "quorate", "--namespace=kube-system", "--cascade=foreground", "--ignore-not-found")
 	drain := startDrain(t, f, f.Host("cp-1"))
 	drain.WaitForStderr(evictionRefused)
 	f.API.Shell(t).Run(page[1]).Want(t, 0)
@@ -87,6 +88,7 @@ func startDrain(t *testing.T, f *rig.Fleet, h *rig.Host, flags ...string) *sandb
 // startHeldDrain returns once the Node's Events say why it waits, and an eviction has been refused.
 func startHeldDrain(t *testing.T, f *rig.Fleet, h *rig.Host, why string, flags ...string) *sandboxtest.Program {
 	t.Helper()
+	insist(t, f, "delete", "events", "--field-selector=reason=DrainHeld")
 	insist(t, f, "cordon", h.Name)
 	sandboxtest.Eventually(t, "the Event of a drain that waits", func() error {
 		events := f.API.Kubectl(t, "get", "events", "--field-selector=reason=DrainHeld,involvedObject.name="+h.Name)

@@ -154,7 +154,7 @@ func TestRebuildIsGivenUpAfterTheFence(t *testing.T) {
 	}
 }
 
-// It runs on a host with no inventory, and is killed while nothing runs there.
+// It runs on a host with no inventory, and is killed while Kubernetes is stopped there.
 func TestRebuildOnKubeadm(t *testing.T) {
 	f := kubeadmFleet(t)
 	first, second, third := f.Host("cp-1"), f.Host("cp-2"), f.Host("cp-3")
@@ -172,7 +172,7 @@ func TestRebuildOnKubeadm(t *testing.T) {
 	run.WaitForStderr("-> create the new main")
 	first.Kill(t, "quorate")
 	run.Wait()
-	if left := first.Glob(t, "/etc/kubernetes/manifests/*.yaml"); len(left) > 0 {
+	if left := first.Glob(t, "/etc/kubernetes/manifests/kube-*.yaml"); len(left) > 0 {
 		t.Fatalf("%v still run", left)
 	}
 

@@ -17,6 +17,10 @@ import (
 
 const briefHold = "--hold=200ms"
 
+// steadyLeader is for a test whose steps depend on who leads. It keeps a busy machine from
+// causing an election. Without pre-vote, as in etcd 3.4, a restarted member could too.
+var steadyLeader = []string{"ETCD_ELECTION_TIMEOUT=3000", "ETCD_PRE_VOTE=true"}
+
 // watchRestarts returns a function that ends the test unless, since the last call,
 // etcd has become a new process on just these hosts, in this order.
 func watchRestarts(t *testing.T, f *rig.Fleet) func(want ...string) {
@@ -61,7 +65,7 @@ func wantSteps(t *testing.T, report sandboxtest.Report, want ...string) {
 var followersFirst = []string{"restart cp-2", "wait cp-2", "restart cp-3", "wait cp-3", "move-leader cp-2", "restart cp-1", "wait cp-1"}
 
 func TestRestartUnderSystemd(t *testing.T) {
-	f := startFleet(t, rig.FleetOptions{TLS: true})
+	f := startFleet(t, rig.FleetOptions{TLS: true, Settings: steadyLeader})
 	restart := []string{"restart", "--ssh", "--yes", briefHold, "-f", f.WriteInventory(t, rig.Inventory{})}
 	cp1, cp2, writer := f.Host("cp-1"), f.Host("cp-2"), f.StartWriter(t)
 	settings, wantRestarts := cp2.ReadFile(t, rig.EtcdDefaults), watchRestarts(t, f)
@@ -117,7 +121,7 @@ func TestRestartOfStaticPods(t *testing.T) {
 }
 
 func TestRestartCarriesAnUpgrade(t *testing.T) {
-	f := startFleet(t, rig.FleetOptions{Etcd: "etcd-3.5.36"})
+	f := startFleet(t, rig.FleetOptions{Etcd: "etcd-3.5.36", Settings: steadyLeader})
 	inventory, writer, wantRestarts := f.WriteInventory(t, rig.Inventory{}), f.StartWriter(t), watchRestarts(t, f)
 
 	for _, release := range []struct{ server, cluster string }{{"3.6.17", "3.6.0"}, {"3.7.4", "3.7.0"}} {

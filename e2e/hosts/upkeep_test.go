@@ -13,7 +13,7 @@ import (
 
 func TestUpkeepOnHosts(t *testing.T) {
 	// etcd 3.7 ignores such a variable, and exits on such a flag.
-	f := startFleet(t, rig.FleetOptions{Etcd: "etcd-3.6.17", Disk: rig.MemoryDisk, Settings: []string{"ETCD_EXPERIMENTAL_WARNING_APPLY_DURATION=1s"}})
+	f := startFleet(t, rig.FleetOptions{Etcd: "etcd-3.6.17", Disk: rig.MemoryDisk, Settings: append([]string{"ETCD_EXPERIMENTAL_WARNING_APPLY_DURATION=1s"}, steadyLeader...)})
 	inventory, cp2 := f.WriteInventory(t, rig.Inventory{}), f.Host("cp-2")
 
 	t.Run("check upgrade reads each host's flags", func(t *testing.T) {

@@ -151,8 +151,10 @@ func TestALongerLogOfAnotherHistoryDoesNotWin(t *testing.T) {
 		if i%100 == 0 {
 			s.must(s.Main().MoveLeaderTo(s.ctx(), impostors[i/100%2].Machine.Name))
 		}
-		_, err := impostors[0].Client().Put(s.ctx(), "impostor", "")
-		s.must(err)
+		st.Eventually(t, "a write through two of three members", func() error {
+			_, err := impostors[0].Client().Put(s.ctx(), "impostor", "")
+			return err
+		})
 	}
 	s.refused("quorum-holds", s.inventory)
 	s.Kill(all...)

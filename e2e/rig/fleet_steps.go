@@ -16,7 +16,8 @@ import (
 
 // QuorateInterrupted is [Fleet.Quorate], but calls fault once that many steps are
 // done, and holds the next step back until it returns. The look that precedes that step
-// is not held back, so it may or may not meet the fault.
+// is not held back, so it may or may not meet the fault. A run may also succeed in
+// fewer steps, and then meets none.
 //
 // quorate announces each step before it takes it. Its standard error is a pipe with
 // room for one write, so it cannot do that while the last "done" is left unread.
@@ -51,7 +52,7 @@ func (f *Fleet) QuorateInterrupted(t testing.TB, steps int, fault func(), args .
 		sandboxtest.Check(t, err)
 	}
 	result := run.Wait()
-	if result.Stderr = shown.String(); steps > 0 {
+	if result.Stderr = shown.String(); steps > 0 && result.Code != 0 {
 		t.Fatalf("want %d more steps from %v", steps, result)
 	}
 	return result

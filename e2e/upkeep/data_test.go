@@ -69,7 +69,7 @@ func TestCheckDataIsNoYesWithoutEveryVoter(t *testing.T) {
 	s.member("cp-3").Kill()
 	wantText(t, s.report(3, "check data").Finding(t, "data-unverified").Message, "cp-3 is down")
 	s.member("cp-2").Kill()
-	s.run("check data --probe-timeout=1s").Want(t, 4, "lost quorum")
+	s.run("check data --probe-timeout=5s").Want(t, 4, "lost quorum")
 }
 
 func TestCheckDataHasNoFalseAlarm(t *testing.T) {

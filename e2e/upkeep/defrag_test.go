@@ -63,7 +63,7 @@ func (s site) sizes(code int) (sizes []int64) {
 }
 
 func TestDefrag(t *testing.T) {
-	s := start(t, sandbox.Options{Plain: true, Flags: []string{quotaFlag(4 * smallQuota)}})
+	s := start(t, sandbox.Options{Plain: true, Flags: []string{st.SteadyLeader, quotaFlag(4 * smallQuota)}})
 	page := manual.Open(t, nil).Commands(manual.UpkeepDefrag)
 	s.bloat(14)
 	_, err := s.member("cp-3").Client().Defragment(s.ctx(), s.member("cp-3").ClientURL)

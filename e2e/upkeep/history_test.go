@@ -27,7 +27,7 @@ func (s site) history(args ...string) []record {
 }
 
 func TestHistory(t *testing.T) {
-	s := start(t, sandbox.Options{Machines: sandbox.Machines(4)})
+	s := start(t, sandbox.Options{Machines: sandbox.Machines(4), Flags: []string{st.SteadyLeader}})
 	s.run("history").Want(t, 0, "No step has been recorded")
 	// A clock that is far ahead must not make these the newest.
 	for i := range 199 {

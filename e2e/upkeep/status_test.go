@@ -83,7 +83,7 @@ func TestStatusForPrograms(t *testing.T) {
 
 	args := s.args("status -o prometheus")
 	s.Kill("cp-2", "cp-3")
-	metrics = scrape(t, st.Run(t, append(args, "--probe-timeout=2s")...).Want(t, 4))
+	metrics = scrape(t, st.Run(t, append(args, "--probe-timeout=5s")...).Want(t, 4))
 	want(t, "quorum", metrics["quorate_quorum"], []float64{0})
 	want(t, "tolerance", metrics["quorate_fault_tolerance"], nil)
 

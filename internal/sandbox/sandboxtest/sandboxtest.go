@@ -49,6 +49,10 @@ func SetProbeTimeout(d time.Duration) {
 	}
 }
 
+// SteadyLeader is a flag for etcd in a test whose steps depend on who leads. It keeps a
+// busy machine from causing an election.
+const SteadyLeader = "--election-timeout=3000"
+
 // Launcher runs members as processes of the etcd under test.
 func Launcher(t testing.TB) sandbox.Process {
 	t.Helper()
