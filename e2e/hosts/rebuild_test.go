@@ -17,11 +17,8 @@ import (
 	"github.com/quorate-etcd/quorate/internal/seq"
 )
 
-// noSettling spares etcd its five seconds of settling after each new member.
-var noSettling = []string{"ETCD_STRICT_RECONFIG_CHECK=false"}
-
 func TestRebuildWithTwoOfThreeGone(t *testing.T) {
-	f := startFleet(t, rig.FleetOptions{TLS: true, Spares: 2, NoQuorate: true, Disk: rig.MemoryDisk, Settings: noSettling})
+	f := startFleet(t, rig.FleetOptions{TLS: true, Spares: 2, NoQuorate: true, Disk: rig.MemoryDisk, Settings: lax})
 	survivor := f.Host("cp-1")
 	survivor.Lead(t)
 	writer := f.StartWriter(t, survivor)
@@ -45,7 +42,7 @@ func TestRebuildWithTwoOfThreeGone(t *testing.T) {
 }
 
 func TestRebuildWhenEveryAddressHasChanged(t *testing.T) {
-	f := startFleet(t, rig.FleetOptions{Etcd: "etcd-3.6.17", TLS: true, Settings: noSettling})
+	f := startFleet(t, rig.FleetOptions{Etcd: "etcd-3.6.17", TLS: true, Settings: lax})
 	_, err := f.Host("cp-1").Etcd(t).Put(sandboxtest.Context(t), "kept", "yes")
 	sandboxtest.Check(t, err)
 	for _, h := range f.Hosts() {
@@ -77,7 +74,7 @@ func TestRebuildWhenEveryAddressHasChanged(t *testing.T) {
 // Each run loses ssh to every host once it has taken a step that none has taken before.
 // There is no inventory: the machines are found from one endpoint.
 func TestRebuildWhenSSHIsCut(t *testing.T) {
-	f := startFleet(t, rig.FleetOptions{Etcd: "etcd-3.5.36", Settings: noSettling})
+	f := startFleet(t, rig.FleetOptions{Etcd: "etcd-3.5.36", Settings: lax})
 	behind, newest := f.Host("cp-1"), f.Host("cp-2")
 	newest.Lead(t)
 	writer := f.StartWriter(t, newest)

@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/quorate-etcd/quorate/internal/etcdadmin"
+	"github.com/quorate-etcd/quorate/internal/history"
 	"github.com/quorate-etcd/quorate/internal/inventory"
 	"github.com/quorate-etcd/quorate/internal/membership"
 	"github.com/quorate-etcd/quorate/internal/reconcile"
@@ -97,8 +99,8 @@ type Session struct {
 	// Admins are the loop's clusters, by name.
 	Admins map[string]*etcdadmin.Cluster
 
-	// command is what the history calls the session.
-	command string
+	// actor is who the history says has acted.
+	actor func() history.Actor
 }
 
 // Open returns a session on behalf of command, such as "quorate apply", which is
@@ -110,11 +112,11 @@ func (cp *ControlPlane) Open(command string, probeTimeout time.Duration) *Sessio
 		return inv, err
 	}
 	s := &Session{
-		Loop:    &reconcile.Loop{Inventory: list, Hook: cp.Hooks.Run, Holder: holder(command), Clusters: map[string]reconcile.Cluster{}},
-		Admins:  map[string]*etcdadmin.Cluster{},
-		command: command,
+		Loop:   &reconcile.Loop{Inventory: list, Hook: cp.Hooks.Run, Holder: holder(command), Clusters: map[string]reconcile.Cluster{}},
+		Admins: map[string]*etcdadmin.Cluster{},
+		actor:  sync.OnceValue(func() history.Actor { return identify(command) }),
 	}
-	s.Ended = s.recorder(command)
+	s.Ended = s.recordStep
 	for _, cfg := range cp.Connections {
 		cfg.ProbeTimeout = probeTimeout
 		s.Admins[cfg.Cluster] = etcdadmin.New(cfg)

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/user"
 	"slices"
-	"sync"
 
 	"github.com/quorate-etcd/quorate/internal/history"
 	"github.com/quorate-etcd/quorate/internal/membership"
@@ -27,25 +26,22 @@ func identify(command string) history.Actor {
 	return actor
 }
 
-// recorder returns what adds a step to the history of each cluster that it changes.
-func (s *Session) recorder(command string) func(reconcile.Record) {
-	actor := sync.OnceValue(func() history.Actor { return identify(command) })
-	return func(step reconcile.Record) {
-		if spec, _ := step.Action.Spec(); spec.Passive {
-			return // it changes nothing
-		}
-		for name, admin := range s.Admins {
-			if own := step; slices.Contains(step.Clusters(), name) {
-				own.Cluster = name
-				admin.Record(actor().Encode(own))
-			}
+// recordStep adds a step to the history of each cluster that it changes.
+func (s *Session) recordStep(step reconcile.Record) {
+	if spec, _ := step.Action.Spec(); spec.Passive {
+		return // it changes nothing
+	}
+	for name, admin := range s.Admins {
+		if own := step; slices.Contains(step.Clusters(), name) {
+			own.Cluster = name
+			admin.Record(s.actor().Encode(own))
 		}
 	}
 }
 
 // Remember adds to a cluster's history what a command has done outside the loop.
-func (s *Session) Remember(command string, r history.Record) {
-	s.Admins[r.Cluster].Record(identify(command).Sign(r))
+func (s *Session) Remember(r history.Record) {
+	s.Admins[r.Cluster].Record(s.actor().Sign(r))
 }
 
 // History reads a cluster's records, oldest first, from its most current voter. It also

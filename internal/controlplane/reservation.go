@@ -50,7 +50,7 @@ func (s *Session) Reserve(ctx context.Context, view *membership.View, claim plan
 					return fmt.Errorf("could not reserve %s in %s, so it must stay up: %w", reservation.Machine, c.Spec.Name, err)
 				}
 				r.Reservations = append(r.Reservations, reservation)
-				s.Remember(s.command, reservationRecord(planner.Reserved, c, reservation, "it is "+advice.Tenure(reservation)))
+				s.Remember(reservationRecord(planner.Reserved, c, reservation, "it is "+advice.Tenure(reservation)))
 			}
 			return nil
 		},
@@ -67,7 +67,7 @@ func (s *Session) Release(ctx context.Context, h planner.Holding) error {
 		return fmt.Errorf("could not release %s in %s: %w", h.Machine, h.In.Spec.Name, err)
 	}
 	admin.Route(h.Via)
-	s.Remember(s.command, reservationRecord(planner.Released, h.In, h.Reservation, "it was "+advice.Tenure(h.Reservation)))
+	s.Remember(reservationRecord(planner.Released, h.In, h.Reservation, "it was "+advice.Tenure(h.Reservation)))
 	return nil
 }
 

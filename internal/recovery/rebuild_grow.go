@@ -141,7 +141,7 @@ func (r *rebuildRun) finish(ctx context.Context, site host.Site, c *planner.Clus
 	if err := site.DropRecord(ctx); err != nil {
 		return err
 	}
-	r.open().Remember(r.Command, history.Record{
+	r.open().Remember(history.Record{
 		Cluster: c.Spec.Name, Action: "rebuild", Name: c.Settings().Name, Machine: c.Source.Machine.Name,
 		Reason: advice.RebuildOrigin(c.Record), State: reconcile.Done,
 	})
