@@ -5,7 +5,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/quorate-etcd/quorate/internal/sandbox"
 	st "github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
@@ -39,4 +41,25 @@ func TestALearnerIsShownByName(t *testing.T) {
 			t.Errorf("want cp-2 and not %s from %v", id, run)
 		}
 	}
+}
+
+// A learner that is cut off goes on naming its leader, and trails it by very little.
+func TestWaitForALearnerThatIsCutOff(t *testing.T) {
+	p := withRelays(t, sandbox.Options{Machines: sandbox.Machines(1), Plain: true})
+	p.add("cp-2", "b")
+	st.StartLearner(t, p.Main(), "cp-2")
+	wait := []string{"wait", "cp-2", "-f", p.inventory("cp-1", "cp-2")}
+	st.Run(t, wait...).Want(t, 0)
+
+	p.cut("cp-1", "cp-2", fault{reset: true})
+	_, err := p.member("cp-1").Client().Put(p.ctx(), "missed", "")
+	p.must(err)
+	waiting := st.Spawn(t, st.Command(t, wait...))
+	waiting.WaitForStderr("waiting for cp-2 to catch up")
+
+	// Under steady writes, it may never have the very latest entry.
+	writer := p.Main().StartWriter(t.Context(), sandbox.WriterOptions{Interval: time.Millisecond})
+	defer writer.Stop()
+	p.cut("cp-1", "cp-2", fault{})
+	waiting.Wait().Want(t, 0, "Healthy and caught up: cp-2")
 }

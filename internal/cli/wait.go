@@ -40,13 +40,18 @@ inventory that has no member yet. A name that fits nothing is an error.`,
 		defer s.Close()
 		ctx, cancel := t.bounded(ctx)
 		defer cancel()
-		view, err := s.Until(ctx, nil, func(view *membership.View) string { return advice.NotReady(view, planner.Ready(view, names)) })
+		var earlier *membership.View
+		var ready planner.Readiness
+		view, err := s.Until(ctx, nil, func(view *membership.View) string {
+			ready, earlier = planner.Ready(view, earlier, names), view
+			return advice.NotReady(view, ready)
+		})
 		if t.report.View = view; err != nil {
 			t.report.Outcome = advice.Waiting
 			return err
 		}
-		if mistake := planner.Ready(view, names).Mistake; mistake != nil {
-			return advice.Explain(view, mistake)
+		if ready.Mistake != nil {
+			return advice.Explain(view, ready.Mistake)
 		}
 		if len(names) == 0 {
 			names = memberNames(view)

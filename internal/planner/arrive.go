@@ -151,7 +151,7 @@ func (p *planner) promote(r *membership.Roster, m *membership.MemberState) Step 
 		step.Awaits = ForReply
 	case !m.CaughtUp():
 		step.Awaits = ForCatchUp
-	case !p.inTouch(m):
+	case !inTouch(m, p.req.Earlier):
 		step.Awaits = ForLeader
 	default:
 		step.Reason = CaughtUp
@@ -162,10 +162,10 @@ func (p *planner) promote(r *membership.Roster, m *membership.MemberState) Step 
 // inTouch reports whether a learner has received the latest entries, among which
 // are those that took the lock. A learner that is cut off from its peers goes on
 // naming its leader, and on a quiet cluster trails it by next to nothing.
-func (p *planner) inTouch(m *membership.MemberState) bool {
+func inTouch(m *membership.MemberState, earlier *membership.View) bool {
 	mark := m.Cluster.Committed
-	if p.req.Earlier != nil {
-		if c := p.req.Earlier.Cluster(m.Cluster.Spec.Name); c != nil && c.QuorumState == membership.HasQuorum {
+	if earlier != nil {
+		if c := earlier.Cluster(m.Cluster.Spec.Name); c != nil && c.QuorumState == membership.HasQuorum {
 			mark = c.Committed // under steady writes, the present is never caught
 		}
 	}
@@ -175,5 +175,5 @@ func (p *planner) inTouch(m *membership.MemberState) bool {
 // progressing reports whether a learner is worth waiting for: it answers, and has
 // not been out of touch for a whole round.
 func (p *planner) progressing(m *membership.MemberState) bool {
-	return m.Healthy() && (!m.CaughtUp() || p.req.Earlier == nil || p.inTouch(m))
+	return m.Healthy() && (!m.CaughtUp() || p.req.Earlier == nil || inTouch(m, p.req.Earlier))
 }

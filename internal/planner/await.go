@@ -84,7 +84,7 @@ func (p *planner) awaited(turn Step, members []*membership.MemberState) (Wait, *
 			return ForReply, m
 		case !serving(m):
 			return ForCatchUp, m
-		case m.Learner && !p.inTouch(m):
+		case m.Learner && !inTouch(m, p.req.Earlier):
 			return ForLeader, m
 		// A reboot's command returns while the old process still serves.
 		case turn.Action == Restart && was != nil && was.ProcessReport().Process != 0 && (now == 0 || now == was.ProcessReport().Process):

@@ -22,7 +22,8 @@ type Readiness struct {
 }
 
 // Ready judges the members that the names stand for, or without names every member.
-func Ready(v *membership.View, names []string) Readiness {
+// earlier is the view before v, if there was one.
+func Ready(v, earlier *membership.View, names []string) Readiness {
 	for _, c := range v.Clusters {
 		if doubt := cmp.Or(Unproved(c), refuseIf(c.Rivalled(), TwoClusters, c)); doubt != nil {
 			return Readiness{Doubt: doubt}
@@ -43,5 +44,7 @@ func Ready(v *membership.View, names []string) Readiness {
 	}
 	named := v.AnyCalled(names...)
 	members := v.Members(func(m *membership.MemberState) bool { return len(names) == 0 || slices.Contains(named, m) })
-	return Readiness{Member: seq.Find(members, func(m *membership.MemberState) bool { return m.Odd || !m.UpToDate() })}
+	return Readiness{Member: seq.Find(members, func(m *membership.MemberState) bool {
+		return m.Odd || !m.UpToDate() || m.Learner && !inTouch(m, earlier)
+	})}
 }

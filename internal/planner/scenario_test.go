@@ -138,6 +138,8 @@ func (s *scenario) ask(t *testing.T, question string) string {
 		guards[words.Value("starting")], guards[words.Value("none")] = planner.GuardStarting, 0
 		view := s.world.Look(func(v *membership.View) membership.Concern { return membership.Concern{Losing: planner.Cordoned(v)} })
 		out.drains(view, planner.PlanDrains(view, guards, !words.Flag("off")))
+	case "wait":
+		out.line("waits for %s", cmp.Or(advice.NotReady(s.view, planner.Ready(s.view, nil, words.Rest())), "nothing"))
 	case "snapshot":
 		if source, refusal := planner.SnapshotSource(s.view.Clusters[0]); refusal != nil {
 			out.line("%v", advice.SnapshotError(refusal))
