@@ -98,7 +98,11 @@ func needsGuard(v *membership.View, machine *membership.Machine, guard Guard) bo
 // stillSpared reports whether a drain that was let go would be again. A Node can be cordoned
 // long before it is drained.
 func stillSpared(v *membership.View, machine *membership.Machine) bool {
-	return !slices.ContainsFunc(v.MembersOn(machine), (*membership.MemberState).HealthyVoter) || len(drainClaim(machine).Check(v).Refusals) == 0
+	return !votes(v, machine) || len(drainClaim(machine).Check(v).Refusals) == 0
+}
+
+func votes(v *membership.View, machine *membership.Machine) bool {
+	return slices.ContainsFunc(v.MembersOn(machine), (*membership.MemberState).HealthyVoter)
 }
 
 func drainClaim(machine *membership.Machine) Claim {
@@ -114,9 +118,17 @@ func (d *Drains) pick(v *membership.View, asking []*membership.Machine, guards m
 	slices.SortStableFunc(asking, func(a, b *membership.Machine) int {
 		return cmp.Or(seq.TrueFirst(guards[a.Name] != GuardRunning, guards[b.Name] != GuardRunning), seq.TrueFirst(!live(a), !live(b)))
 	})
+	var underWay []string
 	for _, machine := range asking {
 		claim := drainClaim(machine)
-		if refusal := cmp.Or(claim.Check(v).Refusals...); refusal != nil {
+		refusal := cmp.Or(claim.Check(v).Refusals...)
+		if guards[machine.Name] != GuardRunning {
+			underWay = append(underWay, machine.Name)
+		} else if refusal == nil && votes(v, machine) {
+			// Those may stop too, though they were refused a reservation.
+			refusal = cmp.Or(Outage{Machines: append(slices.Clip(underWay), machine.Name)}.Check(v).Refusals...)
+		}
+		if refusal != nil {
 			d.Held = append(d.Held, HeldDrain{machine, refusal, small(v)})
 		} else if d.Next == nil {
 			d.Next = &claim
