@@ -32,7 +32,7 @@ race:
 # Needs only Go: the planner over every state of up to MEMBERS members, then the mutants.
 MEMBERS ?= 7
 prove:
-	go test -count=1 -v -timeout 0 ./internal/planner -run 'TestEveryState|TestEveryDisturbedRun' -members $(MEMBERS) -run-members 4
+	go test -count=1 -v -timeout 0 ./internal/planner -run TestEvery -members $(MEMBERS) -run-members 4
 	go run ./hack/mutate
 
 # The whole-binary suite on the etcd releases that `go test` does not bring along.
