@@ -179,6 +179,22 @@ func TestDamagedDataThatMayBeNewer(t *testing.T) {
 	s.wantEqual(all...)
 }
 
+// An etcd that finds nobody to join exits, and leaves a database without a log.
+func TestAFailedJoinLeavesNoData(t *testing.T) {
+	s := start(t, sandbox.Options{})
+	s.crash(all...)
+	s.wipe("cp-3")
+	m := s.Main().Member("cp-3")
+	m.InitialClusterState = "existing"
+	s.must(m.Start())
+	s.must(m.WaitExit(s.ctx()))
+	_, err := os.Stat(filepath.Join(m.DataDir, "member/snap/db"))
+	s.must(err)
+
+	s.rebuild("--yes").Want(t, 0, "no data")
+	s.wantWhole(all...)
+}
+
 func TestFromBackups(t *testing.T) {
 	s := start(t, sandbox.Options{Clusters: twoClusters})
 	s.crash()

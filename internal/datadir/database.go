@@ -75,7 +75,7 @@ func readDatabase(f *os.File, path string) (*database, error) {
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("%w: %s is locked", ErrRunning, path)
 	}
-	return nil, damaged(path, "it cannot be read as an etcd database (%v)", err)
+	return nil, damaged(path, "it cannot be read as an etcd database (%w)", err)
 }
 
 func (db *database) close() {
@@ -87,10 +87,6 @@ func (db *database) close() {
 func (db *database) load(tx *bolt.Tx) error {
 	if db.size = tx.Size(); db.size > db.file.Size() {
 		return fmt.Errorf("it has %d of its %d bytes", db.file.Size(), db.size)
-	}
-	keys := tx.Bucket(schema.Key.Name())
-	if keys == nil {
-		return errors.New("it has no key bucket")
 	}
 	get := func(bucket backend.Bucket, key []byte) []byte {
 		if b := tx.Bucket(bucket.Name()); b != nil {
@@ -111,6 +107,12 @@ func (db *database) load(tx *bolt.Tx) error {
 		db.applied.term = number(schema.MetaTermKeyName)
 	}
 
+	keys := tx.Bucket(schema.Key.Name())
+	if keys == nil && db.applied.index == 0 {
+		return errBlank
+	} else if keys == nil {
+		return errors.New("it has no key bucket")
+	}
 	// A compaction can have deleted the newest revisions themselves.
 	newest, _ := keys.Cursor().Last()
 	db.revision = 1

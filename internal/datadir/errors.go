@@ -19,8 +19,11 @@ var (
 	ErrExists = errors.New("already exists")
 	// ErrNoSpace means that the output would not fit on its file system.
 	ErrNoSpace = errors.New("not enough disk space")
+
+	// errBlank means that a database has no keys, and has applied no entry.
+	errBlank = errors.New("it is blank")
 )
 
 func damaged(path, format string, args ...any) error {
-	return fmt.Errorf("%s is %w: %s", path, ErrDamaged, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%s is %w: %w", path, ErrDamaged, fmt.Errorf(format, args...))
 }

@@ -75,8 +75,11 @@ func examineRunning(ctx context.Context, dataDir, walDir string) membership.Disk
 func examineDamaged(ctx context.Context, dataDir, walDir string, damage error) membership.Disk {
 	disk, logErr := examineLog(ctx, dataDir, walDir)
 	disk.Damage = damage.Error()
-	disk.EndUnknown = logErr != nil || disk.Commit > disk.Last.Index
 	db, err := openDatabase(datadir.ToBackendFileName(dataDir))
+	// A start that failed leaves a blank database, and no log.
+	blank := errors.Is(err, errBlank) || err == nil && db.applied.index == 0 && db.revision <= 1
+	neverStarted := blank && errors.Is(logErr, ErrNoData)
+	disk.EndUnknown = logErr != nil && !neverStarted || disk.Commit > disk.Last.Index
 	if err != nil {
 		return disk
 	}
@@ -84,9 +87,7 @@ func examineDamaged(ctx context.Context, dataDir, walDir string, damage error) m
 	if disk.Revision = db.revision; len(disk.Members) == 0 {
 		db.roster.describe(&disk)
 	}
-	// A start that failed leaves a blank database, and no log.
-	blank := db.applied.index == 0 && db.revision <= 1 && errors.Is(logErr, ErrNoData)
-	disk.EndUnknown = disk.EndUnknown && !blank || db.applied.index > disk.Last.Index
+	disk.EndUnknown = disk.EndUnknown || db.applied.index > disk.Last.Index
 	disk.Unwritten = disk.Unwritten && db.revision <= 1
 	return disk
 }

@@ -5,7 +5,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"go.etcd.io/etcd/server/v3/storage/backend"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
+	"go.etcd.io/etcd/server/v3/storage/schema"
 
 	"github.com/quorate-etcd/quorate/internal/membership"
 )
@@ -81,6 +83,33 @@ func TestStagedDataGivesWayToLaterWrites(t *testing.T) {
 	must(t, p.Unstage())
 	if entries, _ := os.ReadDir(p.DataDir); len(entries) != 1 || examined(t, p).Stamp != now {
 		t.Errorf("what is left is %v", entries)
+	}
+}
+
+func TestADatabaseWithoutALogHasDataUnlessItIsBlank(t *testing.T) {
+	for _, tc := range []struct {
+		name    string
+		lacks   []backend.Bucket
+		hasData bool
+	}{
+		{"whole", nil, true},
+		{"its keys are lost", []backend.Bucket{schema.Key}, true},
+		{"blank", []backend.Bucket{schema.Key, schema.Meta}, false},
+	} {
+		p := Place{DataDir: stage(t, "3.6.0", puts(1, "v"))}
+		must(t, os.RemoveAll(datadir.ToWALDir(p.DataDir)))
+		must(t, withBackend(datadir.ToBackendFileName(p.DataDir), func(be backend.Backend) error {
+			tx := be.BatchTx()
+			tx.LockOutsideApply()
+			defer tx.Unlock()
+			for _, bucket := range tc.lacks {
+				tx.UnsafeDeleteBucket(bucket)
+			}
+			return nil
+		}))
+		if disk := examined(t, p); disk.HasData() != tc.hasData {
+			t.Errorf("%s: HasData is %t for %+v", tc.name, !tc.hasData, disk)
+		}
 	}
 }
 
