@@ -11,11 +11,14 @@ import (
 
 type faultKind string
 
-// Faults of a machine. Every fault but destroy is healed.
+// Faults of a machine. Every fault but destroy and loseDisk is healed.
 const (
-	destroy faultKind = "machine destroyed"
-	kill    faultKind = "machine killed"
-	freeze  faultKind = "machine frozen"
+	destroy  faultKind = "machine destroyed"
+	kill     faultKind = "machine killed"
+	freeze   faultKind = "machine frozen"
+	loseDisk faultKind = "machine's disk lost"
+	// comeBack starts a killed member on whatever data it has, behind a rebuild's back.
+	comeBack faultKind = "machine came back"
 )
 
 // Faults between peers. Clients, quorate among them, still reach both ends.
@@ -61,10 +64,10 @@ type fault struct {
 	kind faultKind
 	// machine is the victim, if the fault has one, and other the far end of a link.
 	machine, other string
-	// A fault that strikes during a run waits for this many lines of progress,
-	// and then for delay.
-	afterLines int
-	delay      time.Duration
+	// A fault that strikes during a run waits for this many lines of progress and
+	// steps begun, and then for delay.
+	afterLines, afterSteps int
+	delay                  time.Duration
 	// A pause lasts this long, and begins with this failure of the machine.
 	pause     time.Duration
 	meanwhile faultKind
@@ -79,7 +82,7 @@ func (f fault) String() string {
 
 func (f fault) is(kinds ...faultKind) bool { return slices.Contains(kinds, f.kind) }
 
-func (f fault) stopsMachine() bool { return f.is(destroy, kill, freeze) }
+func (f fault) stopsMachine() bool { return f.is(destroy, kill, freeze, loseDisk) }
 
 func (f fault) hidesMachine() bool { return f.is(slow, tooSlow, unresolved, dropBoth, resetBoth) }
 

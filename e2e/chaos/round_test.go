@@ -173,7 +173,7 @@ func (r *round) applyArgs() []string {
 // troubled is the time limit under faults, where a run may rightly wait for ever.
 func (r *round) troubled() string {
 	limit := 8 * time.Second
-	if r.command == restart || r.command == defrag || r.command == rescue {
+	if slices.Contains([]command{restart, defrag, rescue, rebuild}, r.command) {
 		limit += time.Duration(len(r.founders)) * 4 * time.Second
 	}
 	if r.has(slow) {

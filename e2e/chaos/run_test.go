@@ -51,7 +51,9 @@ func (r *round) start(cmd *exec.Cmd, coming []fault) *run {
 
 // await waits for a sudden fault's moment, and reports whether the run lasted so long.
 func (q *run) await(f fault) bool {
-	due := func() bool { return strings.Count(q.Output(), "\n") >= f.afterLines }
+	due := func() bool {
+		return strings.Count(q.Output(), "\n") >= f.afterLines && strings.Count(q.Output(), "-> ") >= f.afterSteps
+	}
 	if f.kind == pauseAtPrint {
 		due = q.terminal.blocked.Load
 	}

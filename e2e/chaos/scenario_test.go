@@ -146,6 +146,19 @@ func newScenario(seed uint64) scenario {
 	return s
 }
 
+// newThreeOrMore is one cluster that can spare a member and keeps them all, as yet without faults.
+func newThreeOrMore(d dice, seed uint64, c command) scenario {
+	s := scenario{
+		seed: seed, etcd: newScenario(seed).etcd, plain: d.oneIn(2), unguarded: true,
+		clusters: []sandbox.ClusterSpec{{Name: "main"}}, command: c,
+	}
+	for _, machine := range sandbox.Machines(pick(d, 3, 3, 3, 4, 5)) {
+		s.founders = append(s.founders, machine.Name)
+	}
+	s.kept, s.leader = s.founders, pick(d, s.founders...)
+	return s
+}
+
 // aim takes one of three voters away, under a single fault that is placed to make
 // that a mistake. Faults that fall at random seldom leave so little room.
 func (s *scenario) aim(d dice) {

@@ -57,6 +57,8 @@ func (r *round) struckDuringRun(f fault) {
 func (r *round) strike(f fault, foreseeable bool) {
 	took := true
 	switch {
+	case f.kind == comeBack:
+		sandboxtest.Check(r.t, r.cp.Main().Member(f.machine).Start())
 	case f.stopsMachine():
 		took = r.stopMachine(f)
 	case f.harmsEtcd():
@@ -85,6 +87,8 @@ func (r *round) stopMachine(f fault) (took bool) {
 			fallthrough
 		case f.kind == destroy:
 			m.Kill()
+		case f.kind == loseDisk:
+			sandboxtest.Check(r.t, m.Wipe())
 		}
 	}
 	return took

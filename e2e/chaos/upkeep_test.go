@@ -37,14 +37,7 @@ func TestUpkeep(t *testing.T) {
 
 func newUpkeepScenario(seed uint64) scenario {
 	d := dice{rand.New(rand.NewPCG(seed, 1))}
-	s := scenario{
-		seed: seed, etcd: newScenario(seed).etcd, plain: d.oneIn(2), unguarded: true,
-		clusters: []sandbox.ClusterSpec{{Name: "main"}}, command: []command{defrag, rescue, mend}[seed%3],
-	}
-	for _, machine := range sandbox.Machines(pick(d, 3, 3, 3, 4, 5)) {
-		s.founders = append(s.founders, machine.Name)
-	}
-	s.kept, s.leader = s.founders, pick(d, s.founders...)
+	s := newThreeOrMore(d, seed, []command{defrag, rescue, mend}[seed%3])
 	s.named = []string{pick(d, without(s.founders, s.leader)...)}
 	s.chooseFailures(d)
 	s.chooseFollowerLink(d)

@@ -30,7 +30,8 @@ func (r *round) judge(result sandboxtest.Result) sandboxtest.Report {
 	}
 	for _, c := range rep.Clusters {
 		for _, m := range c.Members {
-			if m.Health == "down" {
+			// After a rebuild, the logs tell of more than one cluster.
+			if m.Health == "down" && r.command != rebuild {
 				r.wantTrulyDown(r.cp.Cluster(c.Name), m.Name)
 			}
 		}
