@@ -31,8 +31,9 @@ race:
 
 # Needs only Go: the planner over every state of up to MEMBERS members, then the mutants.
 MEMBERS ?= 7
+EXPLORE ?= TestEvery
 prove:
-	go test -count=1 -v -timeout 0 ./internal/planner -run TestEvery -members $(MEMBERS) -run-members 4
+	go test -count=1 -v -timeout 0 ./internal/planner -run '$(EXPLORE)' -members $(MEMBERS) -run-members 4
 	go run ./hack/mutate
 
 # The whole-binary suite on the etcd releases that `go test` does not bring along.
