@@ -55,7 +55,7 @@ func TestChaos(t *testing.T) {
 }
 
 // sideRounds plays a fifth as many rounds as [TestChaos], or for CI those of its own seeds.
-func sideRounds(t *testing.T, title string, forCI []uint64, play func(*testing.T, uint64, *tally)) {
+func sideRounds(t *testing.T, title string, forCI []uint64, choose func(seed uint64) scenario, play func(*round)) {
 	t.Helper()
 	sandboxtest.Quorate(t)
 	seeds, label := chooseSeeds(t)
@@ -70,7 +70,10 @@ func sideRounds(t *testing.T, title string, forCI []uint64, play func(*testing.T
 	for _, seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			play(t, seed, totals)
+			s := choose(seed)
+			t.Log(s)
+			play(startRound(t, s, totals))
+			totals.add("rounds passed: "+string(s.command), 1)
 		})
 	}
 }

@@ -22,12 +22,7 @@ var rebuildSeeds = []uint64{11, 15, 18}
 // TestRebuild has a round for every fifth seed of [TestChaos]. Machines fail one after
 // another under load, so that their logs differ, and mostly until quorum is lost.
 func TestRebuild(t *testing.T) {
-	sideRounds(t, "rebuilds", rebuildSeeds, func(t *testing.T, seed uint64, totals *tally) {
-		s := newRebuildScenario(seed)
-		t.Log(s)
-		startRound(t, s, totals).playRebuild()
-		totals.add("rounds passed", 1)
-	})
+	sideRounds(t, "rebuilds", rebuildSeeds, newRebuildScenario, (*round).playRebuild)
 }
 
 func newRebuildScenario(seed uint64) scenario {

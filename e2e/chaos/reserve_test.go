@@ -18,13 +18,13 @@ var reserveSeeds = []uint64{1, 2, 3}
 // TestReservations has a round for every fifth seed of [TestChaos]. Under its faults every
 // machine asks for a reservation at once, and all that get one are killed together.
 func TestReservations(t *testing.T) {
-	sideRounds(t, "reservations", reserveSeeds, func(t *testing.T, seed uint64, totals *tally) {
-		s := newUpkeepScenario(3 * seed)
-		s.command, s.sudden = reserve, nil
-		t.Log(s)
-		startRound(t, s, totals).playReservations()
-		totals.add("rounds passed", 1)
-	})
+	sideRounds(t, "reservations", reserveSeeds, newReserveScenario, (*round).playReservations)
+}
+
+func newReserveScenario(seed uint64) scenario {
+	s := newUpkeepScenario(3 * seed)
+	s.command, s.sudden = reserve, nil
+	return s
 }
 
 func (r *round) playReservations() {

@@ -27,12 +27,7 @@ var upkeepSeeds = []uint64{7, 17, 21}
 
 // TestUpkeep has a round for every fifth seed of [TestChaos], with the same faults.
 func TestUpkeep(t *testing.T) {
-	sideRounds(t, "upkeep", upkeepSeeds, func(t *testing.T, seed uint64, totals *tally) {
-		s := newUpkeepScenario(seed)
-		t.Log(s)
-		startRound(t, s, totals).playUpkeep()
-		totals.add("rounds passed: "+string(s.command), 1)
-	})
+	sideRounds(t, "upkeep", upkeepSeeds, newUpkeepScenario, (*round).playUpkeep)
 }
 
 func newUpkeepScenario(seed uint64) scenario {
