@@ -74,7 +74,7 @@ func NewSchedule(v *membership.View, req planner.Request) Schedule {
 	req.Unattended, req.Spared, req.Confirmed = true, nil, nil
 	queue := inTurn(v)
 	live := seq.Filter(queue, func(m *membership.Machine) bool {
-		return m.State == membership.Leaving && slices.ContainsFunc(v.MembersOn(m), (*membership.MemberState).HealthyVoter)
+		return m.State == membership.Leaving && v.HasHealthyVoterOn(m)
 	})
 	taking := func(machines ...*membership.Machine) planner.Request {
 		narrowed := req

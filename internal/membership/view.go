@@ -171,6 +171,11 @@ func (v *View) MembersOn(machine *Machine) []*MemberState {
 	return v.Members(func(m *MemberState) bool { return m.Machine == machine })
 }
 
+// HasHealthyVoterOn reports whether a machine has a healthy voter, in any cluster.
+func (v *View) HasHealthyVoterOn(machine *Machine) bool {
+	return slices.ContainsFunc(v.MembersOn(machine), (*MemberState).HealthyVoter)
+}
+
 // Zones lists the zones that the inventory knows.
 func (v *View) Zones() []string {
 	var zones []string

@@ -98,11 +98,7 @@ func needsGuard(v *membership.View, machine *membership.Machine, guard Guard) bo
 // stillSpared reports whether a drain that was let go would be again. A Node can be cordoned
 // long before it is drained.
 func stillSpared(v *membership.View, machine *membership.Machine) bool {
-	return !votes(v, machine) || len(drainClaim(machine).Check(v).Refusals) == 0
-}
-
-func votes(v *membership.View, machine *membership.Machine) bool {
-	return slices.ContainsFunc(v.MembersOn(machine), (*membership.MemberState).HealthyVoter)
+	return !v.HasHealthyVoterOn(machine) || len(drainClaim(machine).Check(v).Refusals) == 0
 }
 
 func drainClaim(machine *membership.Machine) Claim {
@@ -124,7 +120,7 @@ func (d *Drains) pick(v *membership.View, asking []*membership.Machine, guards m
 		refusal := cmp.Or(claim.Check(v).Refusals...)
 		if guards[machine.Name] != GuardRunning {
 			underWay = append(underWay, machine.Name)
-		} else if refusal == nil && votes(v, machine) {
+		} else if refusal == nil && len(underWay) > 0 && v.HasHealthyVoterOn(machine) {
 			// Those may stop too, though they were refused a reservation.
 			refusal = cmp.Or(Outage{Machines: append(slices.Clip(underWay), machine.Name)}.Check(v).Refusals...)
 		}

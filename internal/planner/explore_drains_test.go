@@ -35,18 +35,13 @@ func TestEveryDrainState(t *testing.T) {
 		all = append(all, node{bits&1 != 0, bits&2 != 0, bits&4 != 0, planner.Guard(bits >> 3)})
 	}
 	tally := map[ending]int{}
-	var extend func(chosen nodes, from int)
-	extend = func(chosen nodes, from int) {
-		for i := from; i < len(all) && len(chosen) <= *runSize; i++ {
-			next := append(slices.Clip(chosen), all[i])
-			if err := errors.Join(next.checkPass(tally), next.checkEnds()); err != nil {
-				t.Fatalf("in the state %+v: %v", next, err)
-			}
-			tally["states"]++
-			extend(next, i)
+	for chosen := range multisets(all, *runSize+1) {
+		ns := nodes(chosen)
+		if err := errors.Join(ns.checkPass(tally), ns.checkEnds()); err != nil {
+			t.Fatalf("in the state %+v: %v", ns, err)
 		}
+		tally["states"]++
 	}
-	extend(nil, 0)
 	for _, end := range slices.Sorted(maps.Keys(tally)) {
 		t.Logf("%9d %s", tally[end], end)
 	}

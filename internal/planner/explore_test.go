@@ -137,8 +137,10 @@ func explore(t *testing.T, size int, visit func(state, map[ending]int) error) ma
 			}
 		})
 	}
-	for members := range multisets(size) {
-		work <- members
+	for members := range multisets(kinds, size) {
+		if !members[0].learner { // voters come first, and a cluster has one
+			work <- members
+		}
 	}
 	close(work)
 	wg.Wait()

@@ -41,14 +41,14 @@ var kinds = func() (all []kind) {
 	return all
 }()
 
-// multisets yields every choice of 1 to size kinds that has a voter.
-func multisets(size int) iter.Seq[[]kind] {
-	return func(yield func([]kind) bool) {
-		var extend func(chosen []kind, from int) bool
-		extend = func(chosen []kind, from int) bool {
-			for i := from; i < len(kinds) && len(chosen) < size; i++ {
-				next := append(slices.Clip(chosen), kinds[i])
-				if !next[0].learner && (!yield(next) || !extend(next, i)) {
+// multisets yields every choice of 1 to size of these, with repeats and in their order.
+func multisets[T any](of []T, size int) iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
+		var extend func(chosen []T, from int) bool
+		extend = func(chosen []T, from int) bool {
+			for i := from; i < len(of) && len(chosen) < size; i++ {
+				next := append(slices.Clip(chosen), of[i])
+				if !yield(next) || !extend(next, i) {
 					return false
 				}
 			}
