@@ -48,9 +48,11 @@ e2e-tools:
 	hack/install-tools etcd kubernetes containerd hosts helm buildah cluster-api ansible backup
 
 # Needs Linux and root: it makes namespaces of its own for kubeadm and kubelet. It runs the
-# tests that `go test` leaves out, but for the chaos. They mostly wait, so two packages run at once.
-E2E_FILES = $(filter-out e2e/chaos/%,$(shell grep -l '^//go:build e2e' e2e/*/*_test.go))
+# tests that `go test` leaves out, but for the chaos. The hosts keep two cores busy, so they run
+# alone. The others mostly wait, so two of their packages run at once.
+E2E_FILES = $(filter-out e2e/chaos/% e2e/hosts/%,$(shell grep -l '^//go:build e2e' e2e/*/*_test.go))
 e2e: e2e-tools
+	go test -tags e2e -count=1 -timeout 45m ./e2e/hosts
 	@go test -tags e2e -count=1 -p 2 -timeout 45m $(addprefix ./,$(sort $(dir $(E2E_FILES)))) \
 		-run "^($$(sed -n 's/^func \(Test[^(]*\).*/\1/p' $(E2E_FILES) | paste -sd '|'))$$"
 

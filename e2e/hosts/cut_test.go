@@ -22,11 +22,11 @@ var needsSSH = regexp.MustCompile(`-> (stop|move aside|start|restart) `)
 // It restores ssh when the run has ended.
 func runCut(t *testing.T, f *rig.Fleet, steps int, hosts []*rig.Host, args ...string) sandboxtest.Result {
 	t.Helper()
-	result := f.QuorateInterrupted(t, steps, func() {
+	result := rig.Interrupt(t, f, steps, func() {
 		for _, h := range hosts {
 			h.CutSSH(t)
 		}
-	}, args...)
+	}, sandboxtest.Quorate(t), args...)
 	for _, h := range hosts {
 		h.RestoreSSH(t)
 	}

@@ -42,8 +42,9 @@ func TestMain(m *testing.M) {
 	rig.Main(m)
 }
 
-// fleetSlots bounds the fleets that run at once, so that none starves.
-var fleetSlots = make(chan struct{}, 2*runtime.GOMAXPROCS(0))
+// fleetSlots bounds the fleets that run beside kubeadm's. Each keeps about half a core
+// busy, and etcd loses its leader when it has to wait a second for one.
+var fleetSlots = make(chan struct{}, runtime.GOMAXPROCS(0))
 
 // startFleet makes the test parallel, and gives it hosts of its own.
 func startFleet(t *testing.T, opts rig.FleetOptions) *rig.Fleet {

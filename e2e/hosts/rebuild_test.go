@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/quorate-etcd/quorate/e2e/manual"
@@ -155,27 +154,24 @@ func TestRebuildIsGivenUpAfterTheFence(t *testing.T) {
 func TestRebuildOnKubeadm(t *testing.T) {
 	f := kubeadmFleet(t)
 	first, second, third := f.Host("cp-1"), f.Host("cp-2"), f.Host("cp-3")
-	configMaps := f.API.Client.CoreV1().ConfigMaps("default")
 	second.Lead(t)
-	before, err := configMaps.Create(sandboxtest.Context(t), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "before-"}}, metav1.CreateOptions{})
-	sandboxtest.Check(t, err)
+	before := f.API.WaitWritable(t)
 	for _, h := range []*rig.Host{third, second} {
 		h.Do(t, "mv "+rig.EtcdManifest+" /etc/kubernetes/; while pgrep -x etcd; do sleep 0.1; done")
 	}
 	third.Do(t, "rm -r "+rig.KubeadmDataDir+"/member")
 
 	command := manual.Open(t, nil).Commands(manual.RecoveryRebuild)[0] + " --yes"
-	run := sandboxtest.Spawn(t, first.Command(t, "sh", "-c", command))
-	run.WaitForStderr("-> create the new main")
-	first.Kill(t, "quorate")
-	run.Wait()
-	if left := first.Glob(t, "/etc/kubernetes/manifests/kube-*.yaml"); len(left) > 0 {
-		t.Fatalf("%v still run", left)
+	killed := rig.Interrupt(t, first, 2, func() { first.Kill(t, "quorate") }, "sh", "-c", command)
+	for _, h := range f.Hosts() {
+		if left := h.Glob(t, "/etc/kubernetes/manifests/*.yaml"); len(left) > 0 {
+			t.Fatalf("%s still runs %v after %v", h.Name, left, killed)
+		}
 	}
 
 	first.Shell(t).Run(command).Want(t, 0, "Detected kubeadm host cp-1", "check that the API server on cp-3")
 	// The API servers serve already.
-	after, err := configMaps.Get(sandboxtest.Context(t), before.Name, metav1.GetOptions{})
+	after, err := f.API.Client.CoreV1().ConfigMaps(before.Namespace).Get(sandboxtest.Context(t), before.Name, metav1.GetOptions{})
 	if err != nil || after.UID != before.UID {
 		t.Fatalf("the ConfigMap is %v, %v", after, err)
 	}

@@ -85,12 +85,13 @@ func writeKubeconfig(t testing.TB, namespace string, cluster *clientcmdapi.Clust
 	return path
 }
 
-// WaitWritable waits until the API can store something.
-func (a API) WaitWritable(t testing.TB) {
+// WaitWritable waits until the API can store something, and returns that.
+func (a API) WaitWritable(t testing.TB) (stored *corev1.ConfigMap) {
 	t.Helper()
-	sandboxtest.Eventually(t, "a write through the API server", func() error {
-		_, err := a.Client.CoreV1().ConfigMaps(metav1.NamespaceDefault).
+	sandboxtest.Eventually(t, "a write through the API server", func() (err error) {
+		stored, err = a.Client.CoreV1().ConfigMaps(metav1.NamespaceDefault).
 			Create(sandboxtest.Context(t), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "write-"}}, metav1.CreateOptions{})
 		return err
 	})
+	return stored
 }

@@ -15,8 +15,6 @@ if [ -n "$CGROUPS" ]; then
 				if [ -e "$parent/$file" ]; then cat "$parent/$file" >"$dir/$file"; fi
 			done
 		done
-		# By default all the hosts together would weigh as much as one compiler thread.
-		if [ -e "$parent/cpu.shares" ]; then echo 8192 >"$parent/${cgroup%/*}/cpu.shares"; fi
 		echo 0 >"$parent/$cgroup/cgroup.procs"
 	done
 	CGROUPS= exec unshare --cgroup sh "$0" "$@"

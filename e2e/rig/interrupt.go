@@ -5,6 +5,7 @@ package rig
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -14,18 +15,23 @@ import (
 	"github.com/quorate-etcd/quorate/internal/sandbox/sandboxtest"
 )
 
-// QuorateInterrupted is [Fleet.Quorate], but calls fault once that many steps are
-// done, and holds the next step back until it returns. The look that precedes that step
+// Console is where a command runs: the workstation of a [Fleet], or a [Host].
+type Console interface {
+	Command(t testing.TB, program string, args ...string) *exec.Cmd
+}
+
+// Interrupt runs quorate to its end, calls fault once that many steps are done, and
+// holds the next step back until it returns. The look that precedes that step
 // is not held back, so it may or may not meet the fault. A run may also succeed in
 // fewer steps, and then meets none.
 //
 // quorate announces each step before it takes it. Its standard error is a pipe with
 // room for one write, so it cannot do that while the last "done" is left unread.
-func (f *Fleet) QuorateInterrupted(t testing.TB, steps int, fault func(), args ...string) sandboxtest.Result {
+func Interrupt(t testing.TB, at Console, steps int, fault func(), quorate string, args ...string) sandboxtest.Result {
 	t.Helper()
 	progress, stderr := packetPipe(t)
 	peeked, peek := packetPipe(t)
-	cmd := f.Command(t, "sh", append([]string{"-c", `exec "$0" "$@" 2>&3 3>&-`, sandboxtest.Quorate(t)}, args...)...)
+	cmd := at.Command(t, "sh", append([]string{"-c", `exec "$0" "$@" 2>&3 3>&-`, quorate}, args...)...)
 	cmd.ExtraFiles = []*os.File{stderr}
 	run := sandboxtest.Spawn(t, cmd)
 	sandboxtest.Check(t, stderr.Close())
