@@ -18,8 +18,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// These tests mostly wait for etcd's timers. A -parallel on the command line still wins.
-	if err := flag.Set("test.parallel", "6"); err != nil {
+	// More at once would starve e2e/cli, which go test runs beside these. A -parallel on the
+	// command line still wins.
+	if err := flag.Set("test.parallel", "3"); err != nil {
 		panic(err)
 	}
 	st.SetProbeTimeout(4 * time.Second)
