@@ -42,8 +42,8 @@ func TestMain(m *testing.M) {
 	rig.Main(m)
 }
 
-// fleetSlots bounds the fleets that run beside kubeadm's. Each keeps about half a core
-// busy, and etcd loses its leader when it has to wait a second for one.
+// fleetSlots bounds the fleets that run beside kubeadm's. With more, etcd waits so long
+// for a core that it loses its leader.
 var fleetSlots = make(chan struct{}, runtime.GOMAXPROCS(0))
 
 // startFleet makes the test parallel, and gives it hosts of its own.

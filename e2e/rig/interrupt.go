@@ -20,18 +20,18 @@ type Console interface {
 	Command(t testing.TB, program string, args ...string) *exec.Cmd
 }
 
-// Interrupt runs quorate to its end, calls fault once that many steps are done, and
-// holds the next step back until it returns. The look that precedes that step
+// Interrupt runs quorate, or a shell that runs it. It calls fault once that many steps are
+// done, and holds the next step back until that returns. The look that precedes that step
 // is not held back, so it may or may not meet the fault. A run may also succeed in
 // fewer steps, and then meets none.
 //
 // quorate announces each step before it takes it. Its standard error is a pipe with
 // room for one write, so it cannot do that while the last "done" is left unread.
-func Interrupt(t testing.TB, at Console, steps int, fault func(), quorate string, args ...string) sandboxtest.Result {
+func Interrupt(t testing.TB, at Console, steps int, fault func(), program string, args ...string) sandboxtest.Result {
 	t.Helper()
 	progress, stderr := packetPipe(t)
 	peeked, peek := packetPipe(t)
-	cmd := at.Command(t, "sh", append([]string{"-c", `exec "$0" "$@" 2>&3 3>&-`, quorate}, args...)...)
+	cmd := at.Command(t, "sh", append([]string{"-c", `exec "$0" "$@" 2>&3 3>&-`, program}, args...)...)
 	cmd.ExtraFiles = []*os.File{stderr}
 	run := sandboxtest.Spawn(t, cmd)
 	sandboxtest.Check(t, stderr.Close())
