@@ -40,12 +40,8 @@ type terminal struct {
 // to descriptor 3. The caller starts the command, and then calls watch.
 func attachTerminal(t *testing.T, cmd *exec.Cmd, redirection string) *terminal {
 	t.Helper()
-	var ends [2]int
-	sandboxtest.Check(t, unix.Pipe2(ends[:], unix.O_DIRECT|unix.O_CLOEXEC))
-	reader, writer := os.NewFile(uintptr(ends[0]), "terminal"), os.NewFile(uintptr(ends[1]), "terminal")
-	_, err := unix.FcntlInt(uintptr(ends[1]), unix.F_SETPIPE_SZ, os.Getpagesize())
-	sandboxtest.Check(t, err)
-	_, err = writer.WriteString("\n")
+	reader, writer := sandboxtest.PacketPipe(t)
+	_, err := writer.WriteString("\n")
 	sandboxtest.Check(t, err)
 	cmd.ExtraFiles = []*os.File{writer}
 	through(cmd, "sh", "-c", `exec "$@" `+redirection+" 3>&-", "sh")

@@ -67,12 +67,8 @@ func TestKilledWhileGoingBackToASnapshot(t *testing.T) {
 func killAfter(t *testing.T, steps int, cmd *exec.Cmd) string {
 	t.Helper()
 	const done = "   done\n"
-	var ends [2]int
-	st.Check(t, unix.Pipe2(ends[:], unix.O_DIRECT|unix.O_CLOEXEC))
-	defer unix.Close(ends[0])
-	_, err := unix.FcntlInt(uintptr(ends[0]), unix.F_SETPIPE_SZ, os.Getpagesize())
-	st.Check(t, err)
-	log := os.NewFile(uintptr(ends[1]), "log")
+	progress, log := st.PacketPipe(t)
+	defer progress.Close()
 	cmd.Stderr = log
 	run, err := sandbox.Spawn(cmd)
 	st.Check(t, errors.Join(err, log.Close()))
@@ -80,10 +76,10 @@ func killAfter(t *testing.T, steps int, cmd *exec.Cmd) string {
 
 	var text strings.Builder
 	for line := make([]byte, os.Getpagesize()); ; {
-		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(ends[0]), Events: unix.POLLIN}}, int(st.Patience.Milliseconds())); errors.Is(err, unix.EINTR) {
+		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(progress.Fd()), Events: unix.POLLIN}}, int(st.Patience.Milliseconds())); errors.Is(err, unix.EINTR) {
 			continue
 		}
-		size, err := unix.IoctlGetInt(ends[0], unix.TIOCINQ)
+		size, err := unix.IoctlGetInt(int(progress.Fd()), unix.TIOCINQ)
 		if st.Check(t, err); size == 0 {
 			t.Fatalf("the run ended or hung %d steps too early:\n%s", steps, &text)
 		}
@@ -92,7 +88,7 @@ func killAfter(t *testing.T, steps int, cmd *exec.Cmd) string {
 				return text.String()
 			}
 		}
-		n, err := unix.Read(ends[0], line)
+		n, err := progress.Read(line)
 		st.Check(t, err)
 		text.Write(line[:n])
 	}

@@ -29,8 +29,8 @@ type Console interface {
 // room for one write, so it cannot do that while the last "done" is left unread.
 func Interrupt(t testing.TB, at Console, steps int, fault func(), program string, args ...string) sandboxtest.Result {
 	t.Helper()
-	progress, stderr := packetPipe(t)
-	peeked, peek := packetPipe(t)
+	progress, stderr := sandboxtest.PacketPipe(t)
+	peeked, peek := sandboxtest.PacketPipe(t)
 	cmd := at.Command(t, "sh", append([]string{"-c", `exec "$0" "$@" 2>&3 3>&-`, program}, args...)...)
 	cmd.ExtraFiles = []*os.File{stderr}
 	run := sandboxtest.Spawn(t, cmd)
@@ -62,15 +62,4 @@ func Interrupt(t testing.TB, at Console, steps int, fault func(), program string
 		t.Fatalf("want %d more steps from %v", steps, result)
 	}
 	return result
-}
-
-func packetPipe(t testing.TB) (r, w *os.File) {
-	t.Helper()
-	var ends [2]int
-	sandboxtest.Check(t, unix.Pipe2(ends[:], unix.O_DIRECT|unix.O_CLOEXEC))
-	r, w = os.NewFile(uintptr(ends[0]), "pipe"), os.NewFile(uintptr(ends[1]), "pipe")
-	t.Cleanup(func() { _, _ = r.Close(), w.Close() })
-	_, err := unix.FcntlInt(w.Fd(), unix.F_SETPIPE_SZ, os.Getpagesize())
-	sandboxtest.Check(t, err)
-	return r, w
 }
